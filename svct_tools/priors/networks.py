@@ -52,6 +52,12 @@ class SmallPrior(NetworkPrior):
     def loss_scale(self, sigmas: Sequence[float]) -> Tensor:
         return torch.stack([self.gaussian.error(sigma) for sigma in sigmas])[:, None, None]
 
+    def denoise(self, x: Tensor, sigma: float) -> Tensor:
+        if sigma <= self.noise_range[1]:
+            return self(x, [sigma])
+        # The network was not trained here, and the noise drowns whatever it could add.
+        return x - sigma * self.gaussian_at(x.shape[-1]).noise(x, [sigma])
+
     def forward(self, x: Tensor, sigmas: Sequence[float]) -> Tensor:
         sigma = upload(sigmas, x.device, x.dtype)
         noise = self.gaussian_at(x.shape[-1]).noise(x, sigmas)

@@ -4,9 +4,11 @@ from contextlib import contextmanager
 from unittest import mock
 
 import torch
+from torch.utils.flop_counter import FlopCounterMode
 
 from svct_tools import linearise, load_prior, sample_posterior
 from svct_tools.priors import precision
+from svct_tools.priors.networks import NCSNppPrior, NetworkPrior, SmallPrior
 from tests.benchmarks import deepinv_peer
 from tests.benchmarks.draws import draws
 from tests.benchmarks.harness import relative_difference, seconds, table, timed, verdict
@@ -21,6 +23,7 @@ UNCHANGED = 0.1
 SAMPLE_CASES = {6: 1, 30: 1, 180: 2}
 SAMPLE_STEPS = {"moments": None, "dps": 100}
 SAMPLE_BATCH = 4
+PAPER_WIDTH = 64
 
 
 def deepinv_step(prior, truths, measurement, steps, circle):
@@ -30,6 +33,8 @@ def deepinv_step(prior, truths, measurement, steps, circle):
     return seconds(lambda: deepinv_peer.sample(sampler, physics, y)) / steps
 
 
+# Every step of both goes through the network, wherever its schedule starts.
+@mock.patch.object(SmallPrior, "denoise", NetworkPrior.denoise)
 def step(prior, views):
     (steps, target), (truths, measurement) = STEP_CASES[views], draws(BATCH, views)
     ours = seconds(lambda: sample_posterior(prior, measurement, "dps", steps=steps, weight=1.0))
@@ -105,6 +110,20 @@ def whole_sample(prior, views):
     return views, *cells, most, verdict(moments <= most * dps)
 
 
+def paper_network(gaussian):
+    """Untrained, which costs the same."""
+    prior = NCSNppPrior(gaussian, PAPER_WIDTH).requires_grad_(False).eval()
+    x, probe = torch.randn(2, SAMPLE_BATCH, gaussian.size, gaussian.size)
+
+    def passes():
+        linearise(prior, x, 1.0)[1](probe)
+
+    with FlopCounterMode(display=False) as counter:
+        passes()
+    work = counter.get_total_flops() / SAMPLE_BATCH
+    return f"{1e3 * seconds(passes) / SAMPLE_BATCH:.0f}", f"{work / 1e9:.0f}"
+
+
 def main():
     prior = load_prior("ct")
     table(
@@ -125,4 +144,9 @@ def main():
         f"Seconds a sample, batch of {SAMPLE_BATCH}",
         ["Views", "moments", f"dps, {SAMPLE_STEPS['dps']} steps", "Ratio", "At most", "Target"],
         (whole_sample(prior, views) for views in SAMPLE_CASES),
+    )
+    table(
+        f"A forward and a backward pass of ncsnpp, batch of {SAMPLE_BATCH}",
+        ["ms an image", "GFLOP an image"],
+        [paper_network(prior.gaussian)],
     )

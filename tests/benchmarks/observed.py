@@ -1,26 +1,25 @@
 """`python -m tests.benchmarks.observed ARGUMENT...` is `svct`, and then prints its network passes.
 
-They are the last line, as JSON: for each forward pass its batch, σ, the number of backward passes
-through it, and when it started.
+They are the last line, as JSON: for each forward pass its batch, σ, and the number of backward
+passes through it.
 """
 
 import atexit
 import json
-import time
 
 from svct_tools.cli.main import main
-from svct_tools.priors.networks import NetworkPrior
+from svct_tools.priors.networks import SmallPrior
 
 
-def observing(denoise, passes):
-    def observed(prior, x, sigma):
-        record = {"batch": len(x), "sigma": sigma, "backward": 0, "start": time.perf_counter()}
+def observing(forward, passes):
+    def observed(prior, x, sigmas):
+        record = {"batch": len(x), "sigma": sigmas[0], "backward": 0}
         passes.append(record)
 
         def count_backward(_):
             record["backward"] += 1
 
-        denoised = denoise(prior, x, sigma)
+        denoised = forward(prior, x, sigmas)
         if denoised.requires_grad:
             denoised.register_hook(count_backward)
         return denoised
@@ -30,6 +29,6 @@ def observing(denoise, passes):
 
 if __name__ == "__main__":
     passes = []
-    NetworkPrior.denoise = observing(NetworkPrior.denoise, passes)
+    SmallPrior.forward = observing(SmallPrior.forward, passes)
     atexit.register(lambda: print(json.dumps(passes)))
     main()

@@ -38,3 +38,13 @@ def test_ct_beats_tv_on_a_new_patient(data):
     samples = sample_posterior(load_prior("ct"), Measurement(A, y, 0.58), samples=4)
     assert psnr(samples.mean(1), x) > psnr(tv(A, y, 0.58), x) + 1
     assert nmc(A(samples), y, 0.58).mean() == pytest.approx(1, abs=0.12)
+
+
+@pytest.mark.parametrize("name", shipped_names())
+def test_leaving_out_the_network_above_its_range_changes_little(name):
+    prior = load_prior(name)
+    x = torch.from_numpy(KINDS["shepp-logan"](np.random.default_rng(0), prior.size))[None]
+    sigma = 1.01 * prior.noise_range[1]
+    with_network, without = prior(noisy(x, sigma), [sigma]), prior.denoise(noisy(x, sigma), sigma)
+    # Over the whole image, the change is small beside the noise along any one direction.
+    assert 0 < (with_network - without).norm() < 0.15 * sigma
