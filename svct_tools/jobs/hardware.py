@@ -1,6 +1,8 @@
 """Where a job runs, and how many images it takes at a time."""
 
+import ctypes
 import os
+import platform
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -10,6 +12,15 @@ if TYPE_CHECKING:
     import torch
 
 BATCH_PIXELS = {"cpu": 16 * 128**2, "other": 64 * 128**2}
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+
+
+def keep_freed_memory() -> None:
+    """glibc gives a network's activations back after each pass, which slows the next by a tenth."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_THRESHOLD, 2**25)
+        mallopt(M_TRIM_THRESHOLD, 2**29)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from svct_tools.console import Advance, say
-from svct_tools.jobs.hardware import Hardware
+from svct_tools.jobs.hardware import Hardware, keep_freed_memory
 from svct_tools.jobs.priors import PriorFile
 from svct_tools.jobs.sinograms import Sinograms
 from svct_tools.priors.files import load_prior
@@ -45,6 +45,7 @@ class _Deferred:
 
 class Reconstructor:
     def __init__(self, sinograms: Sinograms, file: PriorFile | None, hardware: Hardware) -> None:
+        keep_freed_memory()
         self.sinograms, self.device = sinograms, hardware.device()
         self.prior = load_prior(file.path, self.device) if file else None
         self.detectors = self.size = sinograms.array.shape[2]

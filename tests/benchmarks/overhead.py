@@ -9,6 +9,7 @@ import torch
 import zarr
 
 from svct_tools import linearise, load_prior
+from svct_tools.jobs.hardware import keep_freed_memory
 from tests.benchmarks.harness import measured, scratch, seconds, svct, table, verdict
 
 IMAGES = int(os.environ.get("BENCH_IMAGES", 256))
@@ -63,9 +64,6 @@ def rows():
             run = measured(*arguments, program=OBSERVED, SVCT_WORK=folder)
         passes = json.loads(run.printed.splitlines()[-1])
         alone = passes_alone(prior, truths, passes)
-        # The end of the last step is not seen, so it is taken to be as long as the one before.
-        first, *_, before, last = (record["start"] for record in passes)
-        sampling = last - first + (last - before)
         forward = sum(record["batch"] for record in passes)
         backward = sum(record["batch"] * record["backward"] for record in passes)
         yield (
@@ -73,20 +71,21 @@ def rows():
             views,
             passes[0]["batch"],
             f"{forward / IMAGES:g} + {backward / IMAGES:g}",
-            *(f"{value:.1f}" for value in (run.seconds, run.seconds - sampling, alone)),
-            *(f"{value / alone:.2f}" for value in (sampling, run.seconds)),
+            f"{run.seconds:.1f}",
+            f"{alone:.1f}",
+            f"{run.seconds / alone:.2f}",
             most,
             verdict(run.seconds <= most * alone),
         )
 
 
 def main():
+    keep_freed_memory()  # as the command does
     table(
-        f"svct reconstruct of {IMAGES} images: seconds, and ratios to the passes alone",
+        f"svct reconstruct of {IMAGES} images: seconds, beside its network passes alone",
         [
             *("Method", "Views", "Batch", "Forward + backward passes an image"),
-            *("Whole command", "Of which start-up and finish", "Passes alone, scaled"),
-            *("Ratio while sampling", "Whole ratio", "At most", "Target"),
+            *("Whole command", "Passes alone, scaled", "Ratio", "At most", "Target"),
         ],
         rows(),
     )
