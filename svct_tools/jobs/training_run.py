@@ -1,7 +1,6 @@
 """Fit or train a prior, with checkpoints, and write its file."""
 
 import math
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,9 +13,10 @@ from torch import distributed
 
 from svct_tools.console import is_leader, progress, say
 from svct_tools.errors import SvctError
-from svct_tools.jobs.arrays import Array, read_rows
+from svct_tools.jobs.arrays import Array
 from svct_tools.jobs.checkpoint import Checkpoint
 from svct_tools.jobs.hardware import Hardware
+from svct_tools.jobs.staging import staged
 from svct_tools.jobs.train import Training
 from svct_tools.priors.files import NETWORKS, network_prior, save_prior, section
 from svct_tools.priors.fitting import fit_gaussian, fit_mixture
@@ -30,7 +30,6 @@ from svct_tools.store.output import Output, published
 from svct_tools.store.recipe import Recipe
 from svct_tools.store.shard import torchrun_shard
 
-TOLERATED_RANGE = (-0.5, 2.0)
 REPORTS = 10
 
 
@@ -46,29 +45,31 @@ def make_prior(
     device, checkpoint = hardware.device(), Checkpoint(path, recipe)
     state = checkpoint.load(output)
     groups = images.attributes.get("groups")
-    staged = _staged(images, path.parent)
-    everything = TrainingSet.of(
-        staged, groups and np.array(groups), training.rotation, bool(training.rigid)
-    )
-    seen, held_out = everything.split() if training.arch in NETWORKS else (everything, None)
-    generator = torch.Generator().manual_seed(derive_seed(training.seed, "fit"))
-    if state:
-        gaussian = Gaussian(**section(state, "prior.gaussian."))
-    else:
-        say(f"Fitting a Gaussian to {len(seen.members):,} images")
-        gaussian = fit_gaussian(seen, training.rank, generator)
-    prior: Prior = GaussianPrior(gaussian)
-    figures: dict[str, Any] = {}
-    if training.components:
-        prior = fit_mixture(seen, gaussian, training.components, generator)
-    elif held_out is not None:
-        assert training.width and training.batch_size
-        seed = derive_seed(training.seed, "weights")
-        network = network_prior(training.arch, gaussian, training.width, seed).to(device)
-        with _process_group(device, training.batch_size):
-            trainer = Trainer(network, seen, training.batch_size, training.seed)
-            figures = _optimise(trainer, training, held_out, checkpoint, state, checkpoint_seconds)
-        prior = trainer.average
+    with staged(images, path.parent) as rows:
+        everything = TrainingSet.of(
+            rows, groups and np.array(groups), training.rotation, bool(training.rigid)
+        )
+        seen, held_out = everything.split() if training.arch in NETWORKS else (everything, None)
+        generator = torch.Generator().manual_seed(derive_seed(training.seed, "fit"))
+        if state:
+            gaussian = Gaussian(**section(state, "prior.gaussian."))
+        else:
+            say(f"Fitting a Gaussian to {len(seen.members):,} images")
+            gaussian = fit_gaussian(seen, training.rank, generator)
+        prior: Prior = GaussianPrior(gaussian)
+        figures: dict[str, Any] = {}
+        if training.components:
+            prior = fit_mixture(seen, gaussian, training.components, generator)
+        elif held_out is not None:
+            assert training.width and training.batch_size
+            seed = derive_seed(training.seed, "weights")
+            network = network_prior(training.arch, gaussian, training.width, seed).to(device)
+            with _process_group(device, training.batch_size):
+                trainer = Trainer(network, seen, training.batch_size, training.seed)
+                figures = _optimise(
+                    trainer, training, held_out, checkpoint, state, checkpoint_seconds
+                )
+            prior = trainer.average
     prior.card = {
         "id": recipe.id,
         "arch": training.arch,
@@ -92,22 +93,6 @@ def make_prior(
         with published(path) as scratch:
             save_prior(prior, scratch)
         checkpoint.remove()
-
-
-def _staged(images: Array, folder: Path) -> np.ndarray:
-    """The images in a nameless file, where training can pick any of them without holding all."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryFile(dir=folder) as file:
-        for first in range(0, len(images), 64):
-            values = read_rows(images, range(len(images))[first : first + 64])
-            if values.min() < TOLERATED_RANGE[0] or values.max() > TOLERATED_RANGE[1]:
-                raise SvctError(
-                    f"{images.path} has values from {values.min():g} to {values.max():g}, and a "
-                    "prior needs about 0 to 1. `svct import --window LOW:HIGH` converts them."
-                )
-            file.write(values.data)
-        file.flush()
-        return np.memmap(file, np.float32, "r", shape=images.shape)
 
 
 @contextmanager

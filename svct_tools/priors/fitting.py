@@ -17,7 +17,7 @@ SPECTRUM_FLOOR = 1e-7  # Keeps the covariance invertible for images with no fine
 
 def draw_coefficients(images: TrainingSet, generator: torch.Generator) -> Tensor:
     """The DCT of as many draws as a fit can use, (n, N²)."""
-    count = min(DRAWS, 4 * len(images.members), MOST_VALUES // images.images[0].size)
+    count = min(DRAWS, 4 * len(images.members), MOST_VALUES // images.images.shape[-1] ** 2)
     return torch.cat([dct(images.draw(16, generator)) for _ in range(-(-count // 16))])
 
 

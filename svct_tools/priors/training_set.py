@@ -1,6 +1,7 @@
 """Training images, split by patient and drawn with about equal weight for each."""
 
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 import torch
@@ -13,15 +14,24 @@ SLICES_THAT_COUNT = 64
 HELD_OUT_SHARE = 1 / 8
 
 
+class Images(Protocol):
+    """An array (N, H, W), or a file that can stand in for one."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, rows: np.ndarray, /) -> np.ndarray: ...
+
+
 @dataclass(frozen=True)
 class TrainingSet:
-    """The rows `members` of `images` (N, H, W), which may be a memory map.
+    """The rows `members` of `images`.
 
     `groups` (N,) numbers the patients. `rotation` is None for no augmentation, and `rigid` keeps
     it to flips and turns.
     """
 
-    images: np.ndarray
+    images: Images
     groups: np.ndarray
     members: np.ndarray
     rotation: float | None
@@ -30,15 +40,15 @@ class TrainingSet:
     @classmethod
     def of(
         cls,
-        images: np.ndarray,
+        images: Images,
         groups: np.ndarray | None,
         rotation: float | None,
         rigid: bool = False,
     ) -> "TrainingSet":
         """Without two or more patients, eight runs of neighbouring images stand in for them."""
-        members = np.arange(len(images))
+        members = np.arange(images.shape[0])
         if groups is None or len(np.unique(groups)) < 2:
-            groups = members * 8 // len(images)
+            groups = members * 8 // len(members)
         return cls(images, groups, members, rotation, rigid)
 
     @property

@@ -107,4 +107,4 @@ class Store:
                     f"{self.chunk_file(chunk)} is damaged.\nDelete that file and run the command "
                     f"that made the store again ({self.history[-1]})."
                 ) from None
-        return np.concatenate(parts)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
