@@ -48,18 +48,17 @@ class Case(NamedTuple):
         """An item's samples, which of them `svct metrics` counts as diverged, and its truth."""
         import torch
 
-        from svct_tools.metrics.fidelity import diverged
+        from svct_tools.metrics.fidelity import diverged, top_value
 
         samples = self.samples.read(item, item + 1)[0]
         truth = read_rows(self.truth, [item])[0] if self.truth else None
         scale = self.samples.attributes.get("scale", 1.0)
-        if truth is not None:
-            scale = max(scale, abs(truth).max())
-        elif self.sinograms:
-            scale = max(scale, abs(self.sinograms.read([item])[0]).max() / samples.shape[-1])
-        else:  # Nothing states the units, so the samples are judged against the smallest of them.
+        sinogram = self.sinograms.read([item])[0] if self.sinograms else None
+        if truth is None and sinogram is None:
+            # Nothing states the units, so the samples are judged against the smallest of them.
             scale = max(scale, min(filter(math.isfinite, abs(samples).max((1, 2))), default=0))
-        return samples, diverged(torch.from_numpy(samples), float(scale)).numpy(), truth
+        known = (None if data is None else torch.from_numpy(data) for data in (truth, sinogram))
+        return samples, diverged(torch.from_numpy(samples), top_value(scale, *known)).numpy(), truth
 
 
 def _source(samples: Array, kind: str, named: Path | None, option: str) -> Array | None:

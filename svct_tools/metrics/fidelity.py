@@ -64,6 +64,15 @@ def nmc_range(measurements: int, false_alarm: float) -> tuple[float, float]:
     return float(low), float(high)
 
 
+def top_value(nominal: float, truth: Tensor | None, sinogram: Tensor | None) -> float:
+    """The scale against which an item's samples are judged: at least what its data imply."""
+    if truth is not None:
+        return max(nominal, float(truth.abs().max()))
+    if sinogram is not None:
+        return max(nominal, float(sinogram.nan_to_num().abs().max()) / sinogram.shape[-1])
+    return nominal
+
+
 def diverged(images: Tensor, scale: float | Tensor = 1.0) -> Tensor:
     """Which images are not finite, or reach 100 times `scale`: (..., H, W) → (...) of bool."""
     return ~(images.abs().amax((-2, -1)) < DIVERGENCE_FACTOR * scale)

@@ -51,11 +51,8 @@ def score_sinogram(
 
     `scale` is the images' nominal top value, against which divergence is judged.
     """
-    if truth is not None:
-        scale = max(scale, truth.abs().max().item())
-    elif measured:
-        scale = max(scale, measured.sinogram.nan_to_num().abs().max().item() / samples.shape[-1])
-    diverged = fidelity.diverged(samples, scale)
+    sinogram = measured.sinogram if measured else None
+    diverged = fidelity.diverged(samples, fidelity.top_value(scale, truth, sinogram))
     score, sound = Score(diverged.tolist()), samples[~diverged]
     if not len(sound):
         return score
