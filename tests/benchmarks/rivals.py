@@ -1,7 +1,8 @@
 """The time to a sample that fits the data as the truth does, beside deepinv with the same network.
 
 Each rival's settings are screened on a few images, cheapest first. One that could be within the
-tolerance is run on all of them, and the first that is within it there is the rival's best.
+tolerance is run on all of them, and the first that is within it there is the rival's best. Ours is
+the fewest of the same numbers of steps that gets there.
 """
 
 import math
@@ -16,10 +17,11 @@ from tests.benchmarks.harness import near_one, table, timed, verdict, with_error
 VIEWS = (6, 18)
 IMAGES, SCREENED = 8, 2
 TOLERANCE, SPEED_UP = 0.05, 4
+STEPS = (8, 12, 16, 24, 32)
 MOMENT_MATCHING = sorted(
     (
         {"steps": steps, "iterations": iterations}
-        for steps, iterations in product((8, 12, 16, 24, 32), (2, 3, 5, 8))
+        for steps, iterations in product(STEPS, (2, 3, 5, 8))
     ),
     # A step takes a forward pass, and two backward passes besides those of its iterations.
     key=lambda setting: setting["steps"] * (setting["iterations"] + 3),
@@ -46,9 +48,10 @@ def score(elapsed, images, truths, fits):
     }
 
 
-def ours(prior, truths, measurement):
-    sample_posterior(prior, measurement.select(slice(1)))  # Fills the caches, as screening does.
-    elapsed, images = timed(lambda: sample_posterior(prior, measurement)[:, 0])
+def ours(prior, truths, measurement, steps):
+    # Fills the caches, as screening does.
+    sample_posterior(prior, measurement.select(slice(1)), steps=steps)
+    elapsed, images = timed(lambda: sample_posterior(prior, measurement, steps=steps)[:, 0])
     fits = nmc(measurement.A(images), measurement.y, measurement.sigma_y)
     return score(elapsed, images, truths, fits)
 
@@ -88,14 +91,14 @@ def borderline(result):
     return not arrived(result) and near_one(result, nmc=TOLERANCE + margin)
 
 
-def outcome(default, results):
+def outcome(own, results):
     """The rival's time relative to ours, if it got there, and the verdict."""
-    quick = [result for result in results if result["seconds"] < SPEED_UP * default["seconds"]]
-    judged = verdict(arrived(default), not any(map(arrived, quick)))
+    quick = [result for result in results if result["seconds"] < SPEED_UP * own["seconds"]]
+    judged = verdict(arrived(own), not any(map(arrived, quick)))
     if judged == "met" and any(map(borderline, quick)):
         judged = "too close to call"
     best = results[-1]
-    return f"{best['seconds'] / default['seconds']:.2f}x" if arrived(best) else "", judged
+    return f"{best['seconds'] / own['seconds']:.2f}x" if arrived(best) else "", judged
 
 
 def cells(result):
@@ -110,8 +113,11 @@ def cells(result):
 def trials(prior, views, outcomes):
     """A row for each run. How each rival ended is added to `outcomes`."""
     truths, measurement = draws(IMAGES, views)
-    default = ours(prior, truths, measurement)
-    yield "svct", "default", *cells(default)
+    for steps in STEPS:
+        own = ours(prior, truths, measurement, steps)
+        yield "svct", f"steps {steps}", *cells(own)
+        if arrived(own):
+            break
     for name, (build, settings) in RIVALS.items():
         results = []
         for setting, result in search(build, settings, prior, truths, measurement):
@@ -119,8 +125,8 @@ def trials(prior, views, outcomes):
             described = ", ".join(f"{key} {value}" for key, value in setting.items())
             yield name, described, *cells(result)
         best = described if arrived(result) else "none of those tried"
-        fits = "yes" if arrived(default) else "no"
-        outcomes.append((views, name, fits, best, *outcome(default, results)))
+        fits = "yes" if arrived(own) else "no"
+        outcomes.append((views, name, fits, best, *outcome(own, results)))
 
 
 def main():
