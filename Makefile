@@ -2,7 +2,7 @@
 #   DATA=, LIDC=, LDCT= and JET= name folders of images to train on, and PRIOR= a prior's file.
 #   Its stages are make prior, truths, inputs and cells; truths and cells take SHARD=I/N.
 # make calibration, test, lint, bench
-# make ct, jet, generic and weights remake what is shipped.
+# make ct, jet, generic and weights remake what is shipped, and make results what is published.
 #
 # Make decides nothing from dates. Every step always runs: svct names its output by its recipe,
 # resumes it if it is unfinished, and returns at once if it is done. A step leaves the path that
@@ -105,7 +105,7 @@ tuned  = $(filter-out $(addsuffix @%,$(STORED)),$(filter $(WEIGHTS),$(1:cell@%=w
 .SECONDEXPANSION:
 .PHONY: table2 prior truths inputs cells
 .PHONY: $(PRIORS) $(TRUTHS) $(SINOGRAMS) $(TRIAL_TRUTHS) $(TRIALS) $(WEIGHTS) $(CELLS) $(SCORES)
-.PHONY: calibration ct jet generic weights install folder test lint bench
+.PHONY: results calibration ct jet generic weights install folder test lint bench
 
 # ---- Table 2 ----
 
@@ -154,6 +154,15 @@ $(SCORES): $$(filter cell@$$(set)@%,$(CELLS))
 	@cat $(records) | $(SVCT) metrics --features $(FEATURES) --json \
 	  $(addprefix --dataset ,$(filter LIDC LDCT JET,$(own))) $(keep)
 
+results:
+	mkdir -p docs/results
+	$(MAKE) table2 DATASETS="ct jet" RUN=results N=128
+	cp "$$SVCT_WORK/table2.csv" docs/results/table2.csv
+	$(MAKE) table2 DATASETS="ct jet" RUN=spread N=16 SAMPLES=2 FEATURES=none
+	cp "$$SVCT_WORK/table2.csv" docs/results/spread.csv
+	$(VENV)/bin/python examples/plot_table2.py docs/results/views.png \
+	  docs/results/table2.csv docs/results/spread.csv
+
 # ---- Every method beside the exact posterior of a mixture ----
 
 CALIBRATED ?= tv mcg dps pig moments smc exact
@@ -199,6 +208,7 @@ generic: install
 	  $(SVCT) train --rank 0 --no-augment --steps 5000 -o $(SHIPPED)/generic.safetensors --force
 
 weights: TUNE = --refinements 2
+weights: TUNE_N = 8
 weights: $(WEIGHTS)
 	$(if $(OWN)$(word 2,$(SETS)),$(error Give one shipped prior, as in DATASETS=jet))
 	cat $(foreach step,$^,$(call made,$(step))) > $(SHIPPED)/$(DATASETS)-weights.jsonl
