@@ -34,7 +34,7 @@ none, so commands chain through pipes. Without -o, outputs go under $SVCT_WORK (
 
 \b
 Examples:
-  svct reconstruct tooth.h5 -o tooth.tif
+  svct reconstruct tooth.h5 --views ::10 --slices 0 -o tooth.tif
   svct prior-sample ct -n 16 | svct project --views 6 | svct reconstruct | svct metrics
 """
 
