@@ -21,7 +21,7 @@ COLOURS = {"mcg": "#e69f00", "dps": "#009e73", "pig": "#cc79a7", "moments": "#00
 
 
 def column(rows, key):
-    return [float(row[key] or "nan") for row in rows]
+    return [float(row.get(key) or "nan") for row in rows]
 
 
 def plot(axes, rows, key):

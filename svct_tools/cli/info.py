@@ -22,11 +22,9 @@ def info(
         options.inputs("PATH", "Stores, priors, tuned weights, or sinogram or image files."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
-    angles: Annotated[str | None, typer.Option(help=f"For a file: {options.ANGLES}.")] = None,
-    array: Annotated[
-        str | None, typer.Option(help="For a file: the name of the array to read.")
-    ] = None,
-    axes: Annotated[str | None, typer.Option(help=f"For a file: {options.AXES}.")] = None,
+    angles: options.FileAngles = None,
+    array: options.FileArray = None,
+    axes: options.FileAxes = None,
 ) -> None:
     """Describe a store, a prior or a file. For a file, that includes what svct would make of it.
 
@@ -35,12 +33,7 @@ def info(
       svct info tooth.h5 ct
       svct phantoms ellipses | svct project --views 6 | svct info --json
     """
-    listed, unit = None, None
-    if angles is not None:
-        from svct_tools.formats.angles import parse_angles
-
-        listed, unit = parse_angles(angles)
-    scan = ScanOptions(listed, unit, axes and axes.lower())
+    scan = ScanOptions.of(angles, axes)
     for number, name in enumerate(input_names(paths)):
         found = describe(name, array, scan)
         typer.echo(json.dumps(found) if as_json else "\n" * (number > 0) + _text(found))

@@ -5,8 +5,7 @@ from typing import Annotated
 import typer
 
 from svct_tools.cli import options
-from svct_tools.cli.pipes import input_paths
-from svct_tools.cli.table import text_width
+from svct_tools.cli.pipes import input_paths, text_width
 from svct_tools.jobs.comparison import Comparison, Given
 from svct_tools.jobs.hardware import Hardware
 
@@ -18,18 +17,10 @@ def metrics(
         list[str] | None,
         options.inputs("RECONSTRUCTIONS", "Stores, or arrays (N, H, W) or (N, samples, H, W)."),
     ] = None,
-    truth: Annotated[
-        Path | None, typer.Option(help="The true images.  [default: those the store came from]")
-    ] = None,
-    sinograms: Annotated[
-        Path | None, typer.Option(help="The data.  [default: those the store came from]")
-    ] = None,
-    sigma_y: Annotated[
-        float | None, typer.Option(min=0, help="The data's noise.  [default: the store's]")
-    ] = None,
-    angles: Annotated[
-        str | None, typer.Option(help="The data's angles.  [default: the store's, or even]")
-    ] = None,
+    truth: options.Truth = None,
+    sinograms: options.Data = None,
+    sigma_y: options.DataNoise = None,
+    angles: options.DataAngles = None,
     features: Annotated[
         str,
         typer.Option(

@@ -54,7 +54,6 @@ def inputs(metavar: str, what: str) -> typer.models.ArgumentInfo:
 
 
 ANGLES = "a file of angles, START:STOP:COUNT or A,B,C, as in 0:180:6deg"
-AXES = "its axes in order, from v(iews), s(lices) and d(etectors), as in vsd"
 
 OutputPath = Annotated[
     Path | None,
@@ -112,5 +111,23 @@ SigmaY = Annotated[
     float | None,
     typer.Option(
         min=0, help="The noise's standard deviation.  [default: the store's, or estimated]"
+    ),
+]
+Truth = Annotated[
+    Path | None, typer.Option(help="The true images.  [default: those the store came from]")
+]
+Data = Annotated[Path | None, typer.Option(help="The data.  [default: those the store came from]")]
+DataNoise = Annotated[
+    float | None, typer.Option(min=0, help="The data's noise.  [default: the store's]")
+]
+DataAngles = Annotated[
+    str | None, typer.Option(help="The data's angles.  [default: the store's, or even]")
+]
+FileAngles = Annotated[str | None, typer.Option(help=f"For a file: {ANGLES}.")]
+FileArray = Annotated[str | None, typer.Option(help="For a file: the name of the array to read.")]
+FileAxes = Annotated[
+    str | None,
+    typer.Option(
+        help="For a file: its axes in order, from v(iews), s(lices) and d(etectors), as in vsd."
     ),
 ]

@@ -1,6 +1,7 @@
 """Paths in from standard input, and paths out to standard output."""
 
 import os
+import shutil
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -51,3 +52,8 @@ def for_each(
         raise SvctError(f"-o names one output, but there are {len(names)} inputs. Leave it out.")
     for name in names:
         announce(job(name))
+
+
+def text_width() -> int:
+    """The terminal's, or 100 columns in a pipe."""
+    return max(40, shutil.get_terminal_size((100, 24)).columns)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -68,14 +69,14 @@ def reconstruct(
         ),
     ] = None,
     sigma_y: options.SigmaY = None,
-    angles: Annotated[str | None, _for_file(f"{options.ANGLES}.")] = None,
+    angles: options.FileAngles = None,
     angle_unit: Annotated[AngleUnit | None, _for_file("the unit of the angles.")] = None,
     center: Annotated[float | None, _for_file("the axis of rotation, in detectors from 0.")] = None,
     pixel_size: Annotated[
         float | None, _for_file("a detector's width in mm; values are then per mm.")
     ] = None,
-    array: Annotated[str | None, _for_file("the name of the array to read.")] = None,
-    axes: Annotated[str | None, _for_file(f"{options.AXES}.")] = None,
+    array: options.FileArray = None,
+    axes: options.FileAxes = None,
     slices: Annotated[str | None, _for_file("which slices, as in 0,3 or 10:20.")] = None,
     views: Annotated[str | None, _for_file("which views to use, as in 0,5,9 or ::10.")] = None,
     values: Annotated[Values | None, _for_file("what its numbers are.")] = None,
@@ -123,15 +124,8 @@ def reconstruct(
             f"or {int(views)}:{int(views) + 1} for that view alone",
             param_hint="--views",
         )
-    listed, unit = None, None
-    if angles is not None:
-        from svct_tools.formats.angles import parse_angles
-
-        listed, unit = parse_angles(angles)
-    scan = ScanOptions(
-        angles=listed,
-        angle_unit=angle_unit.value if angle_unit else unit,
-        axes=axes and axes.lower(),
+    scan = replace(
+        ScanOptions.of(angles, axes, angle_unit.value if angle_unit else None),
         slices=options.selection(slices, "--slices"),
         views=options.selection(views, "--views"),
         values=values.value if values else None,

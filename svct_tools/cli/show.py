@@ -1,5 +1,4 @@
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -33,20 +32,14 @@ def show(
     calibration: Annotated[
         bool, typer.Option("--calibration", help="Draw the rank histogram, coverage and TARP.")
     ] = False,
-    truth: Annotated[
-        Path | None, typer.Option(help="The true images.  [default: those the store came from]")
-    ] = None,
-    sinograms: Annotated[
-        Path | None, typer.Option(help="The data.  [default: those the store came from]")
-    ] = None,
+    truth: options.Truth = None,
+    sinograms: options.Data = None,
     kind: Annotated[
         Kind | None, typer.Option(help="What a .npy or plain Zarr array holds.")
     ] = None,
-    angles: Annotated[str | None, typer.Option(help=f"For a file: {options.ANGLES}.")] = None,
-    array: Annotated[
-        str | None, typer.Option(help="For a file: the name of the array to read.")
-    ] = None,
-    axes: Annotated[str | None, typer.Option(help=f"For a file: {options.AXES}.")] = None,
+    angles: options.FileAngles = None,
+    array: options.FileArray = None,
+    axes: options.FileAxes = None,
     seed: options.Seed = 0,
     output: options.OutputPath = None,
     force: options.Force = False,

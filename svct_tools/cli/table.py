@@ -1,11 +1,10 @@
-import shutil
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 from svct_tools.cli import options
-from svct_tools.cli.pipes import input_names
+from svct_tools.cli.pipes import input_names, text_width
 
 
 class Format(StrEnum):
@@ -13,11 +12,6 @@ class Format(StrEnum):
     MARKDOWN = "markdown"
     CSV = "csv"
     LATEX = "latex"
-
-
-def text_width() -> int:
-    """The terminal's, or 100 columns in a pipe."""
-    return max(40, shutil.get_terminal_size((100, 24)).columns)
 
 
 def table(

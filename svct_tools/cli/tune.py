@@ -32,12 +32,8 @@ def tune(
     ] = None,
     sampler: options.Sampler = None,
     steps: options.Steps = None,
-    sigma_y: Annotated[
-        float | None, typer.Option(min=0, help="The data's noise.  [default: the store's]")
-    ] = None,
-    angles: Annotated[
-        str | None, typer.Option(help="The data's angles.  [default: the store's, or even]")
-    ] = None,
+    sigma_y: options.DataNoise = None,
+    angles: options.DataAngles = None,
     seed: options.Seed = 0,
     device: options.Device = None,
     batch_size: options.BatchSize = None,

@@ -34,6 +34,12 @@ class Contents:
                 self.path, "data", values.shape, values.dtype, lambda: values
             )
 
+    def refuse_pickles(self) -> None:
+        """Where nothing usable was found, these are the likely cause."""
+        for array in self.arrays.values():
+            if array.dtype.hasobject:
+                array.require_real()
+
     def add_attributes(self, owner: str, attributes: Mapping[str, Any]) -> None:
         for key, value in attributes.items():
             # A matrix in an attribute is never the data.

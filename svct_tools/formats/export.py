@@ -18,6 +18,11 @@ def is_export_path(path: Path | str) -> bool:
     return str(path).lower().endswith(SUFFIXES)
 
 
+def check_export_path(path: Path) -> None:
+    if not is_export_path(path):
+        raise SvctError(f"Cannot write {path}: its name must end in {', '.join(SUFFIXES)}.")
+
+
 def write_images(
     path: Path,
     frames: Iterable["np.ndarray"],
@@ -34,8 +39,7 @@ def write_images(
     """
     from svct_tools.formats.writers import FORMATS, Export
 
-    if not is_export_path(path):
-        raise SvctError(f"Cannot write {path}: its name must end in {', '.join(SUFFIXES)}.")
+    check_export_path(path)
     if len(shape) not in (2, 3, 4) or 0 in shape:
         raise ValueError(f"images have 2 to 4 axes, none empty, not {shape}")
     if channels is not None and len(channels) != (shape[1] if len(shape) == 4 else 1):
@@ -53,6 +57,12 @@ def write_images(
 
 def read_metadata(path: Path) -> dict[str, Any] | None:
     """The `metadata` that `write_images` was given, or None if svct did not write this file."""
+    record = read_record(path)
+    return None if record is None else record["metadata"]
+
+
+def read_record(path: Path) -> dict[str, Any] | None:
+    """That `metadata`, with the layout and the pixel size beside it."""
     from svct_tools.formats.arrays import reading
     from svct_tools.formats.writers import FORMATS
 
@@ -61,7 +71,8 @@ def read_metadata(path: Path) -> dict[str, Any] | None:
     try:
         with reading(path, "svct"):
             record = FORMATS[_suffix(path)].read_record(path)
-            return dict(record["metadata"]) if record["software"] == "svct" else None
+            ours = record["software"] == "svct"
+            return record | {"metadata": dict(record["metadata"])} if ours else None
     except SvctError:
         return None
 

@@ -77,9 +77,7 @@ def _choose(contents: Contents, wanted: str | None) -> str:
         )
     if candidates:
         return candidates[0]
-    for array in arrays.values():
-        if array.dtype.hasobject:
-            array.require_real()
+    contents.refuse_pickles()
     held = ", ".join(f"{name} ({describe(arrays[name].shape)})" for name in list(arrays)[:8])
     raise SvctError(
         f"{contents.path} has no array of numbers with 2 or 3 axes. It holds: {held or 'none'}."

@@ -41,3 +41,5 @@ class RawScan:
     """Every file or Zarr folder that the values come from."""
     unknown_lists: tuple[str, ...] = ()
     """Arrays that are as long as an axis of `data`, and might be the angles."""
+    export_id: str | None = None
+    """Set if svct wrote the file, whose record then gave the axes, angles and noise."""

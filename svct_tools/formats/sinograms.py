@@ -3,9 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from svct_tools.errors import SvctError
 from svct_tools.formats.arrays import require_content, suffix_of
 from svct_tools.formats.contents import Contents
+from svct_tools.formats.export import read_metadata
 from svct_tools.formats.named_scan import scan_from
 from svct_tools.formats.numpy_files import open_npy, open_npz
 from svct_tools.formats.pictures import open_picture
@@ -25,7 +28,23 @@ def open_scan(path: Path, array: str | None = None) -> RawScan:
     require_content(path)
     contents = _contents(path)
     own = [] if path.is_dir() and not is_zarr(path) else [path]
-    return replace(scan_from(contents, array), files=tuple(dict.fromkeys(own + contents.elsewhere)))
+    raw = replace(scan_from(contents, array), files=tuple(dict.fromkeys(own + contents.elsewhere)))
+    return _with_record(raw, path)
+
+
+def _with_record(raw: RawScan, path: Path) -> RawScan:
+    """Sinograms from `svct export` state their geometry and noise. A PNG holds only their looks."""
+    record = None if suffix_of(path) == ".png" else read_metadata(path)
+    if not record or record.get("kind") != "sinograms":
+        return raw
+    return replace(
+        raw,
+        axes="svd"[-len(raw.data.shape) :],
+        angles=np.array(record["angles"]),
+        angle_unit="radians",
+        sigma_y=record["sigma_y"] or None,
+        export_id=record["id"],
+    )
 
 
 def _contents(path: Path) -> Contents:

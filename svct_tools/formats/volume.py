@@ -87,9 +87,7 @@ def archive_volume(contents: Contents) -> Volume:
     names: list[str] = [name for name in ("hu", "images") if name in arrays]
     names = names[:1] or [name for name, array in arrays.items() if len(array.shape) >= 2]
     if not names:
-        for array in arrays.values():
-            if array.dtype.hasobject:
-                array.require_real()
+        contents.refuse_pickles()
         raise NoImagesError(f"{path} holds no array with two or more axes.")
     if len(names) > 1:
         raise SvctError(

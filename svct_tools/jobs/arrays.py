@@ -74,13 +74,25 @@ def open_array(path: Path, kind: str) -> Array:
     return store
 
 
+def store_kind(store: Store) -> str:
+    """The kind of a store that holds pictures, which a cache of features does not."""
+    if store.kind not in AXES:
+        raise SvctError(f"{store.path} holds {store.kind}, which are for `svct metrics` alone.")
+    return store.kind
+
+
+def identity(path: Path) -> str:
+    """What a link to the store or file at `path` would record."""
+    return Store(path).id if is_store(path) else fingerprint([path])
+
+
 def follow(owner: Array, role: str, option: str) -> Array:
     """The images, sinograms or noise that `owner` was made from, or an error naming `option`."""
     if role not in owner.links:
         raise SvctError(f"{owner.path} does not say which {role} it came from. Give {option}.")
     link = owner.links[role]
     for place in filter(Path.exists, link.places):
-        if (Store(place).id if is_store(place) else fingerprint([place])) == link.id:
+        if identity(place) == link.id:
             return open_array(place, role)
     raise SvctError(
         f"{owner.path} was made from the {role} {link.places[0]}, which have since been moved or "

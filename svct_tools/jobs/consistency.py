@@ -8,7 +8,7 @@ import torch
 
 from svct_tools.console import say, warn
 from svct_tools.jobs.sinograms import Sinograms
-from svct_tools.metrics.fidelity import diverged, nmc, nmc_range
+from svct_tools.metrics.fidelity import diverged, nmc, nmc_range, top_value
 from svct_tools.sampling.settings import find_method
 from svct_tools.store.store import Store
 from svct_tools.tomo.projector import Projector
@@ -39,12 +39,9 @@ class ConsistencyCheck:
         fit = nmc(
             self.A(x), measured, sigma if deviation is None else x.new_tensor(deviation)[:, None]
         )
-        scale = (measured.abs().amax((-2, -1)) / x.shape[-1]).clamp(min=self._scale)
-        return fit.cpu().numpy(), diverged(x, scale).cpu().numpy()
-
-    @property
-    def _scale(self) -> float:
-        return self.sinograms.array.attributes.get("scale", 1.0)
+        scale = self.sinograms.array.attributes.get("scale", 1.0)
+        tops = [[top_value(scale, None, sinogram)] for sinogram in torch.from_numpy(y)]
+        return fit.cpu().numpy(), diverged(x, x.new_tensor(tops)).cpu().numpy()
 
 
 def report_consistency(store: Store, sinograms: Sinograms, device: torch.device) -> Consistency:

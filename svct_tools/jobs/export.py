@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from svct_tools.console import say, warn
 from svct_tools.errors import SvctError
-from svct_tools.formats.export import SUFFIXES, is_export_path, read_metadata, write_images
-from svct_tools.jobs.arrays import short_name
+from svct_tools.formats.export import check_export_path, read_metadata, write_images
+from svct_tools.jobs.arrays import Array, follow, read_rows, short_name, store_kind
 from svct_tools.store.output import Output
 from svct_tools.store.recipe import Recipe
 from svct_tools.store.store import Store, is_store
@@ -25,8 +25,7 @@ def export_recipe(store_id: str, summary: bool) -> Recipe:
 
 def is_exported(path: Path, recipe: Recipe, output: Output) -> bool:
     """Whether `path` is this export already. Raises if it may not be written."""
-    if not is_export_path(path):
-        raise SvctError(f"Cannot write {path}: its name must end in {', '.join(SUFFIXES)}.")
+    check_export_path(path)
     return output.holds(path, recipe, lambda found: (read_metadata(found) or {}).get("id"))
 
 
@@ -35,32 +34,23 @@ def export(path: Path, summary: bool, output: Output, notes: dict[str, Any] | No
     if not is_store(path):
         raise SvctError(f"{path} is not a store. `svct import` makes one from images.")
     store = Store(path)
+    store_kind(store)
     store.require_complete()
     if summary and (store.kind != "reconstructions" or store.shape[1] < 2):
         raise SvctError("--summary needs reconstructions with --samples 2 or more.")
     recipe = export_recipe(store.id, summary)
     place = output.place(short_name(store), recipe, ".tif")
-    if is_exported(place, recipe, output):
+    notes = notes or {}
+    if is_exported(place, recipe, output) and notes.keys() <= (read_metadata(place) or {}).keys():
         return place
-
-    def frames() -> Iterator["np.ndarray"]:
-        for rows in map(store.rows, store.chunks):
-            for row, item in zip(rows, store.read(rows.start, rows.stop), strict=True):
-                if summary:
-                    kept = _without_diverged(item, row, store.attributes.get("scale") or 1.0)
-                    yield from (kept.mean(0), kept.std(0, ddof=1))
-                else:
-                    yield from item.reshape(-1, *item.shape[-2:])
 
     metadata = {name: store.attributes[name] for name in RECORDED if name in store.attributes}
     write_images(
         place,
-        frames(),
+        _summaries(store) if summary else _frames(store),
         (len(store), 2, *store.shape[2:]) if summary else store.shape,
         pixel_size=store.attributes.get("pixel_size"),
-        metadata=metadata
-        | (notes or {})
-        | {"id": recipe.id, "history": [*store.history, str(recipe)]},
+        metadata=metadata | notes | {"id": recipe.id, "history": [*store.history, str(recipe)]},
         channels=("mean", "std") if summary else None,
     )
     if summary:
@@ -68,12 +58,34 @@ def export(path: Path, summary: bool, output: Output, notes: dict[str, Any] | No
     return place
 
 
-def _without_diverged(samples: "np.ndarray", row: int, scale: float) -> "np.ndarray":
+def _frames(store: Store) -> Iterator["np.ndarray"]:
+    for rows in map(store.rows, store.chunks):
+        yield from store.read(rows.start, rows.stop).reshape(-1, *store.shape[-2:])
+
+
+def _summaries(store: Store) -> Iterator["np.ndarray"]:
     import torch
 
-    from svct_tools.metrics.fidelity import diverged
+    from svct_tools.metrics.fidelity import diverged, top_value
 
-    lost = diverged(torch.from_numpy(samples), scale).numpy()
+    scale, sinograms = store.attributes.get("scale") or 1.0, _sinograms_of(store)
+    for rows in map(store.rows, store.chunks):
+        data = torch.from_numpy(read_rows(sinograms, rows)) if sinograms else [None] * len(rows)
+        for row, samples, y in zip(rows, store.read(rows.start, rows.stop), data, strict=True):
+            lost = diverged(torch.from_numpy(samples), top_value(scale, None, y)).numpy()
+            kept = _without_diverged(samples, lost, row)
+            yield from (kept.mean(0), kept.std(0, ddof=1))
+
+
+def _sinograms_of(store: Store) -> Array | None:
+    """They only say what size of value to expect, so an export does not fail for want of them."""
+    try:
+        return follow(store, "sinograms", "")
+    except SvctError:
+        return None
+
+
+def _without_diverged(samples: "np.ndarray", lost: "np.ndarray", row: int) -> "np.ndarray":
     counted = f"{lost.sum()} of the {len(lost)} samples of item {row} diverged"
     if (~lost).sum() < 2:
         raise SvctError(f"{counted}, so it has no error bars. Try another --method or --weight.")

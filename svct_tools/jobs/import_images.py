@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from svct_tools.console import Advance, say
-from svct_tools.errors import SvctError
 from svct_tools.formats.images import find_images
 from svct_tools.store.fill import Work, fill
 from svct_tools.store.output import Output
@@ -21,8 +20,7 @@ def import_images(
     for store in filter(is_store, paths):
         Store(store).require_complete()
     source = find_images(paths, size, window)
-    if output.path and output.path.resolve() in map(Path.resolve, source.files):
-        raise SvctError(f"{output.path} is an input of this command. Choose another -o.")
+    output.spare(source.files)
     for note in source.notes:
         say(note)
     say(f"images: {source.count:,}, groups: {len(set(source.groups)):,}")

@@ -1,19 +1,17 @@
 """Anything that svct reads or writes -> a description that fits in JSON. Nothing is written."""
 
-import json
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from svct_tools.errors import SvctError
-from svct_tools.formats.export import read_metadata
-from svct_tools.jobs.arrays import AXES
-from svct_tools.jobs.tune import FIELDS as TUNE_FIELDS
+from svct_tools.formats.export import read_record
+from svct_tools.jobs.arrays import AXES, identity
+from svct_tools.jobs.tuned_weight import read_tuned
 from svct_tools.priors.card import SUFFIX, find_prior, read_card, shipped_names
 from svct_tools.scan.options import ScanOptions
 from svct_tools.store.links import Link
-from svct_tools.store.recipe import fingerprint
 from svct_tools.store.store import Store, is_store
 
 if TYPE_CHECKING:
@@ -58,9 +56,8 @@ def _whereabouts(link: Link) -> Description:
     places = [find_prior(link.name)] if link.name in shipped_names() else link.places
     present = [place for place in places if place.exists()]
     for place in present:
-        store = Store(place) if is_store(place) else None
-        if (store.id if store else fingerprint([place])) == link.id:
-            state = "unfinished" if store and store.missing() else "found"
+        if identity(place) == link.id:
+            state = "unfinished" if is_store(place) and Store(place).missing() else "found"
             return {"id": link.id, "path": link.name or str(place), "state": state}
     where = link.name or str([*present, *places][0])
     return {"id": link.id, "path": where, "state": "changed" if present else "missing"}
@@ -73,25 +70,17 @@ def _prior(path: Path) -> Description:
 def _tuned(path: Path) -> Description | None:
     if path.suffix != ".json":
         return None
-    try:
-        result = json.loads(path.read_bytes())
-        if result.keys() >= TUNE_FIELDS:
-            return {"type": "tuned weight"} | result
-    except (ValueError, AttributeError):
-        pass
+    if tuned := read_tuned(path):
+        return {"type": "tuned weight"} | tuned
     raise SvctError(f"{path} is not a file made by `svct tune`. `svct table` reads metrics.")
 
 
 def _export(path: Path) -> Description | None:
-    metadata = read_metadata(path)
-    if metadata is None:
+    record = read_record(path)
+    if record is None:
         return None
-    from svct_tools.formats.arrays import suffix_of
-    from svct_tools.formats.writers import FORMATS
-
-    record = FORMATS[suffix_of(path)].read_record(path)
     layout = {key: record[key] for key in ("shape", "channels", "ranges") if key in record}
-    return {"type": "export", **layout, "pixel_size": record["pixel_size_mm"], **metadata}
+    return {"type": "export", **layout, "pixel_size": record["pixel_size_mm"]} | record["metadata"]
 
 
 def _foreign(path: Path, array: str | None, options: ScanOptions) -> Description:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from svct_tools.console import Advance, say
 from svct_tools.jobs.hardware import Hardware, keep_freed_memory
@@ -16,31 +15,13 @@ from svct_tools.sampling.draw import draw_posterior, sample_labels
 from svct_tools.sampling.measurement import Measurement
 from svct_tools.sampling.noise import Noise
 from svct_tools.sampling.settings import Settings
-from svct_tools.tomo.projector import Operator, Projector
+from svct_tools.tomo.projector import Projector
 from svct_tools.tomo.resample import noise_gain, resize, resize_sinograms, resized_geometry
 
 # In the prior's units, for each pixel of width: about 2% of the paper's noise.
 LEAST_NOISE = 1e-4
 # How far an estimated scale may be from a power of ten that is taken to be meant.
 UNIT_RANGE = (0.4, 2.0)
-
-
-class _Deferred:
-    """FBP needs a geometry and no projector, whose matrices can take a gigabyte."""
-
-    def __init__(self, sinograms: Sinograms, size: int, device: torch.device) -> None:
-        self.geometry, self.device = resized_geometry(sinograms.geometry, size), device
-        self._projector: Projector | None = None
-
-    def _built(self) -> Projector:
-        self._projector = self._projector or Projector(self.geometry, self.device)
-        return self._projector
-
-    def __call__(self, x: Tensor) -> Tensor:
-        return self._built()(x)
-
-    def T(self, y: Tensor) -> Tensor:
-        return self._built().T(y)
 
 
 class Reconstructor:
@@ -57,7 +38,7 @@ class Reconstructor:
                 f"The prior is for {self.size} x {self.size} images: the {self.detectors} "
                 f"detectors are resampled to {self.size}, and the result back to {self.detectors}."
             )
-        self.A: Operator = _Deferred(sinograms, self.size, self.device)
+        self.A = Projector(resized_geometry(sinograms.geometry, self.size), self.device)
         self.batch_size = hardware.batch(self.size)
         self.sigma_y = (sinograms.sigma_y or 0) * noise_gain(self.detectors, self.size) / self.scale
         if self.prior and self.sigma_y < LEAST_NOISE * self.size:

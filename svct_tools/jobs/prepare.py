@@ -16,7 +16,7 @@ from svct_tools.scan.prepare import Scan, prepare
 from svct_tools.store.fill import Work, fill
 from svct_tools.store.output import Output
 from svct_tools.store.plan import Plan
-from svct_tools.store.recipe import Recipe, fingerprint
+from svct_tools.store.recipe import Recipe
 from svct_tools.store.store import Store
 
 
@@ -50,14 +50,14 @@ def store_scan(
     read = lru_cache(maxsize=1)(scan.read)
     given = {name: _plain(value) for name, value in asdict(options).items() if value is not False}
     given |= {"array": array, "pixel_size": pixel_size}
-    file = fingerprint(scan.files)
+    sources = scan.sources
     shape = (scan.count, len(scan.angles), scan.detectors)
 
     def store(kind: str, part: int, links: dict, attributes: dict) -> Store:
         def compute(rows: Sequence[int], advance: Advance) -> np.ndarray:
             return np.stack([read(row)[part] for row in rows]) / pixel
 
-        inputs = {"file": file} | {role: link.id for role, link in links.items()}
+        inputs = sources | {role: link.id for role, link in links.items()}
         recipe = Recipe("reconstruct", given, inputs)
         name = re.sub(r"\..*", "", path.resolve().name) + ("" if part == 0 else "-noise")
         plan = Plan(name, kind, shape, recipe, links)

@@ -31,7 +31,7 @@ def prior_sample(
     """A Gaussian or a mixture is drawn exactly, unless a sampler is named."""
     file = PriorFile.open(name)
     size = file.card["size"]
-    if file.card["arch"] not in ("gaussian", "mixture"):
+    if not file.closed_form:
         sampler = sampler or "second-order"
     steps = (steps or find_schedule(sampler).steps) if sampler else None
 

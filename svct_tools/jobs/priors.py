@@ -30,6 +30,10 @@ class PriorFile:
         )
 
     @property
+    def closed_form(self) -> bool:
+        return self.card["arch"] in ("gaussian", "mixture")
+
+    @property
     def name(self) -> str:
         return self.path.stem.removesuffix(f"-{self.card.get('id')}")
 

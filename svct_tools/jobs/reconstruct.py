@@ -51,7 +51,7 @@ class Reconstruction:
             return cls(sinograms, None, settings.resolved(views), 1, 0)
         file = choose_prior(prior, sinograms.array)
         settings = settings.resolved(views, file.link.name)
-        if settings.method == "exact" and file.card["arch"] not in ("gaussian", "mixture"):
+        if settings.method == "exact" and not file.closed_form:
             raise no_closed_form(file.name)
         if size > MOST_SAMPLED_SIZE:
             raise SvctError(

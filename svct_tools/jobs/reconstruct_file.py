@@ -12,7 +12,7 @@ from svct_tools.jobs.export import export, export_recipe, is_exported
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.reconstruct import Reconstruction
 from svct_tools.jobs.sinograms import Sinograms
-from svct_tools.jobs.tune import with_weight
+from svct_tools.jobs.tuned_weight import with_weight
 from svct_tools.sampling.settings import Settings, find_method
 from svct_tools.scan.options import ScanOptions
 from svct_tools.store.output import Output
@@ -63,6 +63,7 @@ def reconstruct_file(
     foreign = not is_store(path)
     if foreign:
         sinograms, used, whole = _read_foreign(path, reading)
+        output.spare(used.files)
     else:
         sinograms, whole = _read_store(path, reading), None
     picture = foreign and target is not None and target.suffix.lower() in PICTURES

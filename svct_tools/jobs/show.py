@@ -10,14 +10,14 @@ from svct_tools.console import warn
 from svct_tools.errors import SvctError
 from svct_tools.formats.export import read_metadata
 from svct_tools.formats.results import figure_id
-from svct_tools.jobs.arrays import Array, open_array, short_name
+from svct_tools.jobs.arrays import Array, open_array, short_name, store_kind
 from svct_tools.jobs.comparison import Comparison, Given
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.show_arrays import Case, draw_grid, draw_pixel, draw_reconstructions
 from svct_tools.report.figure_file import SUFFIXES, write_figure
 from svct_tools.scan.options import ScanOptions, Selection
 from svct_tools.store.output import Output, published
-from svct_tools.store.recipe import Recipe, fingerprint
+from svct_tools.store.recipe import Recipe
 from svct_tools.store.store import Store, is_store
 
 if TYPE_CHECKING:
@@ -140,7 +140,7 @@ def _angles(spec: str | None) -> list[Any] | None:
 
 def _kind(path: Path, choices: Choices) -> str:
     if is_store(path):
-        return Store(path).kind
+        return store_kind(Store(path))
     if choices.kind or choices.given.truth or choices.given.sinograms:
         return choices.kind or "reconstructions"
     if (record := read_metadata(path)) and record.get("kind") != "sinograms":
@@ -169,10 +169,9 @@ def _show_scan(path: Path, choices: Choices, output: Output) -> Path:
 
     from svct_tools.jobs.prepare import read_scan
 
-    angles = _angles(choices.given.angles)
-    values, unit = (np.array(angles[0]), angles[1]) if angles else (None, None)
+    angles = choices.given.angles
     try:
-        scan = read_scan(path, choices.array, ScanOptions(values, unit, choices.axes))
+        scan = read_scan(path, choices.array, ScanOptions.of(angles, choices.axes))
     except SvctError as error:
         if path.suffix not in (".npy", ".zarr") or not path.exists():
             raise
@@ -189,6 +188,6 @@ def _show_scan(path: Path, choices: Choices, output: Output) -> Path:
         title = f"{path.name}: {len(scan.angles):,} views, corrected as for reconstruction"
         return sinograms_figure(title, live, scan.angles.tolist(), scan.center, None)
 
-    options = {"items": items, "array": choices.array, "axes": choices.axes, "angles": angles}
-    recipe = Recipe("show", options, {"file": fingerprint(scan.files)})
+    options = {"items": items, "array": choices.array, "axes": choices.axes}
+    recipe = Recipe("show", options | {"angles": _angles(angles)}, scan.sources)
     return _write(path.stem, recipe, draw, output)

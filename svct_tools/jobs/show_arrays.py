@@ -26,8 +26,9 @@ class Case(NamedTuple):
     @classmethod
     def of(cls, path: Path, given: Given) -> "Case":
         samples = open_array(path, "reconstructions")
-        truth = _source(samples, "images", given.truth, "--truth")
         measured = _source(samples, "sinograms", given.sinograms, "--sinograms")
+        owner = samples if given.truth or "images" in samples.links else measured or samples
+        truth = _source(owner, "images", given.truth, "--truth")
         # No picture of a case needs the noise, so none should fail for want of it.
         return cls(samples, truth, Sinograms.of(measured, 0.0, given.angles) if measured else None)
 

@@ -14,14 +14,14 @@ if TYPE_CHECKING:
     from svct_tools.tomo.geometry import Geometry
 
 
-def read_angles(spec: str, unit: str | None = None) -> list[float]:
+def read_angles(spec: str) -> list[float]:
     """The value of `--angles`, in radians."""
     from svct_tools.formats.angles import parse_angles
     from svct_tools.scan.angles import to_radians
 
     values, stated = parse_angles(spec)
-    radians, used, doubt = to_radians(values, unit or stated)  # type: ignore[arg-type]
-    hint = "" if unit or stated else " (end --angles with deg or rad to say which)"
+    radians, used, doubt = to_radians(values, stated)
+    hint = "" if stated else " (end --angles with deg or rad to say which)"
     say(f"Angles: {len(radians)}, read as {used}{hint}")
     if doubt:
         warn(doubt)

@@ -17,7 +17,7 @@ from svct_tools.jobs.arrays import Array
 from svct_tools.jobs.checkpoint import Checkpoint
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.staging import staged
-from svct_tools.jobs.train import Training
+from svct_tools.jobs.training_options import Training
 from svct_tools.priors.files import NETWORKS, network_prior, save_prior, section
 from svct_tools.priors.fitting import fit_gaussian, fit_mixture
 from svct_tools.priors.gaussian import Gaussian
@@ -103,8 +103,6 @@ def _process_group(device: torch.device, batch_size: int) -> Iterator[None]:
         return
     if batch_size % ranks.count:
         raise SvctError(f"--batch-size {batch_size} does not divide among {ranks.count} processes.")
-    if device.type == "cuda":
-        torch.cuda.set_device(device)
     distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
     try:
         yield

@@ -12,12 +12,12 @@ from svct_tools.jobs.arrays import short_name
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.priors import choose_prior
 from svct_tools.jobs.sinograms import Sinograms
+from svct_tools.jobs.tuned_weight import read_tuned
 from svct_tools.sampling.search import best_weight, search_weight
 from svct_tools.sampling.settings import Settings, find_method
 from svct_tools.store.output import Output, published
 from svct_tools.store.recipe import Recipe
 
-FIELDS = {"id", "method", "views", "sampler", "steps", "weight", "nmc"}
 FAR_FROM_ONE = 1.3
 
 
@@ -48,7 +48,7 @@ def tune(
         options["angles"] = sinograms.angles
     recipe = Recipe("tune", options, {"sinograms": source.id, "prior": file.link.id})
     path = output.place(f"{short_name(source)}-{settings.method}-weight", recipe, ".json")
-    if not output.holds(path, recipe, lambda found: _read(found).get("id")):
+    if not output.holds(path, recipe, lambda found: read_tuned(found).get("id")):
         from svct_tools.jobs.consistency import ConsistencyCheck
         from svct_tools.jobs.posterior import Reconstructor
 
@@ -73,41 +73,8 @@ def tune(
         origin = {"n": len(rows), "prior": file.link.id, "id": recipe.id, "trials": tried}
         with published(path) as scratch:
             scratch.write_text(json.dumps(case | best | origin) + "\n")
-    tuned = _read(path)
+    tuned = read_tuned(path)
     say("{method} at {views} views: weight {weight:g}, NMC {nmc:.3g}".format(**tuned))
     if not 1 / FAR_FROM_ONE < tuned["nmc"] < FAR_FROM_ONE:
         warn("no weight tried brings NMC near 1. Raise --steps, or use --method moments.")
     return path
-
-
-def _read(path: Path) -> dict[str, Any]:
-    """What `tune` wrote there, or nothing."""
-    try:
-        result = json.loads(path.read_bytes())
-        return result if result.keys() >= FIELDS else {}
-    except (OSError, ValueError, AttributeError):
-        return {}
-
-
-def with_weight(settings: Settings, weight: str | None, views: int) -> Settings:
-    """Apply `--weight`: a number, or a file that `tune` made."""
-    if weight is None:
-        return settings
-    try:
-        return replace(settings, weight=float(weight))
-    except ValueError:
-        tuned = _read(Path(weight))
-    if not tuned:
-        raise SvctError(f"--weight {weight!r} is neither a number nor a file made by `svct tune`.")
-    if tuned["method"] != settings.method:
-        raise SvctError(
-            f"{weight} is a weight for --method {tuned['method']}, not {settings.method}."
-        )
-    settings = replace(settings, weight=tuned["weight"]).resolved(views)
-    case = {"views": views, "sampler": settings.sampler, "steps": settings.steps}
-    if any(tuned[name] != value for name, value in case.items()):
-        warn(
-            "this weight was tuned for {views} views and {steps} {sampler} steps. Tune again, or "
-            "leave out --weight for a default that suits this case.".format(**tuned)
-        )
-    return settings

@@ -79,6 +79,8 @@ def sample_posterior(
     particles: int | None = None,
 ) -> Tensor:
     """`svct reconstruct` on tensors, in one batch: (B, samples, N, N), in the prior's units."""
+    if samples < 0:
+        raise SvctError(f"samples cannot be negative, and is {samples}.")
     count, views, _ = measurement.y.shape
     settings = Settings(method, sampler, steps, weight, particles).resolved(views, prior.shipped_as)
     noise = Noise(sample_labels(seed, "reconstruct", range(count), samples), measurement.y.device)

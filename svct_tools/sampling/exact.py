@@ -5,6 +5,7 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
+from svct_tools.errors import SvctError
 from svct_tools.priors.covariance import Covariance
 from svct_tools.priors.dct import idct
 from svct_tools.priors.mixture import GaussianPrior, MixturePrior
@@ -104,6 +105,8 @@ _shared_posterior = lru_cache(maxsize=1)(Posterior)
 def exact(prior: Prior, measurement: Measurement, noise: Noise) -> Tensor:
     if not isinstance(prior, MixturePrior):
         raise no_closed_form("this prior")
+    if not measurement.sigma_y:
+        raise SvctError("The exact posterior needs a noise level above zero.")
     model = (prior, measurement.A.geometry, measurement.sigma_y, measurement.smooth_share)
     if measurement.relative_noise is None:
         return _shared_posterior(*model).draw(measurement.y, noise)

@@ -1,13 +1,12 @@
 """Linear algebra on batches, in which no image affects another."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor
 
 from svct_tools.priors.prior import Prior
-
-LinearMap = Callable[[Tensor], Tensor]
+from svct_tools.tomo.projector import LinearMap
 
 # Asking a GPU whether all are done stalls it, so only long solves ask. Finished images idle.
 GPU_ITERATIONS_A_CHECK = 64

@@ -17,9 +17,9 @@ SMOOTH_KNEE = 8
 class Measurement:
     """Sinograms y = A(x) + σ_y ε, of shape (B, views, detectors).
 
-    `sigma_y` is positive. Where noise differs between readings, `relative_noise` has y's shape
-    and multiplies it; inf there marks a dead reading, which says nothing about x. `smooth_share`
-    of the variance is correlated along the detector, as drift and motion make it.
+    Where noise differs between readings, `relative_noise` has y's shape and multiplies `sigma_y`;
+    inf there marks a dead reading, which says nothing about x. `smooth_share` of the variance is
+    correlated along the detector, as drift and motion make it.
     """
 
     A: Operator
@@ -35,6 +35,8 @@ class Measurement:
                 f"y must be (B, {geometry.views}, {geometry.detectors}) for this geometry, "
                 f"not {tuple(self.y.shape)}."
             )
+        if not 0 <= self.sigma_y < float("inf"):
+            raise SvctError(f"sigma_y must be a finite number from 0 up, not {self.sigma_y}.")
 
     @property
     def deviation(self) -> Tensor | float:

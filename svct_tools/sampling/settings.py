@@ -96,11 +96,15 @@ class Settings:
             raise SvctError(f"--weight must be a finite number from 0 up, not {weight}.")
         if self.particles is not None and self.method != "smc":
             raise SvctError("--particles is for --method smc.")
+        if (self.particles or 0) < 0:
+            raise SvctError(f"--particles must be 1 or more, not {self.particles}.")
         if method.sampler is None:
             return Settings(self.method, weight=weight)
         sampler = self.sampler or method.sampler
         schedule = find_schedule(sampler)
-        steps = self.steps or schedule.steps
+        steps, least = self.steps or schedule.steps, 2 if self.method == "smc" else 1
+        if steps < least:
+            raise SvctError(f"--steps must be {least} or more, not {steps}.")
         if weight is None and method.weight == "tuned":
             weight = default_weight(self.method, views, step_size(sampler, steps), prior)
         particles = (self.particles or DEFAULT_PARTICLES) if self.method == "smc" else None

@@ -38,3 +38,13 @@ class ScanOptions:
     """Subtract nothing from the line integrals: neither stripes nor the level in air."""
     dead: Sequence[int] | None = None
     """The dead detectors; an empty list says that there are none."""
+
+    @classmethod
+    def of(cls, angles: str | None, axes: str | None, unit: AngleUnit | None = None) -> ScanOptions:
+        """From the texts of `--angles` and `--axes`. `unit` overrides one that `angles` ends in."""
+        values, stated = None, None
+        if angles is not None:
+            from svct_tools.formats.angles import parse_angles
+
+            values, stated = parse_angles(angles)
+        return cls(values, unit or stated, axes and axes.lower())

@@ -20,6 +20,7 @@ from svct_tools.scan.slices import Slice, SliceReader
 from svct_tools.scan.summary import note_angles, note_corrections, note_noise, note_values
 from svct_tools.scan.turn import find_turn
 from svct_tools.scan.values import looks_like_counts
+from svct_tools.store.recipe import fingerprint
 
 _PROBES = 3
 """The number of slices that a stack's shared estimates come from."""
@@ -53,6 +54,12 @@ class Scan:
     @property
     def files(self) -> tuple[Path, ...]:
         return self._reader.raw.files
+
+    @property
+    def sources(self) -> dict[str, str]:
+        """The identity of all that it was read from, for a recipe."""
+        export = self._reader.raw.export_id
+        return {"file": fingerprint(self.files)} | ({"export": export} if export else {})
 
     @property
     def smooth_share(self) -> float:

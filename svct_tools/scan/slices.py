@@ -89,7 +89,7 @@ class SliceReader:
         return line_integrals(readings, beam), beam
 
     def _listed_dead(self, detectors: int) -> list[int]:
-        listed = [] if self.options.dead is None else list(self.options.dead)
+        listed = list(self.options.dead or ())
         if any(not 0 <= detector < detectors for detector in listed):
             raise SvctError(f"--dead is out of range: the detectors run from 0 to {detectors - 1}.")
         return listed

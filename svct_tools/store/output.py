@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,6 +30,11 @@ class Output:
         readable = re.sub(r"[^\w.+-]+", "_", name).encode()[:80].decode(errors="ignore")
         return work_folder() / f"{readable}-{recipe.id}{suffix}"
 
+    def spare(self, inputs: Iterable[Path]) -> None:
+        """Refuse to write over a file that is being read, which has no recipe to tell it by."""
+        if self.path and self.path.resolve() in map(Path.resolve, inputs):
+            raise _is_input(self.path)
+
     def holds(self, path: Path, recipe: Recipe, identify: Callable[[Path], str | None]) -> bool:
         """Whether `path` already has this recipe. If not, it is free to write, or this raises.
 
@@ -46,13 +51,17 @@ class Output:
                 "alone. Choose another -o, or remove it yourself."
             )
         if found in recipe.inputs.values():
-            raise SvctError(f"{path} is an input of this command. Choose another -o.")
+            raise _is_input(path)
         if not self.force:
             raise SvctError(
                 f"{path} was made from a different recipe (other inputs or options). "
                 "Choose another -o, or give --force to replace it."
             )
         return False
+
+
+def _is_input(path: Path) -> SvctError:
+    return SvctError(f"{path} is an input of this command. Choose another -o.")
 
 
 def scratch_name(path: Path) -> Path:

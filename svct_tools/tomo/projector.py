@@ -1,6 +1,7 @@
 """The parallel-beam projector and its exact adjoint, in plain torch."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, Protocol
 
 import torch
@@ -48,9 +49,13 @@ class Projector:
             has_csr = self.device.type in CSR_DEVICES
             sparse = has_csr and sparse_bytes(geometry, dtype) <= SPARSE_LIMIT_BYTES
         self.sparse = sparse
-        self._form = (Sparse if sparse else MatrixFree)(geometry, self.device, dtype)
         self._image = (geometry.size, geometry.size)
         self._sinogram = (geometry.views, geometry.detectors)
+
+    @cached_property
+    def _form(self) -> Sparse | MatrixFree:
+        """Built on first use: FBP needs the geometry alone, and the matrices can take 1 GB."""
+        return (Sparse if self.sparse else MatrixFree)(self.geometry, self.device, self.dtype)
 
     def __call__(self, x: Tensor) -> Tensor:
         """(..., size, size) -> (..., views, detectors)."""

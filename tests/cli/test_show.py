@@ -120,6 +120,13 @@ def test_a_diverged_sample_is_shown_and_not_averaged(drawn, value):
     assert_shows(top_row(figure)["Mean"], np.delete(samples[0], 4, 0).mean(0))
 
 
+def test_an_array_finds_its_truth_through_the_sinograms(drawn):
+    np.save("theirs.npy", read("r8.zarr"))
+    assert_shows(
+        top_row(drawn("theirs.npy --sinograms y8.zarr --items 3"))["Truth"], read("x.zarr")[3]
+    )
+
+
 def test_large_units_are_not_divergence(drawn):
     np.save("theirs.npy", 1000 * read("r8.zarr"))
     assert "diverged" not in " ".join(words(drawn("theirs.npy --kind reconstructions --items 0")))

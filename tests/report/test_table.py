@@ -7,9 +7,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 from svct_tools.errors import SvctError
+from svct_tools.metrics import verdict
 from svct_tools.report.records import format_figure, parse_records
 from svct_tools.report.table import csv_table, latex_table, markdown_table, terminal_table
-from svct_tools.report.table_layout import lay_out
+from svct_tools.report.table_layout import SHORT_VERDICTS, lay_out
 
 METHODS = ["fbp", "mcg", "dps", "pig", "moments"]
 VIEWS = [1, 3, 6, 12, 18, 30, 90, 180]
@@ -115,3 +116,7 @@ def test_latex_rows_fill_the_declared_columns():
 def test_anything_but_metrics_is_refused(line):
     with pytest.raises(SvctError, match=r"m\.jsonl.*svct metrics --json"):
         parse_records([line], "m.jsonl")
+
+
+def test_the_verdicts_that_are_shortened_exist():
+    assert set(SHORT_VERDICTS) == {verdict.CONSISTENT, verdict.NOT_FITTING}

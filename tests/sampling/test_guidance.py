@@ -121,3 +121,13 @@ def test_a_sinogram_of_another_shape_is_refused(gaussian, problem):
     _, measurement = problem(gaussian, 3)
     with pytest.raises(SvctError, match=r"\(B, 3, 12\)"):
         replace(measurement, y=measurement.y[0])
+
+
+def test_impossible_noise_and_counts_are_refused(gaussian, problem):
+    _, measurement = problem(gaussian, 3)
+    with pytest.raises(SvctError, match="from 0 up"):
+        replace(measurement, sigma_y=-1)
+    with pytest.raises(SvctError, match="above zero"):
+        sample_posterior(gaussian, replace(measurement, sigma_y=0), "exact")
+    with pytest.raises(SvctError, match="negative"):
+        sample_posterior(gaussian, measurement, samples=-1)

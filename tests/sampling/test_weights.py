@@ -43,6 +43,9 @@ def test_longer_steps_get_a_lower_default():
         (Settings("moments", weight=1), "has no weight"),
         (Settings("dps", weight=math.nan), "finite"),
         (Settings("dps", particles=4), "for --method smc"),
+        (Settings("smc", particles=-1), "1 or more"),
+        (Settings(steps=-1), "1 or more"),
+        (Settings("smc", steps=1), "2 or more"),
         (Settings("magic"), "Choose from fbp, tv"),
     ],
 )
