@@ -1,4 +1,4 @@
-"""Sinograms -> the guidance weight that brings NMC nearest 1, as a JSON file."""
+"""Sinograms -> the lowest guidance weight that brings NMC to 1, as a JSON file."""
 
 import json
 import math
@@ -43,7 +43,7 @@ def tune(
     )
     case = {"method": settings.method, "sampler": settings.sampler, "steps": settings.steps}
     options: dict[str, Any] = case | {"n": len(rows), "refinements": refinements, "seed": seed}
-    options |= {"weight": settings.weight, "sigma_y": sinograms.sigma_y}
+    options |= {"weight": settings.weight, "sigma_y": sinograms.sigma_y, "crossing": "first"}
     if sinograms.angles != source.attributes.get("angles"):
         options["angles"] = sinograms.angles
     recipe = Recipe("tune", options, {"sinograms": source.id, "prior": file.link.id})

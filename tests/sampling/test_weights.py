@@ -69,3 +69,12 @@ def test_search_settles_for_the_lowest_nmc_and_backs_away_from_divergence():
 def test_a_tie_goes_to_the_lower_weight():
     assert best_weight({1: 20, 3: 10.5, 10: 10, 30: 11}) == 3
     assert best_weight({1: 1.05, 3: 1.0, 10: 0.9}) == 3
+
+
+@pytest.mark.parametrize("guess", [30, 600, 1500, 5000, 20_000])
+def test_the_search_takes_the_first_crossing_of_1(guess):
+    def nmc(weight):
+        """Through 1 at a weight of 1,000, and up through it again at 9,000."""
+        return max((1000 / weight) ** 0.5, (weight / 9000) ** 0.5)
+
+    assert best_weight(search_weight(nmc, guess, 2)) == pytest.approx(1000, rel=0.05)
