@@ -80,7 +80,8 @@ def _export(path: Path) -> Description | None:
     if record is None:
         return None
     layout = {key: record[key] for key in ("shape", "channels", "ranges") if key in record}
-    return dict(type="export", **layout, pixel_size=record["pixel_size_mm"]) | record["metadata"]
+    metadata: Description = record["metadata"]
+    return {"type": "export", **layout, "pixel_size": record["pixel_size_mm"], **metadata}
 
 
 def _foreign(path: Path, array: str | None, options: ScanOptions) -> Description:
