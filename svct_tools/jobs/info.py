@@ -79,9 +79,8 @@ def _export(path: Path) -> Description | None:
     record = read_record(path)
     if record is None:
         return None
-    layout = {key: record[key] for key in ("shape", "channels", "ranges") if key in record}
-    metadata: Description = record["metadata"]
-    return {"type": "export", **layout, "pixel_size": record["pixel_size_mm"], **metadata}
+    layout: Description = {k: record[k] for k in ("shape", "channels", "ranges") if k in record}
+    return {"type": "export", **layout, "pixel_size": record["pixel_size_mm"], **record["metadata"]}
 
 
 def _foreign(path: Path, array: str | None, options: ScanOptions) -> Description:
