@@ -28,7 +28,8 @@ ifeq ($(PROFILE),smoke)
   N ?= 2
   VIEWS ?= 1 6 180
   FEATURES ?= none
-  STEPS ?= --steps 10
+  # With far fewer, pig diverges.
+  STEPS ?= --steps 50
   TRAIN ?= --steps 5 --width 8 --rank 8
   TUNE_N ?= 1
 else ifeq ($(PROFILE),quick)
