@@ -155,12 +155,15 @@ $(SCORES): $$(filter cell@$$(set)@%,$(CELLS))
 	@cat $(records) | $(SVCT) metrics --features $(FEATURES) --json \
 	  $(addprefix --dataset ,$(filter LIDC LDCT JET,$(own))) $(keep)
 
+# Stores are published by name, without the folder that held them.
+publish = sed 's|,/[^,]*/|,|' "$$SVCT_WORK/table2.csv" > docs/results/$1
+
 results:
 	mkdir -p docs/results
 	$(MAKE) table2 DATASETS="ct jet" RUN=results N=128
-	cp "$$SVCT_WORK/table2.csv" docs/results/table2.csv
+	$(call publish,table2.csv)
 	$(MAKE) table2 DATASETS="ct jet" RUN=spread N=16 SAMPLES=2 FEATURES=none
-	cp "$$SVCT_WORK/table2.csv" docs/results/spread.csv
+	$(call publish,spread.csv)
 	$(VENV)/bin/python examples/plot_table2.py docs/results/views.png \
 	  docs/results/table2.csv docs/results/spread.csv
 

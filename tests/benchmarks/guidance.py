@@ -7,6 +7,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from svct_tools import linearise, load_prior, sample_posterior
+from svct_tools.jobs.hardware import keep_freed_memory
 from svct_tools.priors import precision
 from svct_tools.priors.networks import NCSNppPrior, NetworkPrior, SmallPrior
 from tests.benchmarks import deepinv_peer
@@ -119,12 +120,13 @@ def paper_network(gaussian):
         linearise(prior, x, 1.0)[1](probe)
 
     with FlopCounterMode(display=False) as counter:
-        passes()
+        prior.denoise(x, 1.0)
     work = counter.get_total_flops() / SAMPLE_BATCH
     return f"{1e3 * seconds(passes) / SAMPLE_BATCH:.0f}", f"{work / 1e9:.0f}"
 
 
 def main():
+    keep_freed_memory()  # as the command does, and for the peers too
     prior = load_prior("ct")
     table(
         f"A DPS step with the same network, batch of {BATCH}: ms an image",
@@ -147,6 +149,6 @@ def main():
     )
     table(
         f"A forward and a backward pass of ncsnpp, batch of {SAMPLE_BATCH}",
-        ["ms an image", "GFLOP an image"],
+        ["ms an image", "GFLOP of a forward pass"],
         [paper_network(prior.gaussian)],
     )

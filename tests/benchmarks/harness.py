@@ -12,7 +12,7 @@ from statistics import median
 from typing import NamedTuple
 
 SVCT = (sys.executable, "-m", "svct_tools")
-LEAST_TIMING_SECONDS = 1.0
+LEAST_TIMING_SECONDS = 3.0
 
 
 class Run(NamedTuple):
