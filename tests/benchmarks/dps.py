@@ -12,10 +12,9 @@ from tests.benchmarks.harness import table
 IMAGES, VIEWS, SIGMA_Y = 8, 18, 0.58
 # The prior, the steps, and the weights to try.
 CASES = [
-    ("ct", 100, (1, 3, 10, 30, 70, 200)),
-    ("its Gaussian fit", 100, (1, 3, 10, 30, 70, 200)),
-    ("ct", 300, (10, 30, 70)),
-    ("ct", 1000, (10, 30, 70)),
+    ("ct", 100, (3, 10, 30, 100, 200)),
+    ("its Gaussian fit", 100, (3, 10, 30, 100, 200)),
+    ("ct", 1000, (30, 100)),
 ]
 
 
