@@ -26,13 +26,13 @@ def column(rows, key):
 
 def plot(axes, rows, key):
     title, ideal, scale = FIGURES[key]
+    axes.set(xscale="log", yscale=scale, xlabel="Views")
     axes.axhline(ideal, color="grey", linestyle="--", linewidth=1, label="true posterior")
     for method in dict.fromkeys(row["method"] for row in rows):
         line = sorted((r for r in rows if r["method"] == method), key=lambda r: int(r["views"]))
         points = (column(line, name) for name in ("views", key, f"{key}_se"))
         axes.errorbar(*points, marker="o", markersize=3, color=COLOURS.get(method), label=method)
     views = sorted({int(row["views"]) for row in rows})
-    axes.set(xscale="log", yscale=scale, xlabel="Views")
     axes.set_title(f"{rows[0]['dataset']}: {title}, n = {rows[0]['n']}", fontsize=10)
     axes.set_xticks(views, map(str, views))
     axes.set_xticks([], minor=True)
