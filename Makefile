@@ -162,7 +162,7 @@ results:
 	mkdir -p docs/results
 	$(MAKE) table2 DATASETS="ct jet" RUN=results N=128
 	$(call publish,table2.csv)
-	$(MAKE) table2 DATASETS="ct jet" RUN=spread N=8 SAMPLES=2 FEATURES=none
+	$(MAKE) table2 DATASETS="ct jet" RUN=spread N=24 SAMPLES=2 FEATURES=none
 	$(call publish,spread.csv)
 	$(VENV)/bin/python examples/plot_table2.py docs/results/views.png \
 	  docs/results/table2.csv docs/results/spread.csv
