@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from svct_tools.errors import SvctError
+    from svct_tools.physics.geometry import Geometry
+    from svct_tools.physics.projector import Projector
     from svct_tools.priors.files import load_prior
     from svct_tools.priors.prior import Denoiser, Prior
     from svct_tools.sampling.draw import sample_posterior
     from svct_tools.sampling.linear import linearise
     from svct_tools.sampling.measurement import Measurement
-    from svct_tools.tomo.geometry import Geometry
-    from svct_tools.tomo.projector import Projector
 
 __all__ = [
     "Denoiser",
@@ -31,10 +31,10 @@ __all__ = [
 # Each is imported on first use, so that the command starts without torch.
 _MODULES = {
     "Denoiser": "priors.prior",
-    "Geometry": "tomo.geometry",
+    "Geometry": "physics.geometry",
     "Measurement": "sampling.measurement",
     "Prior": "priors.prior",
-    "Projector": "tomo.projector",
+    "Projector": "physics.projector",
     "SvctError": "errors",
     "linearise": "sampling.linear",
     "load_prior": "priors.files",

@@ -6,7 +6,7 @@ import typer
 
 from svct_tools.cli import options
 from svct_tools.cli.pipes import input_paths, text_width
-from svct_tools.jobs.comparison import Comparison, Given
+from svct_tools.data.comparison import Comparison, Given
 from svct_tools.jobs.hardware import Hardware
 
 FEATURES = ("inception", "clip", "dinov2")
@@ -68,7 +68,7 @@ def metrics(
     given = Given(truth, sinograms, sigma_y, angles, dataset, method, by_group)
     comparisons = [Comparison.of(path, given) for path in input_paths(reconstructions)]
 
-    from svct_tools.jobs.metrics import metrics as job
+    from svct_tools.jobs.metrics.job import metrics as job
     from svct_tools.report.summary import summary
 
     for record in job(comparisons, extractors, weights, seed, Hardware(device, batch_size)):

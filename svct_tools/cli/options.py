@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from svct_tools.formats.export import is_export_path
+from svct_tools.formats.export.files import is_export_path
 from svct_tools.store.shard import Shard
 
 

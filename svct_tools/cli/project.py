@@ -6,9 +6,9 @@ import typer
 
 from svct_tools.cli import options
 from svct_tools.cli.pipes import for_each
+from svct_tools.data.sinograms import read_angles
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.project import project as job
-from svct_tools.jobs.sinograms import read_angles
 from svct_tools.store.output import Output
 
 

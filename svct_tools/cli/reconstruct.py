@@ -8,7 +8,7 @@ import typer
 from svct_tools.cli import options
 from svct_tools.cli.pipes import for_each
 from svct_tools.jobs.hardware import Hardware
-from svct_tools.jobs.reconstruct_file import FileOptions, Request, reconstruct_file
+from svct_tools.jobs.reconstruct.command import FileOptions, Request, reconstruct_file
 from svct_tools.sampling.settings import DEFAULT_METHOD, DEFAULT_PARTICLES, METHODS, Settings
 from svct_tools.scan.options import ScanOptions
 from svct_tools.store.output import Output

@@ -5,9 +5,9 @@ import typer
 
 from svct_tools.cli import options
 from svct_tools.cli.pipes import announce, input_paths
-from svct_tools.jobs.comparison import Given
-from svct_tools.jobs.show import Choices, show_calibration, show_pixel
-from svct_tools.jobs.show import show as job
+from svct_tools.data.comparison import Given
+from svct_tools.jobs.show.job import Choices, show_calibration, show_pixel
+from svct_tools.jobs.show.job import show as job
 from svct_tools.store.output import Output
 
 

@@ -7,8 +7,8 @@ import typer
 from svct_tools.cli import options
 from svct_tools.cli.pipes import for_each
 from svct_tools.jobs.hardware import Hardware
-from svct_tools.jobs.train import train as job
-from svct_tools.jobs.training_options import Training
+from svct_tools.jobs.train.job import train as job
+from svct_tools.jobs.train.options import Training
 from svct_tools.store.output import Output
 
 

@@ -5,9 +5,9 @@ import typer
 
 from svct_tools.cli import options
 from svct_tools.cli.pipes import for_each
-from svct_tools.jobs.arrays import open_array
+from svct_tools.data.arrays import open_array
+from svct_tools.data.sinograms import Sinograms
 from svct_tools.jobs.hardware import Hardware
-from svct_tools.jobs.sinograms import Sinograms
 from svct_tools.jobs.tune import tune as job
 from svct_tools.sampling.settings import Settings
 from svct_tools.store.output import Output

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from svct_tools.console import say, warn
+from svct_tools.data.arrays import Array, follow, read_rows, short_name, store_kind
 from svct_tools.errors import SvctError
-from svct_tools.formats.export import check_export_path, read_metadata, write_images
-from svct_tools.jobs.arrays import Array, follow, read_rows, short_name, store_kind
+from svct_tools.formats.export.files import check_export_path, read_metadata, write_images
 from svct_tools.store.output import Output
 from svct_tools.store.recipe import Recipe
 from svct_tools.store.store import Store, is_store

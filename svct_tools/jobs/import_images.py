@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from svct_tools.console import Advance, say
-from svct_tools.formats.images import find_images
+from svct_tools.formats.images.slices import find_images
 from svct_tools.store.fill import Work, fill
 from svct_tools.store.output import Output
 from svct_tools.store.plan import Plan

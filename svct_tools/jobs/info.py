@@ -5,17 +5,17 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from svct_tools.data.arrays import AXES, identity
+from svct_tools.data.tuned import read_tuned
 from svct_tools.errors import SvctError
-from svct_tools.formats.export import read_record
-from svct_tools.jobs.arrays import AXES, identity
-from svct_tools.jobs.tuned_weight import read_tuned
+from svct_tools.formats.export.files import read_record
 from svct_tools.priors.card import SUFFIX, find_prior, read_card, shipped_names
 from svct_tools.scan.options import ScanOptions
 from svct_tools.store.links import Link
 from svct_tools.store.store import Store, is_store
 
 if TYPE_CHECKING:
-    from svct_tools.formats.raw_scan import RawScan
+    from svct_tools.formats.scans.raw_scan import RawScan
 
 Description = dict[str, Any]
 
@@ -85,8 +85,8 @@ def _export(path: Path) -> Description | None:
 
 def _foreign(path: Path, array: str | None, options: ScanOptions) -> Description:
     """An array may be sinograms or images, so it is described as each that it could be."""
-    from svct_tools.formats.arrays import suffix_of
-    from svct_tools.formats.sinograms import open_scan
+    from svct_tools.formats.containers.arrays import suffix_of
+    from svct_tools.formats.scans.sinograms import open_scan
 
     found: Description = {}
     refusals = []
@@ -110,7 +110,7 @@ def _foreign(path: Path, array: str | None, options: ScanOptions) -> Description
 def _as_sinograms(
     raw: "RawScan", path: Path, array: str | None, options: ScanOptions
 ) -> Description:
-    from svct_tools.jobs.prepare import read_scan
+    from svct_tools.jobs.reconstruct.prepare import read_scan
 
     held = {"data": raw.data, "angles": raw.angles, "flats": raw.flats, "darks": raw.darks}
     shapes = {name: list(part.shape) for name, part in held.items() if part is not None}
@@ -128,9 +128,9 @@ def _as_sinograms(
 
 def _as_images(path: Path) -> Description:
     """What `svct import` would find. Like a store, it names no patient."""
-    from svct_tools.formats.arrays import describe as dimensions
-    from svct_tools.formats.image_files import find_volumes
-    from svct_tools.formats.window import choose_window
+    from svct_tools.formats.containers.arrays import describe as dimensions
+    from svct_tools.formats.images.image_files import find_volumes
+    from svct_tools.formats.images.window import choose_window
 
     volumes, skipped = find_volumes([path])
     if not volumes:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from svct_tools.console import Advance
+from svct_tools.data.priors import PriorFile
 from svct_tools.jobs.hardware import Hardware
-from svct_tools.jobs.priors import PriorFile
 from svct_tools.sampling.settings import find_schedule
 from svct_tools.store.fill import Work, fill
 from svct_tools.store.output import Output

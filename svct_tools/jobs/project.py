@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from svct_tools.console import Advance, progress, say
+from svct_tools.data.arrays import Array, open_array, read_rows, short_name
+from svct_tools.data.sinograms import check_sigma_y
 from svct_tools.errors import SvctError
-from svct_tools.jobs.arrays import Array, open_array, read_rows, short_name
 from svct_tools.jobs.hardware import Hardware
-from svct_tools.jobs.sinograms import check_sigma_y
 from svct_tools.store.fill import Work, fill
 from svct_tools.store.output import Output
 from svct_tools.store.plan import Plan
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     import numpy as np
     from torch import Tensor
 
-    from svct_tools.tomo.geometry import Geometry
-    from svct_tools.tomo.projector import Operator
+    from svct_tools.physics.geometry import Geometry
+    from svct_tools.physics.projector import Operator
 
 
 def project(
@@ -44,10 +44,10 @@ def project(
     def start() -> Work:
         import torch
 
+        from svct_tools.physics.geometry import Geometry
+        from svct_tools.physics.projector import Projector
+        from svct_tools.physics.torch_radon import TorchRadonProjector
         from svct_tools.sampling.noise import Noise
-        from svct_tools.tomo.geometry import Geometry
-        from svct_tools.tomo.projector import Projector
-        from svct_tools.tomo.torch_radon import TorchRadonProjector
 
         device, batch = hardware.device(), hardware.batch_size or 2 * hardware.batch(size)
 
@@ -91,8 +91,8 @@ def _paper_noise(
     operator: Callable[["Geometry"], "Operator"],
     batch: int,
 ) -> float:
-    from svct_tools.tomo.geometry import Geometry
-    from svct_tools.tomo.noise import NOISE_FRACTION, REFERENCE_VIEWS, sinogram_ranges
+    from svct_tools.physics.geometry import Geometry
+    from svct_tools.physics.noise import NOISE_FRACTION, REFERENCE_VIEWS, sinogram_ranges
 
     A = operator(Geometry.even(images.shape[1], REFERENCE_VIEWS))
     total = 0.0

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from svct_tools.console import progress, say, warn
+from svct_tools.data.arrays import short_name
+from svct_tools.data.priors import choose_prior
+from svct_tools.data.sinograms import Sinograms
+from svct_tools.data.tuned import read_tuned
 from svct_tools.errors import SvctError
-from svct_tools.jobs.arrays import short_name
 from svct_tools.jobs.hardware import Hardware
-from svct_tools.jobs.priors import choose_prior
-from svct_tools.jobs.sinograms import Sinograms
-from svct_tools.jobs.tuned_weight import read_tuned
 from svct_tools.sampling.search import best_weight, search_weight
 from svct_tools.sampling.settings import Settings, find_method
 from svct_tools.store.output import Output, published
@@ -49,8 +49,8 @@ def tune(
     recipe = Recipe("tune", options, {"sinograms": source.id, "prior": file.link.id})
     path = output.place(f"{short_name(source)}-{settings.method}-weight", recipe, ".json")
     if not output.holds(path, recipe, lambda found: read_tuned(found).get("id")):
-        from svct_tools.jobs.consistency import ConsistencyCheck
-        from svct_tools.jobs.posterior import Reconstructor
+        from svct_tools.jobs.reconstruct.consistency import ConsistencyCheck
+        from svct_tools.jobs.reconstruct.engine import Reconstructor
 
         engine = Reconstructor(sinograms, file, hardware)
         check = ConsistencyCheck(sinograms, engine.device)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from svct_tools.formats.results import FIGURE_CREATOR
+from svct_tools.formats.export.results import FIGURE_CREATOR
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

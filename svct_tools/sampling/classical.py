@@ -2,9 +2,9 @@
 
 from torch import Tensor
 
+from svct_tools.physics.fbp import fbp as filtered_back_projection
+from svct_tools.physics.tv import tv as total_variation
 from svct_tools.sampling.measurement import Measurement
-from svct_tools.tomo.fbp import fbp as filtered_back_projection
-from svct_tools.tomo.tv import tv as total_variation
 
 
 def fbp(measurement: Measurement) -> Tensor:

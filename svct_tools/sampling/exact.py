@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 
 from svct_tools.errors import SvctError
+from svct_tools.physics.geometry import Geometry
+from svct_tools.physics.projector import Projector
 from svct_tools.priors.covariance import Covariance
 from svct_tools.priors.dct import idct
 from svct_tools.priors.mixture import GaussianPrior, MixturePrior
@@ -15,8 +17,6 @@ from svct_tools.sampling.measurement import Measurement
 from svct_tools.sampling.noise import Noise, choose
 from svct_tools.sampling.preconditioner import coarse_space
 from svct_tools.sampling.settings import no_closed_form
-from svct_tools.tomo.geometry import Geometry
-from svct_tools.tomo.projector import Projector
 
 ITERATIONS = 5000
 TOLERANCE = 1e-5

@@ -6,12 +6,12 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
+from svct_tools.physics.geometry import Geometry
 from svct_tools.priors.covariance import Covariance
 from svct_tools.priors.gaussian import Gaussian
 from svct_tools.sampling.linear import LinearMap, conjugate_gradients, conjugate_steps
 from svct_tools.sampling.measurement import Measurement
 from svct_tools.sampling.preconditioner import coarse_space
-from svct_tools.tomo.geometry import Geometry
 
 
 class Innovation:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
+from svct_tools.physics.projector import LinearMap
 from svct_tools.priors.prior import Prior
-from svct_tools.tomo.projector import LinearMap
 
 # Asking a GPU whether all are done stalls it, so only long solves ask. Finished images idle.
 GPU_ITERATIONS_A_CHECK = 64

@@ -2,10 +2,10 @@
 
 from torch import Tensor
 
+from svct_tools.physics.fbp import fbp
 from svct_tools.priors.prior import Denoiser, Prior
 from svct_tools.sampling.linear import linearise, unit
 from svct_tools.sampling.measurement import Measurement
-from svct_tools.tomo.fbp import fbp
 
 
 def mcg(prior: Prior, measurement: Measurement, weight: float) -> Denoiser:

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from svct_tools.errors import SvctError
+from svct_tools.physics.projector import Operator
 from svct_tools.priors.dct import dct_matrix
-from svct_tools.tomo.projector import Operator
 
 # Smooth noise is flat up to this many half cycles across the detector, and falls as 1/f² beyond.
 SMOOTH_KNEE = 8

@@ -14,12 +14,12 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
+from svct_tools.physics.geometry import Geometry
+from svct_tools.physics.projector import Projector
 from svct_tools.priors.covariance import Covariance
 from svct_tools.priors.dct import dct_matrix, idct, radii
 from svct_tools.sampling.linear import LinearMap
 from svct_tools.sampling.measurement import noise_spectrum
-from svct_tools.tomo.geometry import Geometry
-from svct_tools.tomo.projector import Projector
 
 COARSE_RADIUS = 22  # In half cycles across the image: about 400 modes.
 COARSE_GRID = 128  # Those modes look the same on any finer grid.

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from svct_tools.errors import SvctError
-from svct_tools.formats.raw_scan import AngleUnit
+from svct_tools.formats.scans.raw_scan import AngleUnit
 
 _TWO_TURNS = 4 * np.pi * 1.01
 

@@ -5,7 +5,7 @@ from itertools import permutations
 import numpy as np
 
 from svct_tools.errors import SvctError
-from svct_tools.formats.raw_scan import LazyArray, RawScan
+from svct_tools.formats.scans.raw_scan import LazyArray, RawScan
 from svct_tools.scan.findings import Notes
 from svct_tools.scan.options import ScanOptions, Selection
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     import numpy as np
 
-    from svct_tools.formats.raw_scan import AngleUnit
+    from svct_tools.formats.scans.raw_scan import AngleUnit
 
 Values = Literal["counts", "transmission", "integrals"]
 Selection = slice | Sequence[int]
@@ -44,7 +44,7 @@ class ScanOptions:
         """From the texts of `--angles` and `--axes`. `unit` overrides one that `angles` ends in."""
         values, stated = None, None
         if angles is not None:
-            from svct_tools.formats.angles import parse_angles
+            from svct_tools.formats.scans.angles import parse_angles
 
             values, stated = parse_angles(angles)
         return cls(values, unit or stated, axes and axes.lower())

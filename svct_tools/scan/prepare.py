@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 
 from svct_tools.errors import SvctError
-from svct_tools.formats.raw_scan import RawScan
+from svct_tools.formats.scans.raw_scan import RawScan
 from svct_tools.scan.angles import to_radians
 from svct_tools.scan.center import find_center
 from svct_tools.scan.findings import Finding, Notes

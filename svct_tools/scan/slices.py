@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from svct_tools.errors import SvctError
-from svct_tools.formats.raw_scan import RawScan
+from svct_tools.formats.scans.raw_scan import RawScan
 from svct_tools.scan.background import find_background
 from svct_tools.scan.dead import fill, stuck_detectors, wild_detectors
 from svct_tools.scan.layout import read_plane

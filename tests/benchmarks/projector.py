@@ -10,7 +10,7 @@ import zarr
 from skimage.transform import iradon, radon
 
 from svct_tools import Geometry, Projector
-from svct_tools.tomo.fbp import fbp
+from svct_tools.physics.fbp import fbp
 from tests.benchmarks import deepinv_peer
 from tests.benchmarks.astra_peer import Astra
 from tests.benchmarks.harness import (

@@ -6,8 +6,8 @@ import zarr
 
 from svct_tools import Geometry, Projector
 from svct_tools.metrics.fidelity import psnr
-from svct_tools.tomo.fbp import fbp
-from svct_tools.tomo.tv import default_weight, tv
+from svct_tools.physics.fbp import fbp
+from svct_tools.physics.tv import default_weight, tv
 from tests.benchmarks.harness import data, svct, table
 
 VIEWS, SIGMA_Y = (6, 18, 60, 180), 0.58

@@ -7,7 +7,7 @@ import pytest
 import tifffile
 import zarr
 
-from svct_tools.formats.export import read_metadata
+from svct_tools.formats.export.files import read_metadata
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures/format1"
 ANGLES = "0,10,25,40,70,100,120,150deg"

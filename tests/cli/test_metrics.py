@@ -20,8 +20,8 @@ from svct_tools.cli.main import build_app
 from svct_tools.cli.metrics import FEATURES
 from svct_tools.errors import SvctError
 from svct_tools.metrics import extractors
-from svct_tools.tomo.geometry import Geometry
-from svct_tools.tomo.projector import Projector
+from svct_tools.physics.geometry import Geometry
+from svct_tools.physics.projector import Projector
 
 N, SIZE = 10, 16
 APP = build_app()

@@ -13,7 +13,7 @@ import torch
 import zarr
 
 from svct_tools.cli.main import COMMANDS
-from svct_tools.jobs.arrays import follow
+from svct_tools.data.arrays import follow
 from svct_tools.priors.unet import UNet
 from svct_tools.store.store import Store
 

@@ -12,8 +12,8 @@ import torch
 import zarr
 
 from svct_tools import Geometry, Projector
-from svct_tools.formats.export import read_metadata
-from svct_tools.jobs import reconstruct_file
+from svct_tools.formats.export.files import read_metadata
+from svct_tools.jobs.reconstruct import command as reconstruct_file
 from svct_tools.metrics.prediction import inside_interval
 from tests.formats.savers import WITHOUT_ANGLES, save_in_every_format
 

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 from svct_tools.cli.main import build_app
 from svct_tools.errors import SvctError
-from svct_tools.formats.results import figure_id
+from svct_tools.formats.export.results import figure_id
 from svct_tools.store.store import Store
 
 APP = build_app()

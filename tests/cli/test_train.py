@@ -8,7 +8,7 @@ import torch
 import zarr
 from safetensors.torch import load_file
 
-from svct_tools.jobs import training_run
+from svct_tools.jobs.train import run as training_run
 from svct_tools.priors.card import read_card
 from svct_tools.priors.files import load_prior, section
 from svct_tools.priors.trainer import Trainer

@@ -7,9 +7,9 @@ import tifffile
 from PIL import Image
 
 from svct_tools.errors import SvctError
-from svct_tools.formats import writers
-from svct_tools.formats.export import SUFFIXES, read_metadata, write_images
-from svct_tools.formats.images import find_images
+from svct_tools.formats.export import writers
+from svct_tools.formats.export.files import SUFFIXES, read_metadata, write_images
+from svct_tools.formats.images.slices import find_images
 
 IMAGES = np.random.default_rng(0).random((3, 2, 6, 8), np.float32)
 METADATA = {"method": "fbp", "history": ["svct reconstruct é.h5\n", {"σ": 0.5}]}

@@ -12,8 +12,8 @@ from PIL import Image
 from pydicom import uid
 
 from svct_tools.errors import SvctError
-from svct_tools.formats.images import find_images
-from svct_tools.formats.resize import fit_square
+from svct_tools.formats.images.resize import fit_square
+from svct_tools.formats.images.slices import find_images
 
 HU = np.random.default_rng(0).integers(-1024, 1500, (5, 16, 16)).astype(np.int16)
 

@@ -13,8 +13,8 @@ from hypothesis.extra.numpy import basic_indices
 from PIL import Image
 
 from svct_tools.errors import SvctError
-from svct_tools.formats.arrays import Frames
-from svct_tools.formats.sinograms import open_scan
+from svct_tools.formats.containers.arrays import Frames
+from svct_tools.formats.scans.sinograms import open_scan
 from tests.formats.savers import (
     WITHOUT_ANGLES,
     save_data_exchange,
@@ -243,8 +243,8 @@ def test_frames_slice_like_an_array(key):
 
 def test_no_library_is_imported_before_its_format_is_read():
     code = (
-        "import sys, svct_tools.formats.export; assert 'numpy' not in sys.modules;"
-        "import svct_tools.formats.sinograms, svct_tools.formats.images;"
+        "import sys, svct_tools.formats.export.files; assert 'numpy' not in sys.modules;"
+        "import svct_tools.formats.scans.sinograms, svct_tools.formats.images.slices;"
         "heavy = {'torch', 'zarr', 'h5py', 'scipy', 'pydicom', 'nibabel', 'tifffile', 'PIL'};"
         "assert not heavy & set(sys.modules)"
     )

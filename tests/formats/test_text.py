@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from svct_tools.errors import SvctError
-from svct_tools.formats.angles import parse_angles
-from svct_tools.formats.sinograms import open_scan
+from svct_tools.formats.scans.angles import parse_angles
+from svct_tools.formats.scans.sinograms import open_scan
 
 BODY = "5,1,7\n2,9,4\n8,3,6\n1,7,2\n"
 VALUES = np.array([[5, 1, 7], [2, 9, 4], [8, 3, 6], [1, 7, 2]], float)

@@ -7,9 +7,9 @@ import torch
 from svct_tools import Geometry, Measurement, Projector, load_prior, sample_posterior
 from svct_tools.metrics.fidelity import nmc, psnr
 from svct_tools.phantoms.kinds import KINDS
+from svct_tools.physics.tv import tv
 from svct_tools.priors.card import find_prior, read_card, shipped_names
 from svct_tools.priors.mixture import GaussianPrior
-from svct_tools.tomo.tv import tv
 
 
 def noisy(x, sigma):

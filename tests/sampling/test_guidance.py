@@ -7,12 +7,12 @@ import pytest
 import torch
 
 from svct_tools import SvctError, sample_posterior
+from svct_tools.physics.fbp import fbp
 from svct_tools.priors.dct import dct_matrix
 from svct_tools.sampling.dps import dps
 from svct_tools.sampling.mcg import mcg
 from svct_tools.sampling.moments import moments
 from svct_tools.sampling.pig import pig
-from svct_tools.tomo.fbp import fbp
 from tests.dense import DenseGaussian, matrix_of
 
 SIGMAS = [5.0, 0.3, 0.02]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from svct_tools.formats.raw_scan import RawScan
+from svct_tools.formats.scans.raw_scan import RawScan
 from svct_tools.scan.options import ScanOptions
 from svct_tools.scan.prepare import prepare
 

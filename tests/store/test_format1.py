@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from svct_tools.jobs.arrays import follow
-from svct_tools.jobs.priors import choose_prior
+from svct_tools.data.arrays import follow
+from svct_tools.data.priors import choose_prior
 from svct_tools.priors.files import load_prior
 from svct_tools.store.store import Store
 

@@ -1,0 +1,1 @@
+"""What jobs pass around: arrays, sinograms, comparisons, and the files of priors."""

@@ -1,0 +1,117 @@
+"""Open a job's input: one of our stores, or a bare array from another program."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from svct_tools.errors import SvctError
+from svct_tools.store.links import Link
+from svct_tools.store.recipe import fingerprint
+from svct_tools.store.store import Store, is_store
+
+if TYPE_CHECKING:
+    import numpy as np
+
+AXES = {
+    "images": ("N", "H", "W"),
+    "sinograms": ("N", "views", "detectors"),
+    "noise": ("N", "views", "detectors"),
+    "reconstructions": ("N", "samples", "H", "W"),
+}
+
+
+class BareArray:
+    """A .npy file or plain Zarr array, with the axes that it leaves out put back."""
+
+    def __init__(self, path: Path, kind: str) -> None:
+        from svct_tools.formats.containers.bare import open_bare
+
+        self.path, self.kind = path, kind
+        self._values, attributes = open_bare(path)
+        self.attributes: dict[str, Any] = {
+            name: attributes[name] for name in ("angles", "sigma_y", "method") if name in attributes
+        }
+        self.history: list[str] = []
+        self.links: dict[str, Link] = {}
+        shape = tuple(self._values.shape)
+        if not 2 <= len(shape) <= len(AXES[kind]) or 0 in shape:
+            raise SvctError(f"{path} has shape {shape}, but {kind} are ({', '.join(AXES[kind])}).")
+        shape = (1, *shape) if len(shape) == 2 else shape
+        self.shape = (shape[0], 1, *shape[1:]) if len(shape) < len(AXES[kind]) else shape
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    @cached_property
+    def id(self) -> str:
+        return fingerprint([self.path])
+
+    @property
+    def link(self) -> Link:
+        return Link(self.id, (self.path,))
+
+    def read(self, start: int, stop: int) -> "np.ndarray":
+        import numpy as np
+
+        rows = slice(start, stop) if len(self._values.shape) > 2 else slice(None)
+        return np.array(self._values[rows], np.float32).reshape(-1, *self.shape[1:])
+
+
+Array = Store | BareArray
+
+
+def open_array(path: Path, kind: str) -> Array:
+    """A complete array of this kind."""
+    if not path.exists():
+        raise SvctError(f"{path} does not exist.")
+    if not is_store(path):
+        return BareArray(path, kind)
+    store = Store(path)
+    if store.kind != kind:
+        raise SvctError(f"{path} holds {store.kind}, but {kind} are needed here.")
+    store.require_complete()
+    return store
+
+
+def store_kind(store: Store) -> str:
+    """The kind of a store that holds pictures, which a cache of features does not."""
+    if store.kind not in AXES:
+        raise SvctError(f"{store.path} holds {store.kind}, which are for `svct metrics` alone.")
+    return store.kind
+
+
+def identity(path: Path) -> str:
+    """What a link to the store or file at `path` would record."""
+    return Store(path).id if is_store(path) else fingerprint([path])
+
+
+def follow(owner: Array, role: str, option: str) -> Array:
+    """The images, sinograms or noise that `owner` was made from, or an error naming `option`."""
+    if role not in owner.links:
+        raise SvctError(f"{owner.path} does not say which {role} it came from. Give {option}.")
+    link = owner.links[role]
+    for place in filter(Path.exists, link.places):
+        if identity(place) == link.id:
+            return open_array(place, role)
+    raise SvctError(
+        f"{owner.path} was made from the {role} {link.places[0]}, which have since been moved or "
+        f"replaced. Give {option}."
+    )
+
+
+def read_rows(array: Array, rows: Sequence[int], finite: bool = True) -> "np.ndarray":
+    """Ascending rows, read a run at a time."""
+    import numpy as np
+
+    runs = np.split(np.asarray(rows), np.flatnonzero(np.diff(rows) > 1) + 1)
+    values = np.concatenate([array.read(int(run[0]), int(run[-1]) + 1) for run in runs])
+    if finite and not np.isfinite(values).all():
+        first = rows[int(np.argwhere(~np.isfinite(values))[0, 0])]
+        raise SvctError(f"Item {first} of {array.path} has NaN or infinite values. Remove them.")
+    return values
+
+
+def short_name(array: Array) -> str:
+    """The input's file name without its hash, to start the name of what is made from it."""
+    return array.path.resolve().stem.removesuffix(f"-{array.id}")

@@ -1,0 +1,51 @@
+"""The named arrays and texts of a file that can hold several."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from svct_tools.formats.containers.arrays import FileArray
+
+
+@dataclass
+class Contents:
+    """Names are paths such as `exchange/data`. An attribute lies under its owner's name."""
+
+    path: Path
+    arrays: dict[str, FileArray] = field(default_factory=dict)
+    texts: dict[str, str] = field(default_factory=dict)
+    elsewhere: list[Path] = field(default_factory=list)
+    """Other files that values come from: those that `path` links to, or holds as a folder."""
+
+    def add_value(self, name: str, value: Any) -> None:
+        """Keep a text or numbers that are already in memory, and pass over anything else."""
+        try:
+            values = np.asarray(value)
+        except ValueError:  # A ragged list.
+            return
+        item = values.item() if values.size == 1 else None
+        if isinstance(item, str | bytes):
+            self.texts[name] = item.decode(errors="replace") if isinstance(item, bytes) else item
+        elif values.dtype.kind in "iufc":
+            self.arrays[name] = FileArray(
+                self.path, "data", values.shape, values.dtype, lambda: values
+            )
+
+    def refuse_pickles(self) -> None:
+        """Where nothing usable was found, these are the likely cause."""
+        for array in self.arrays.values():
+            if array.dtype.hasobject:
+                array.require_real()
+
+    def add_attributes(self, owner: str, attributes: Mapping[str, Any]) -> None:
+        for key, value in attributes.items():
+            # A matrix in an attribute is never the data.
+            if np.asarray(value, dtype=object).ndim <= 1:
+                self.add_value(join(owner, key), value)
+
+
+def join(group: str, name: str) -> str:
+    return f"{group}/{name}" if group else name

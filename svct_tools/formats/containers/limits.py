@@ -1,0 +1,38 @@
+"""The largest sinograms that are read. They are checked against a file's header."""
+
+from itertools import permutations
+
+from svct_tools.errors import SvctError
+from svct_tools.formats.containers.arrays import describe
+
+MAX_DETECTORS = 4096
+MAX_VIEWS = 10_000
+MAX_SLICES = 100_000
+# For .npz and old .mat files, whose arrays cannot be read in parts.
+MAX_LOADED_BYTES = 2 * 2**30
+# Text has no header to give its shape.
+MAX_TEXT_BYTES = 128 * 2**20
+
+_LIMITS = {"v": MAX_VIEWS, "d": MAX_DETECTORS, "s": MAX_SLICES}
+
+
+def check_size(name: str, shape: tuple[int, ...], axes: str | None = None) -> None:
+    """Refuse a sinogram or stack that is too large; with no `axes`, in every order of them."""
+    for order in [axes] if axes else permutations("vds"[: len(shape)]):
+        # 5000 x 2 x 5000 is not to pass as a scan with two detectors.
+        if not axes and len(shape) == 3 and shape[order.index("d")] < sorted(shape)[1]:
+            continue
+        if all(length <= _LIMITS[axis] for length, axis in zip(shape, order, strict=True)):
+            return
+    raise SvctError(
+        f"{name} is {describe(shape)}, past the limit of {MAX_DETECTORS:,} detectors, "
+        f"{MAX_VIEWS:,} views and {MAX_SLICES:,} slices. Bin or crop it first."
+    )
+
+
+def check_loadable(name: str, size: int) -> None:
+    if size > MAX_LOADED_BYTES:
+        raise SvctError(
+            f"{name} would have to be loaded whole, and its {size / 2**30:.1f} GiB are past the "
+            f"limit of {MAX_LOADED_BYTES // 2**30} GiB. Save it as .npy, HDF5 or MATLAB 7.3."
+        )

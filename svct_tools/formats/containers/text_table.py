@@ -1,0 +1,214 @@
+"""A table of numbers in a CSV or plain text file, as spreadsheets and scripts save it."""
+
+import csv
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from svct_tools.errors import SvctError
+from svct_tools.formats.containers.arrays import reading
+from svct_tools.formats.containers.limits import MAX_TEXT_BYTES
+
+_MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
+_is_number = re.compile(r"[-+]?([.,]?\d[\d.,' ]*(e[-+]?\d+)?|nan|inf(inity)?)", re.I).fullmatch
+_is_error_cell = re.compile(r"#(N/A|[A-Z/0]+[!?])").match
+_is_grouped = {
+    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{mark}' ]\d{{3}})+").fullmatch for mark in ".,"
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """`values` is (rows, columns). The names are empty where the file gives none."""
+
+    values: np.ndarray
+    column_names: list[str]
+    row_names: list[str]
+    notes: list[str]
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+    numbers: int
+    width: int  # Up to the last cell that is not empty.
+
+    @property
+    def indent(self) -> int:
+        return next(i for i, cell in enumerate(self.cells) if cell)
+
+    @property
+    def is_numeric(self) -> bool:
+        return 2 * self.numbers > sum(cell.lower() not in _MISSING for cell in self.cells[1:])
+
+
+def read_table(path: Path) -> Table:
+    """Titles, footers, comments and empty rows are left out, and empty cells become NaN."""
+    rows, separator = _read_rows(path)
+    numeric = [row for row in rows if row.is_numeric]
+    if not numeric:
+        if any(re.search(r"\d[ij]\)?$", cell) for row in rows[:5] for cell in row.cells):
+            raise SvctError(f"{path} holds complex numbers. Save their phase or real part.")
+        raise SvctError(f"{path} holds no table of numbers.")
+    widths = Counter(row.width for row in numeric)
+    width = max(widths, key=lambda width: widths[width] * width)
+    # A title may hold a number or two, such as a date or the table's size.
+    start = next((row for row in numeric if row.numbers > min(2, (width - 1) // 2)), numeric[0])
+    above = [row for row in rows if row.line < start.line]
+    body = [row for row in rows if start.line <= row.line <= numeric[-1].line]
+    for row in body:
+        if not row.width <= width <= len(row.cells):
+            raise SvctError(
+                f"Line {row.line} of {path} has {row.width} values where others have {width}. "
+                "The file is cut off, or holds more than one table."
+            )
+    if len(body) > 1 and _is_number(body[1].cells[0]) and _numbers_the_columns(body[0]):
+        above.append(body.pop(0))
+    while len(body) > 1 and _is_number(body[0].cells[0]) and _is_word(body[-1].cells[0]):
+        body.pop()  # Totals.
+    # A header may have a row of units under it, and may name a last column that is empty.
+    room = min(len(row.cells) for row in body)
+    headers = [row for row in above if width <= row.width <= room][-2:]
+    width = min((row.width for row in headers), default=width)
+
+    columns = [i for i in range(width) if not _is_text([row.cells[i] for row in body])]
+    if not headers and not any(row.cells[0] for row in body):
+        columns = [i for i in columns if i >= min(row.indent for row in body)]
+    values = _to_numbers(path, body, columns, separator)
+    names = [" ".join(row.cells[i] for row in headers).strip() for i in columns] if headers else []
+    row_names = [row.cells[columns[0] - 1] for row in body] if columns[0] else []
+    row_names = row_names if any(row_names) else []
+    left_out = len(rows) - len(body)
+    notes = [f"lines of title, header or footer left out: {left_out}"] if left_out else []
+    if gaps := int(np.isnan(values).sum()):
+        notes.append(f"cells that are empty or NaN: {gaps:,}")
+    return Table(values, names, row_names, notes)
+
+
+def _read_rows(path: Path) -> tuple[list[_Row], str]:
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise SvctError(
+            f"{path} is past the limit of {MAX_TEXT_BYTES // 2**20} MiB for text. Save it as .npy."
+        )
+    with reading(path, "text"):
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        if "\0" in text:
+            raise SvctError(f"{path} is binary or UTF-16, not plain text. Save it as CSV UTF-8.")
+        lines = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").splitlines()
+        separator = _separator(lines)
+        rows: list[_Row] = []
+        for number, line in enumerate(lines, 1):
+            if separator == " ":
+                line = " ".join(line.split())
+            comment = line.lstrip().startswith(("#", "%")) and not _is_error_cell(line)
+            reader = csv.reader(
+                [line.lstrip("#% ") if comment else line],
+                delimiter=separator,
+                skipinitialspace=True,
+            )
+            cells = [_clean(cell) for cell in next(reader, [])]
+            width = max((i + 1 for i, cell in enumerate(cells) if cell), default=0)
+            numbers = 0 if comment else sum(1 for cell in cells if _is_number(cell))
+            # A comment above the numbers may be their header, as numpy.savetxt writes it.
+            if width and not (comment and rows and rows[-1].numbers):
+                rows.append(_Row(number, cells, numbers, width))
+    return rows, separator
+
+
+def _separator(lines: list[str]) -> str:
+    """Judged on the line with most digits, which is never a title."""
+    line = max(lines[:50], key=lambda line: len(re.findall(r"\d", line)), default="")
+    unquoted = re.sub(r'"[^"]*"', "0", line).strip()
+    for separator in ";|\t":
+        if separator in unquoted and not (separator == "\t" and ",\t" in unquoted):
+            return separator
+    # Commas are decimal marks only if each stands alone in a number, between spaces.
+    spaced = re.sub(r"^[A-Za-z][^\s,]* ", "", unquoted).split()
+    decimal_commas = len(spaced) > 1 and all(
+        re.fullmatch(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?", word) for word in spaced
+    )
+    return " " if decimal_commas or ("," not in unquoted and " " in unquoted) else ","
+
+
+def _clean(cell: str) -> str:
+    """Spreadsheets can write -2 as (2) or 2-."""
+    cell = cell.strip()
+    if cell.endswith((")", "-")) and (match := re.fullmatch(r"\(([\d.,]+)\)|([\d.,]+)-", cell)):
+        return f"-{match[1] or match[2]}"
+    return cell
+
+
+def _is_word(cell: str) -> bool:
+    return (
+        cell[:1].isalpha()
+        and cell.lower() not in _MISSING
+        and not re.search(r"\d", cell)
+        and not _is_number(cell)
+    )
+
+
+def _is_text(column: list[str]) -> bool:
+    return not any(map(_is_number, column)) and any(cell.lower() not in _MISSING for cell in column)
+
+
+def _numbers_the_columns(row: _Row) -> bool:
+    """A header of rising numbers after an empty or named corner, as pandas writes one."""
+    if row.cells[0] and not _is_word(row.cells[0]):
+        return False
+    try:
+        steps = np.diff([float(cell.replace(",", ".")) for cell in row.cells[1 : row.width]])
+    except ValueError:
+        return False
+    even = len(steps) >= 2 and np.allclose(steps, steps[0], rtol=0.02)
+    return bool((steps > 0).all() and (even or len(steps) >= 6))
+
+
+def _to_numbers(path: Path, body: list[_Row], columns: list[int], separator: str) -> np.ndarray:
+    decimal = _decimal_mark(path, body, columns, separator)
+    grouping = "." if decimal == "," else ","
+
+    def number(cell: str, line: int) -> float:
+        if cell.lower() in _MISSING:
+            return np.nan
+        whole, point, fraction = cell.partition(decimal)
+        if _is_grouped[grouping](whole):
+            whole = re.sub(r"[.,' ]", "", whole)
+        try:
+            if decimal == "," and "." in whole:
+                raise ValueError
+            return float(f"{whole}.{fraction}" if point else whole)
+        except ValueError:
+            raise SvctError(
+                f"Line {line} of {path} has {cell[:30]!r} where a number should be.\n"
+                f"Correct it, with {decimal!r} as the decimal mark, or leave the cell empty."
+            ) from None
+
+    return np.array([[number(row.cells[i], row.line) for i in columns] for row in body])
+
+
+def _decimal_mark(path: Path, body: list[_Row], columns: list[int], separator: str) -> str:
+    """The first cell that can be read in only one way decides."""
+    doubtful = None
+    for row in body:
+        for cell in (row.cells[i] for i in columns):
+            marks = re.findall(r"[.,]", cell)
+            if not marks or not _is_number(cell):
+                continue
+            if not _is_grouped[marks[-1]](cell):
+                return marks[-1]
+            if len(marks) > 1:
+                return "." if marks[-1] == "," else ","
+            doubtful = doubtful or (row.line, cell, marks[-1])
+    usual = "," if separator == ";" else "."
+    if doubtful and doubtful[2] != usual:
+        line, cell, _ = doubtful
+        raise SvctError(
+            f"Line {line} of {path} has {cell!r}, which could have decimals or thousands.\n"
+            "Save it with commas between cells, decimal points and no thousands separators."
+        )
+    return usual

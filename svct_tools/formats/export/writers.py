@@ -1,0 +1,205 @@
+"""For each format that svct writes: how to write it, and how to find svct's record in it."""
+
+import gzip
+import json
+import math
+import shutil
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+
+from svct_tools.errors import SvctError
+from svct_tools.formats.containers.pictures import PNG_KEY, PNG_WHITE
+from svct_tools.formats.containers.tiff import quiet_tiff
+
+MAX_PNG_PIXELS = 8192**2
+# A classic TIFF ends at 4 GiB, of which its tags need some.
+CLASSIC_TIFF_BYTES = 2**32 - 2**26
+
+_TIFF_RECORD_TAG = 65000
+_NIFTI1_MAX_LENGTH = 2**15 - 1
+
+
+@dataclass(frozen=True)
+class Export:
+    path: Path
+    frames: Iterator[np.ndarray]
+    shape: tuple[int, ...]
+    pixel_size: float | None
+    channels: Sequence[str] | None
+    metadata: dict[str, Any]
+
+    @property
+    def nchw(self) -> tuple[int, ...]:
+        return (*(*self.shape[:-2], 1, 1)[:2], *self.shape[-2:])
+
+    def record(self, **more: Any) -> str:
+        """What svct says about the file, as ASCII JSON."""
+        layout = {"shape": self.shape, "channels": self.channels, "pixel_size_mm": self.pixel_size}
+        return json.dumps({"software": "svct", **layout, **more, "metadata": self.metadata})
+
+
+def _write_tiff(path: Path, export: Export) -> None:
+    """An ImageJ hyperstack; past 4 GiB, which that cannot hold, an OME BigTIFF."""
+    import tifffile
+
+    big = 4 * math.prod(export.shape) > CLASSIC_TIFF_BYTES
+    size, record = export.pixel_size, export.record()
+    tags: dict[str, Any] = {"axes": {2: "YX", 3: "ZYX", 4: "ZCYX"}[len(export.shape)]}
+    if big:
+        for axis in "XYZ" if size else "":
+            tags |= {f"PhysicalSize{axis}": size, f"PhysicalSize{axis}Unit": "mm"}
+        if export.channels:
+            tags["Channel"] = {"Name": list(export.channels)}
+    else:
+        tags |= {"Info": record, "mode": "grayscale"}
+        if size:
+            tags |= {"unit": "mm", "spacing": size}
+        if export.channels:
+            tags["Labels"] = list(export.channels) * export.nchw[0]
+    with tifffile.TiffWriter(path, bigtiff=big, ome=big, imagej=not big, byteorder="<") as tiff:
+        tiff.write(
+            export.frames,
+            shape=export.shape,
+            dtype="<f4",
+            photometric="minisblack",
+            resolution=(1 / size, 1 / size) if size else None,
+            resolutionunit="NONE",
+            metadata=tags,
+            extratags=[(_TIFF_RECORD_TAG, "s", 0, record, True)],
+        )
+
+
+def _tiff_record(path: Path) -> Any:
+    with quiet_tiff(path) as tiff:
+        return json.loads(tiff.pages.first.tags[_TIFF_RECORD_TAG].value)
+
+
+def _write_npy(path: Path, export: Export) -> None:
+    header = {"descr": "<f4", "fortran_order": False, "shape": export.shape}
+    with path.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        for frame in export.frames:
+            file.write(frame.tobytes())
+    # The checksum ties the sidecar to this array, and not to a later one of the same name.
+    _sidecar(export.path).write_text(export.record(crc32=_checksum(path)) + "\n")
+
+
+def _npy_record(path: Path) -> Any:
+    record = json.loads(_sidecar(path).read_text())
+    if record["crc32"] != _checksum(path):
+        raise ValueError("the sidecar describes another array")
+    return record
+
+
+def _sidecar(path: Path) -> Path:
+    return path.with_name(f"{path.name}.svct.json")
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
+
+
+def _write_nii(path: Path, export: Export) -> None:
+    with path.open("wb") as file:
+        _stream_nifti(file, export)
+
+
+def _write_nii_gz(path: Path, export: Export) -> None:
+    # Channels are written out of order, which gzip cannot do.
+    with tempfile.TemporaryFile(dir=path.parent) as plain, path.open("wb") as file:
+        _stream_nifti(plain, export)
+        plain.seek(0)
+        with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed:
+            shutil.copyfileobj(plain, packed)
+
+
+def _stream_nifti(file: IO[bytes], export: Export) -> None:
+    """(W, H, N) or (W, H, N, C), in LPS orientation."""
+    import nibabel
+
+    count, channels, height, width = export.nchw
+    fits = max(export.nchw) <= _NIFTI1_MAX_LENGTH
+    header = (nibabel.Nifti1Header if fits else nibabel.Nifti2Header)(endianness="<")
+    header.set_data_dtype("<f4")
+    header.set_data_shape((width, height, count, channels)[: max(3, len(export.shape))])
+    size = export.pixel_size or 1
+    affine = np.diag([-size, -size, size, 1])
+    header.set_qform(affine, code="aligned")
+    header.set_sform(affine, code="aligned")
+    header.set_xyzt_units("mm" if export.pixel_size else "unknown")
+    header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", export.record().encode()))
+    header.write_to(file)
+    for index, frame in enumerate(export.frames):
+        item, channel = divmod(index, channels)
+        file.seek(header.get_data_offset() + (channel * count + item) * frame.nbytes)
+        file.write(frame.tobytes())
+
+
+def _nifti_record(path: Path) -> Any:
+    import nibabel
+
+    image: Any = nibabel.load(path)
+    return json.loads(image.header.extensions[0].get_content())
+
+
+def _write_png(path: Path, export: Export) -> None:
+    """Items in a grid, with an item's channels side by side.
+
+    Each channel has its own range, or a standard deviation would be black beside its mean.
+    """
+    from PIL import Image, PngImagePlugin
+
+    count, channels, height, width = export.nchw
+    across = min(count, math.ceil(math.sqrt(count / channels)))
+    down = math.ceil(count / across)
+    if down * across * channels * height * width > MAX_PNG_PIXELS:
+        raise SvctError(
+            f"{count * channels:,} images of {height} x {width} are past the limit of "
+            f"{MAX_PNG_PIXELS:,} pixels for one PNG. Write .tif, .npy or .nii.gz."
+        )
+    images = np.stack(list(export.frames)).reshape(export.nchw)
+    tiles = np.zeros((down * across, channels, height, width), np.uint16)
+    ranges = []
+    for channel in range(channels):
+        values = images[:, channel]
+        finite = values[np.isfinite(values)]
+        low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
+        scaled = np.nan_to_num((values - low) / (high - low or 1)).clip(0, 1)
+        tiles[:count, channel] = (scaled * PNG_WHITE).round()
+        ranges.append([low, high])
+    grid = tiles.reshape(down, across * channels, height, width).swapaxes(1, 2)
+    text = PngImagePlugin.PngInfo()
+    text.add_text(PNG_KEY, export.record(ranges=ranges))
+    Image.fromarray(grid.reshape(down * height, -1)).save(path, "PNG", pnginfo=text)
+
+
+def _png_record(path: Path) -> Any:
+    from PIL import Image
+
+    with Image.open(path, formats=("PNG",)) as picture:
+        return json.loads(picture.info[PNG_KEY])
+
+
+class Format(NamedTuple):
+    write: Callable[[Path, Export], None]
+    read_record: Callable[[Path], Any]
+
+
+FORMATS = {
+    ".tif": Format(_write_tiff, _tiff_record),
+    ".tiff": Format(_write_tiff, _tiff_record),
+    ".npy": Format(_write_npy, _npy_record),
+    ".nii": Format(_write_nii, _nifti_record),
+    ".nii.gz": Format(_write_nii_gz, _nifti_record),
+    ".png": Format(_write_png, _png_record),
+}

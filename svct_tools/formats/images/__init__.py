@@ -1,0 +1,1 @@
+"""Other people's images, for `svct import`."""

@@ -1,0 +1,104 @@
+"""A run of slices as a file holds them, before any window or resizing."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from svct_tools.errors import SvctError
+from svct_tools.formats.containers.arrays import FileArray, describe
+from svct_tools.formats.containers.contents import Contents
+
+MAX_IMAGE_SIDE = 8192
+AIR_HU = -1024.0
+
+SliceReader = Callable[[int], np.ndarray]
+
+
+class NoImagesError(SvctError):
+    """A sound file that holds no images. Inside a folder it is skipped."""
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """`open()` gives a function from a slice's number to its (rows, columns) values.
+
+    `patient` is only ever compared, to number the groups. `aspect` is a pixel's height over
+    its width.
+    """
+
+    files: tuple[Path, ...]
+    kind: str
+    shape: tuple[int, int, int]
+    dtype: np.dtype
+    open: Callable[[], SliceReader]
+    patient: Hashable
+    hounsfield: bool = False
+    aspect: float = 1.0
+    credit: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if max(self.shape[1:]) > MAX_IMAGE_SIDE:
+            raise SvctError(
+                f"{self.files[0]} has images of {describe(self.shape[1:])} pixels; "
+                f"the limit is {MAX_IMAGE_SIDE} a side. Reduce or crop them first."
+            )
+
+
+def array_volume(array: FileArray) -> Volume:
+    """The images of an (H, W), (N, H, W) or (N, 1, H, W) array.
+
+    A stack is one patient, and so are the single images of one folder.
+    """
+    path, shape = array.path, array.shape
+    if len(shape) < 2 or shape[1:-2] not in ((), (1,)) or 1 in shape[-2:]:
+        raise NoImagesError(
+            f"{path} holds an array of {describe(shape)}, not images. "
+            "Save rows x columns, or slices x rows x columns."
+        )
+    array.require_real()
+    if len(shape) == 3 and shape[2] in (3, 4) and shape[1] > 4:
+        raise SvctError(
+            f"{path} is {describe(shape)}, with colours or slices on its last axis. "
+            "Save grey images as slices x rows x columns."
+        )
+    single = len(shape) == 2
+
+    def open_slices() -> SliceReader:
+        opened = array.open()
+        return lambda i: np.asarray(opened[... if single else i]).reshape(shape[-2:])
+
+    return Volume(
+        files=(path,),
+        kind=array.kind,
+        shape=(1 if single else shape[0], shape[-2], shape[-1]),
+        dtype=array.dtype,
+        open=open_slices,
+        patient=path.parent if single else path,
+        notes=array.notes,
+    )
+
+
+def archive_volume(contents: Contents) -> Volume:
+    """The images among named arrays: `hu` (Hounsfield units), `images`, or the only candidate."""
+    path, arrays = contents.path, contents.arrays
+    names: list[str] = [name for name in ("hu", "images") if name in arrays]
+    names = names[:1] or [name for name, array in arrays.items() if len(array.shape) >= 2]
+    if not names:
+        contents.refuse_pickles()
+        raise NoImagesError(f"{path} holds no array with two or more axes.")
+    if len(names) > 1:
+        raise SvctError(
+            f"{path} holds several arrays ({', '.join(names)}). "
+            "Name the one to import `images`, or `hu` if it is in Hounsfield units."
+        )
+
+    credit, licence = contents.texts.get("credit"), contents.texts.get("licence")
+    return replace(
+        array_volume(arrays[names[0]]),
+        hounsfield=names[0] == "hu",
+        patient=contents.texts.get("patient") or path,
+        credit=f"{credit} ({licence})" if credit and licence else credit or licence,
+    )

@@ -1,0 +1,1 @@
+"""A measured sinogram with its angles, flats and darks, from a container."""

@@ -1,0 +1,226 @@
+"""Finding the sinogram, angles, flats and darks among a file's named arrays."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from svct_tools.errors import SvctError
+from svct_tools.formats.containers.arrays import FileArray, Frames, describe, words_of
+from svct_tools.formats.containers.contents import Contents, join
+from svct_tools.formats.containers.limits import MAX_SLICES, check_size
+from svct_tools.formats.scans.angles import names_angles, unit_named
+from svct_tools.formats.scans.raw_scan import AngleUnit, LazyArray, RawScan
+
+names_flats = re.compile(r"(data)?(flat|white|bright|openbeam)(field|frame|image)?s?").fullmatch
+names_darks = re.compile(r"(data)?dark(field|frame|image)?s?").fullmatch
+_names_geometry = re.compile(r"(beam|scan|proj|projection)?(geom|geometry|beam|type)+").fullmatch
+_names_unit = re.compile(r"(angle|theta)s?units?").fullmatch
+_names_source_distance = re.compile(
+    r"sod|dso|(distance)?(source(to)?(origin|object)|originsource)(distance)?"
+).fullmatch
+_AXIS_LETTERS = {"theta": "v", "y": "s", "x": "d"}
+_PROJECTION, _FLAT, _DARK = 0, 1, 2
+
+
+def scan_from(contents: Contents, array: str | None = None) -> RawScan:
+    name = _choose(contents, array)
+    data = contents.arrays[name]
+    title = f"{contents.path} ({name})" if name else str(contents.path)
+    data.require_real()
+    if len(data.shape) not in (2, 3):
+        raise SvctError(
+            f"{title} has shape {data.shape}. A sinogram has 2 axes, and a stack of them 3."
+        )
+    _require_parallel(contents)
+    notes = data.notes
+    if _beside(contents, name, lambda leaf: _names_source_distance(_plain(leaf))):
+        notes += ("the file gives a source distance, but its beam is taken as parallel",)
+    if key := _image_key(contents, name):
+        return replace(_nxtomo(contents, name, key, title), notes=notes)
+
+    axes = _axes(contents, name)
+    check_size(title, data.shape, axes)
+    angles, unit = _angles(contents, _beside(contents, name, names_angles), data.shape)
+    if angles is not None and axes is None and data.shape.count(len(angles)) == 1:
+        # With the views known, the detectors have to fit on another axis.
+        shortest = min(length for length in data.shape if length != len(angles))
+        check_size(title, (len(angles), shortest), "vd")
+    flats, darks = (_reference(contents, name, named) for named in (names_flats, names_darks))
+    sigma_y, lists = _sigma_y(contents, name), _lists(contents, name) if angles is None else ()
+    return RawScan(
+        title, data, axes, angles, unit, flats, darks, notes, sigma_y, unknown_lists=lists
+    )
+
+
+def _choose(contents: Contents, wanted: str | None) -> str:
+    arrays = contents.arrays
+    candidates = _candidates(contents)
+    listed = ", ".join(f"{name} ({describe(arrays[name].shape)})" for name in candidates[:20])
+    if list(arrays) == [""] or candidates == [""]:
+        if wanted:
+            raise SvctError(f"{contents.path} holds one array, with no name. Leave out --array.")
+        return ""
+    if wanted:
+        for name in (wanted.strip("/"), wanted.replace(".", "/")):
+            if name in arrays:
+                return name
+        raise SvctError(
+            f"{contents.path} has no array {wanted!r}. --array can be: {listed or 'nothing'}."
+        )
+    if len(candidates) > 1:
+        raise SvctError(
+            f"{contents.path} holds several arrays: {listed}.\nChoose one with --array NAME."
+        )
+    if candidates:
+        return candidates[0]
+    contents.refuse_pickles()
+    held = ", ".join(f"{name} ({describe(arrays[name].shape)})" for name in list(arrays)[:8])
+    raise SvctError(
+        f"{contents.path} has no array of numbers with 2 or 3 axes. It holds: {held or 'none'}."
+    )
+
+
+def _candidates(contents: Contents) -> list[str]:
+    shapes = {
+        name: array.shape
+        for name, array in contents.arrays.items()
+        if len(array.shape) in (2, 3)
+        and array.dtype.kind in "iufc"
+        and not any(named(_plain(_leaf(name))) for named in (names_flats, names_darks))
+        and not names_angles(_leaf(name))
+    }
+    # An NXtomo entry links its frames under several names.
+    entries = {name.split("/")[0]: name for name in shapes if _image_key(contents, name)}
+    standard = [*entries.values(), *filter(re.compile(r"exchange(_?\d+)?/data").fullmatch, shapes)]
+    # MATLAB stores every number and vector as a matrix. A lone vector is a single view.
+    matrices = [name for name, shape in shapes.items() if math.prod(shape) > max(shape)]
+    return standard or matrices or [name for name, shape in shapes.items() if math.prod(shape) > 1]
+
+
+def _require_parallel(contents: Contents) -> None:
+    for name, text in contents.texts.items():
+        beam = re.search(r"\b(fan|cone|helical)(flat|beam|\b)", " ".join(words_of(text)))
+        if beam and _names_geometry(_plain(_leaf(name))):
+            raise SvctError(
+                f"{contents.path} is a {beam[1]}-beam scan ({name} is {text[:40]!r}), and svct "
+                "reconstructs only parallel beams.\nRebin it to parallel geometry first."
+            )
+
+
+def _axes(contents: Contents, name: str) -> str | None:
+    """Data Exchange labels its axes, and is theta:y:x where it does not."""
+    dimensions = len(contents.arrays[name].shape)
+    default = "theta:y:x" if name.startswith("exchange") and _leaf(name) == "data" else ""
+    labels = contents.texts.get(join(name, "axes"), default).split(":")
+    axes = "".join(_AXIS_LETTERS.get(label.strip(), "?") for label in labels)
+    return axes if sorted(axes) == sorted("vds"[:dimensions]) else None
+
+
+def _angles(
+    contents: Contents, names: list[str], lengths: tuple[int, ...]
+) -> tuple[np.ndarray | None, AngleUnit | None]:
+    """The first list whose length fits the data. One that does not is for the caller to refuse."""
+    shapes = {name: contents.arrays[name].shape for name in names}
+    lists = [name for name, shape in shapes.items() if math.prod(shape) == max(shape, default=1)]
+    fitting = [name for name in lists if math.prod(shapes[name]) in lengths]
+    fitting += [name for name in lists if 1 < math.prod(shapes[name]) <= MAX_SLICES]
+    if not fitting:
+        return None, None
+    name = fitting[0]
+    contents.arrays[name].require_real()
+    stated = [contents.texts.get(join(name, key), "") for key in ("units", "unit")]
+    stated += [text for key, text in contents.texts.items() if _names_unit(_plain(_leaf(key)))]
+    unit = next(filter(None, map(unit_named, [*stated[:2], _leaf(name), *stated[2:]])), None)
+    return contents.arrays[name][...].astype(np.float64).ravel(), unit
+
+
+def _lists(contents: Contents, name: str) -> tuple[str, ...]:
+    def is_unknown(leaf: str) -> bool:
+        return not (names_flats(_plain(leaf)) or names_darks(_plain(leaf)))
+
+    shapes = {other: contents.arrays[other].shape for other in _beside(contents, name, is_unknown)}
+    lengths = set(contents.arrays[name].shape) - {1}
+    return tuple(other for other, shape in shapes.items() if math.prod(shape) in lengths & {*shape})
+
+
+def _sigma_y(contents: Contents, name: str) -> float | None:
+    for other in _beside(contents, name, lambda leaf: _plain(leaf) == "sigmay"):
+        stated = contents.arrays[other]
+        if math.prod(stated.shape) == 1 and stated.dtype.kind in "iuf":
+            value = float(stated[...].item())
+            return value if 0 < value < math.inf else None
+    return None
+
+
+def _reference(contents: Contents, name: str, named: Callable[[str], object]) -> LazyArray | None:
+    """The flats or the darks of the array `name`."""
+    found = _beside(contents, name, lambda leaf: named(_plain(leaf)))
+    if not found:
+        return None
+    frames, shape = contents.arrays[found[0]], contents.arrays[name].shape
+    size = math.prod(frames.shape)
+    if size == 0:
+        return None
+    frames.require_real()
+    if len(shape) == 2 and size == max(frames.shape, default=1):
+        # One frame, whether it was saved as a row or as a column.
+        return replace(frames, shape=(size,), open=lambda: frames[...].ravel())
+    return frames
+
+
+def _image_key(contents: Contents, name: str) -> str | None:
+    # image_key_control also tells alignment frames from projections.
+    keys = (name.removesuffix("data") + key for key in ("image_key_control", "image_key"))
+    return next((key for key in keys if _leaf(name) == "data" and key in contents.arrays), None)
+
+
+def _nxtomo(contents: Contents, name: str, key: str, title: str) -> RawScan:
+    """NXtomo keeps projections, flats and darks in one stack, and tells them apart by a key."""
+    stack = contents.arrays[name]
+    if contents.arrays[key].shape != stack.shape[:1]:
+        raise SvctError(f"{title} has {stack.shape[0]} frames, which its image_key does not match.")
+    kinds = contents.arrays[key][...]
+    data = _frames_of(stack, kinds == _PROJECTION)
+    if data is None:
+        raise SvctError(f"{title} has no projections: its image_key is never 0.")
+    axes = "vsd" if len(stack.shape) == 3 else "vd"
+    check_size(title, data.shape, axes)
+    entry = name.split("/")[0] + "/" if "/" in name else ""
+    names = [other for other in contents.arrays if other.startswith(entry)]
+    names = [other for other in names if names_angles(_leaf(other))]
+    angles, unit = _angles(contents, names, (len(kinds), data.shape[0]))
+    if angles is not None and len(angles) == len(kinds):
+        angles = angles[kinds == _PROJECTION]
+    flats, darks = _frames_of(stack, kinds == _FLAT), _frames_of(stack, kinds == _DARK)
+    return RawScan(title, data, axes, angles, unit, flats, darks)
+
+
+def _frames_of(stack: FileArray, chosen: np.ndarray) -> Frames | None:
+    indices = np.flatnonzero(chosen).tolist()
+    if not indices:
+        return None
+    return Frames((len(indices), *stack.shape[1:]), lambda i, key: stack[(indices[i], *key)])
+
+
+def _beside(contents: Contents, name: str, matches: Callable[[str], object]) -> list[str]:
+    """Other arrays with a matching name in the same group, below it or above it, nearest first."""
+    home = PurePosixPath(name).parent
+    distances = {}
+    for other in contents.arrays:
+        group = PurePosixPath(other).parent
+        related = group.is_relative_to(home) or home.is_relative_to(group)
+        if other != name and related and matches(_leaf(other)):
+            distances[other] = abs(len(group.parts) - len(home.parts))
+    return sorted(distances, key=distances.__getitem__)
+
+
+def _leaf(name: str) -> str:
+    return name.rpartition("/")[2]
+
+
+def _plain(name: str) -> str:
+    return "".join(words_of(name))

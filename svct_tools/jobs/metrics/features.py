@@ -1,0 +1,83 @@
+"""Images or reconstructions -> their features, cached in a store beside them."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from svct_tools.console import Advance, warn
+from svct_tools.data.arrays import Array, read_rows, short_name
+from svct_tools.errors import SvctError
+from svct_tools.jobs.hardware import Hardware
+from svct_tools.metrics.extractors import EXTRACTORS, Embed
+from svct_tools.store.fill import Work, fill
+from svct_tools.store.output import Output
+from svct_tools.store.plan import Plan
+from svct_tools.store.recipe import Recipe, fingerprint
+from svct_tools.store.store import Store
+
+CACHE_FOLDER = "svct-features"
+# Whatever the images' size, a network sees them at 224 to 336 pixels.
+BATCH_SIDE = 224
+
+
+class NoWeights(SvctError):
+    """The one failure that the other figures outlive."""
+
+
+class Features:
+    """One extractor, loaded at most once, and only when some features are not cached."""
+
+    def __init__(self, name: str, weights: Path | None, hardware: Hardware) -> None:
+        self.name, self.extractor = name, EXTRACTORS[name]
+        self._weights, self._hardware = weights, hardware
+        self._weights_id = weights and fingerprint([weights / self.extractor.local_file])
+        self._loaded: Embed | SvctError | None = None
+
+    def of(self, array: Array) -> Tensor:
+        """(N, d), for each image or each sinogram's first sample."""
+        return torch.from_numpy(self.extract(array).read(0, len(array)))
+
+    def extract(self, array: Array) -> Store:
+        options = {"extractor": self.name, "weights": self._weights_id}
+        recipe = Recipe("metrics", options, {"images": array.id})
+        name = f"{short_name(array)}-{self.name}"
+        plan = Plan(name, "features", (len(array), self.extractor.dimension), recipe)
+
+        def start() -> Work:
+            embed = self._embed()
+
+            def compute(rows: Sequence[int], _: Advance) -> np.ndarray:
+                # A diverged sample gets features like any other, and the caller leaves them out.
+                return embed(torch.from_numpy(_first_samples(array, rows)).nan_to_num()).numpy()
+
+            return Work(compute, self._hardware.batch(BATCH_SIDE))
+
+        folder = array.path.resolve().parent
+        beside = folder / CACHE_FOLDER / Output().place(name, recipe, ".zarr").name
+        usable = beside.exists() or os.access(folder, os.W_OK)
+        path = fill(plan, start, Output(beside if usable else None))
+        assert path is not None  # only a shard leaves a store unfinished
+        return Store(path)
+
+    def _embed(self) -> Embed:
+        if self._loaded is None:
+            try:
+                self._loaded = self.extractor.load(self._weights, self._hardware.device())
+            except SvctError as error:
+                self._loaded = error
+                warn(f"no {' or '.join(self.extractor.distances)}: {error}")
+        if isinstance(self._loaded, SvctError):
+            raise NoWeights(str(self._loaded))
+        return self._loaded
+
+
+def _first_samples(array: Array, rows: Sequence[int]) -> np.ndarray:
+    if len(array.shape) == 3:
+        return read_rows(array, rows)
+    step = max(1, len(rows) // array.shape[1])  # a row is read with all its samples
+    parts = (rows[first : first + step] for first in range(0, len(rows), step))
+    return np.concatenate([read_rows(array, part, finite=False)[:, 0].copy() for part in parts])

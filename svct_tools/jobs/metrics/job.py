@@ -1,0 +1,158 @@
+"""Reconstructions -> metrics records."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import torch
+
+from svct_tools.console import is_leader, progress, warn
+from svct_tools.data.arrays import read_rows
+from svct_tools.data.comparison import Comparison
+from svct_tools.errors import SvctError
+from svct_tools.jobs.hardware import Hardware
+from svct_tools.jobs.metrics.features import Features, NoWeights
+from svct_tools.metrics.distances import frechet_distance
+from svct_tools.metrics.extractors import EXTRACTORS
+from svct_tools.metrics.scores import Measured, Record, Score, score_sinogram, summarise
+from svct_tools.physics.projector import Projector
+
+NO_TRUTH = "needs the truth; give --truth"
+
+
+def metrics(
+    comparisons: Sequence[Comparison],
+    extractors: Sequence[str],
+    weights: Path | None,
+    seed: int,
+    hardware: Hardware,
+) -> Iterator[Record]:
+    """A record for each comparison, followed by one for each of its groups.
+
+    Under torchrun the records come from rank 0, and the other ranks only extract features.
+    """
+    if weights is not None and not weights.is_dir():
+        raise SvctError(f"--weights {weights} is not a folder.")
+    features = [Features(name, weights, hardware) for name in dict.fromkeys(extractors)]
+    if not is_leader():
+        _extract(comparisons, features)
+        return
+    warned: set[str] = set()
+    for comparison in comparisons:
+        scores = _scores(comparison, seed, hardware)
+        for group, rows in [(None, list(range(len(scores)))), *comparison.groups.items()]:
+            record = _labels(comparison, group) | summarise([scores[row] for row in rows], seed)
+            unavailable = record.pop("unavailable") | _missing_inputs(comparison)
+            record |= {key: None for one in EXTRACTORS.values() for key in one.distances}
+            sound = [row for row in rows if not scores[row].diverged[0]]
+            for one in features:
+                figures, reasons = _distances(comparison, one, sound, hardware.device())
+                record, unavailable = record | figures, unavailable | reasons
+            if group is None:
+                for message in _warnings(record):
+                    if message not in warned:
+                        warned.add(message)
+                        warn(message)
+            yield record | {"unavailable": unavailable}
+
+
+def _extract(comparisons: Sequence[Comparison], features: Sequence[Features]) -> None:
+    for comparison in comparisons:
+        if comparison.truth is not None:
+            for one in features:
+                with suppress(NoWeights):  # rank 0 reports it
+                    one.extract(comparison.reconstructions)
+                    one.extract(comparison.truth)
+
+
+def _scores(comparison: Comparison, seed: int, hardware: Hardware) -> list[Score]:
+    """Stream the images, keeping a few numbers for each sinogram."""
+    array, sinograms = comparison.reconstructions, comparison.sinograms
+    A = None
+    if sinograms and sinograms.sigma_y:
+        A = Projector(sinograms.geometry, hardware.device())
+    step = max(1, hardware.batch(array.shape[2]) // array.shape[1])
+    scale = array.attributes.get("scale", 1.0)
+    scores = []
+    with progress("metrics", len(array)) as advance:
+        for first in range(0, len(array), step):
+            rows = range(len(array))[first : first + step]
+            samples = torch.from_numpy(read_rows(array, rows, finite=False))
+            truths: list[torch.Tensor | None] = [None] * len(rows)
+            measured: list[Measured | None] = [None] * len(rows)
+            if comparison.truth:
+                truths = list(torch.from_numpy(read_rows(comparison.truth, rows)))
+            if A and sinograms and sinograms.sigma_y:
+                y, noise = sinograms.read(rows)
+                sigmas = [sinograms.sigma_y] * len(rows) if noise is None else torch.tensor(noise)
+                projections = A(samples.to(A.device)).cpu()
+                measured = list(map(Measured, torch.from_numpy(y), sigmas, projections))
+            for item in zip(samples, truths, measured, strict=True):
+                scores.append(score_sinogram(*item, scale=scale, seed=seed))
+            advance(len(rows))
+    return scores
+
+
+def _labels(comparison: Comparison, group: int | None) -> Record:
+    sinograms = comparison.sinograms
+    return {
+        "dataset": comparison.dataset,
+        "group": group,
+        "views": sinograms and sinograms.array.shape[1],
+        "method": comparison.method,
+        "path": str(comparison.reconstructions.path),
+        "sigma_y": sinograms and sinograms.sigma_y,
+    }
+
+
+def _missing_inputs(comparison: Comparison) -> dict[str, str]:
+    reasons = {}
+    if comparison.truth is None:
+        calibration = ["spread_skill", "verdict"] if comparison.reconstructions.shape[1] > 1 else []
+        reasons = dict.fromkeys(["psnr", "ssim", *calibration], NO_TRUTH)
+    if comparison.sinograms is None:
+        reasons["nmc"] = "needs the sinograms; give --sinograms"
+    elif comparison.sinograms.sigma_y is None:
+        reasons["nmc"] = "needs the noise level; give --sigma-y"
+    elif comparison.sinograms.sigma_y == 0:
+        reasons["nmc"] = "the sinograms are noiseless"
+    return reasons
+
+
+def _distances(
+    comparison: Comparison, features: Features, rows: list[int], device: torch.device
+) -> tuple[Record, dict[str, str]]:
+    """One extractor's figures over these rows, or the reasons why there are none."""
+    distances = features.extractor.distances
+    if comparison.truth is None:
+        return {}, dict.fromkeys(distances, NO_TRUTH)
+    if len(rows) < 2:
+        return {}, dict.fromkeys(distances, "needs two or more images that have not diverged")
+    try:
+        arrays = (comparison.reconstructions, comparison.truth)
+        samples, truth = (features.of(array)[rows].to(device) for array in arrays)
+    except NoWeights as error:
+        return {}, dict.fromkeys(distances, str(error))
+    figures: Record = {}
+    for key, distance in distances.items():
+        result = distance(samples, truth)
+        figures |= {key: result.value, f"{key}_se": result.se, f"{key}_reference": result.reference}
+        if result.with_pairs is not None:
+            figures[f"{key}_with_pairs"] = result.with_pairs
+    return figures, {}
+
+
+def _warnings(record: Record) -> Iterator[str]:
+    if diverged := record["diverged"]:
+        total = record["n"] * record["samples"]
+        yield f"{diverged} of {total} samples in {record['path']} diverged."
+    if record.get("verdict") and record["nmc"] is None:
+        yield "without NMC, the verdict cannot catch a sampler that ignores its sinogram."
+    for extractor in EXTRACTORS.values():
+        for key, distance in extractor.distances.items():
+            few = record["n"] <= extractor.dimension
+            if distance is frechet_distance and record[key] is not None and few:
+                yield (
+                    f"{key} is strongly biased with {record['n']} images for {extractor.dimension} "
+                    "features. Compare it only at equal n, and with its reference value."
+                )

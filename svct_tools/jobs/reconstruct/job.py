@@ -1,0 +1,134 @@
+"""Sinograms -> reconstructions."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+from svct_tools.console import Advance, say, warn
+from svct_tools.data.arrays import short_name
+from svct_tools.data.priors import PriorFile, choose_prior
+from svct_tools.data.sinograms import Sinograms
+from svct_tools.errors import SvctError
+from svct_tools.jobs.hardware import Hardware
+from svct_tools.sampling.settings import Settings, find_method, no_closed_form
+from svct_tools.store.fill import Work, fill
+from svct_tools.store.output import Output
+from svct_tools.store.plan import Plan
+from svct_tools.store.recipe import Recipe
+from svct_tools.store.shard import Shard
+from svct_tools.store.store import Store
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from svct_tools.jobs.reconstruct.consistency import Consistency
+
+MOST_SAMPLED_SIZE = 2048
+MOST_ITEM_BYTES = 2**31
+
+
+@dataclass
+class Reconstruction:
+    """A job that has been checked and named, but not run."""
+
+    sinograms: Sinograms
+    prior: PriorFile | None
+    settings: Settings
+    samples: int
+    seed: int
+    _consistency: "Consistency | None" = None
+
+    @classmethod
+    def of(
+        cls, sinograms: Sinograms, prior: str | None, settings: Settings, samples: int, seed: int
+    ) -> "Reconstruction":
+        _, views, size = sinograms.array.shape
+        if find_method(settings.method).style == "classical":
+            if samples > 1:
+                say(f"{settings.method} has one answer for each sinogram, so --samples is 1.")
+            return cls(sinograms, None, settings.resolved(views), 1, 0)
+        file = choose_prior(prior, sinograms.array)
+        settings = settings.resolved(views, file.link.name)
+        if settings.method == "exact" and not file.closed_form:
+            raise no_closed_form(file.name)
+        if size > MOST_SAMPLED_SIZE:
+            raise SvctError(
+                f"Sampling stops at {MOST_SAMPLED_SIZE:,} detectors, and there are {size:,}. "
+                "Bin them, or use --method fbp."
+            )
+        if 4 * samples * size**2 > MOST_ITEM_BYTES:
+            raise SvctError(
+                f"--samples stops at {MOST_ITEM_BYTES // (4 * size**2):,} for images of this size. "
+                "Run again with another --seed for more."
+            )
+        return cls(sinograms, file, settings, samples, seed)
+
+    @property
+    def plan(self) -> Plan:
+        source = self.sinograms.array
+        links = {role: link for role, link in source.links.items() if role != "prior"}
+        links["sinograms"] = source.link
+        if self.prior:
+            links["prior"] = self.prior.link
+        overridden = self.sinograms.sigma_y != source.attributes.get("sigma_y")
+        options = asdict(self.settings) | {
+            "samples": self.samples,
+            "sigma_y": self.sinograms.sigma_y if overridden else None,
+            "seed": self.seed,
+        }
+        inputs = {role: links[role].id for role in ("sinograms", "prior") if role in links}
+        return Plan(
+            f"{short_name(source)}-{self.settings.method}",
+            "reconstructions",
+            (len(source), self.samples, source.shape[2], source.shape[2]),
+            Recipe("reconstruct", options, inputs),
+            links,
+            source.history,
+        )
+
+    def run(self, hardware: Hardware, output: Output, shard: Shard | None = None) -> Path | None:
+        return fill(self.plan, lambda: self._start(hardware), output, shard)
+
+    def consistency(self, path: Path, hardware: Hardware) -> "Consistency":
+        """How the finished store fits the data. It is worked out, and reported, once."""
+        from svct_tools.jobs.reconstruct.consistency import report_consistency
+
+        if self._consistency is None:
+            self._consistency = report_consistency(Store(path), self.sinograms, hardware.device())
+        return self._consistency
+
+    def _start(self, hardware: Hardware) -> Work:
+        from svct_tools.jobs.reconstruct.engine import Reconstructor
+
+        engine = Reconstructor(self.sinograms, self.prior, hardware)
+
+        def compute(rows: Sequence[int], advance: Advance) -> "np.ndarray":
+            return engine.draw(
+                rows, self.samples, self.settings, (self.seed, "reconstruct"), advance
+            )
+
+        def finish(store: Store) -> None:
+            if engine.effective_sizes:
+                _report_particles(engine.effective_sizes, self.settings.particles or 1)
+            del engine.A  # The check builds its own projector, and two may not fit.
+            self.consistency(store.path, hardware)
+
+        inherited = self.sinograms.array.attributes
+        attributes = {
+            "method": self.settings.method,
+            "prior": self.prior and self.prior.name,
+            "sigma_y": self.sinograms.sigma_y,
+            "scale": engine.scale,
+        } | {name: inherited[name] for name in ("findings", "pixel_size") if name in inherited}
+        return Work(compute, max(1, engine.batch_size // self.samples), attributes, finish)
+
+
+def _report_particles(sizes: Sequence[float], particles: int) -> None:
+    say(
+        f"Effective sample size: {fmean(sizes):.1f} of {particles} particles on average, "
+        f"and {min(sizes):.1f} in the worst run"
+    )
+    if fmean(sizes) < min(2, particles / 2):
+        warn("the particles collapse, so smc adds little here. Raise --particles or --steps.")

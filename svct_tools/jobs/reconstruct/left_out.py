@@ -1,0 +1,64 @@
+"""Check reconstructions of a measured scan against the views that they were not given."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from svct_tools.console import say
+from svct_tools.errors import SvctError
+from svct_tools.metrics.prediction import inside_interval
+from svct_tools.physics.geometry import Geometry
+from svct_tools.physics.projector import Projector
+from svct_tools.scan.prepare import Scan
+from svct_tools.store.store import Store
+
+EVERY = 5
+MOST_VIEWS = 180
+# A reading this many times its noise is in the object's shadow. Air is easy to predict.
+SHADOW = 5
+
+
+def views_to_keep(whole: Scan) -> list[int]:
+    """All but every fifth view, in order of angle."""
+    if len(whole.views) < 3:
+        raise SvctError("--check needs three views or more, since it leaves some out.")
+    return sorted(np.delete(whole.views, slice(2, None, EVERY)).tolist())
+
+
+def left_out_views(whole: Scan, used: Scan) -> np.ndarray:
+    """Positions among the views of `whole`."""
+    left = np.flatnonzero(~np.isin(whole.views, used.views))
+    if len(left) == 0:
+        raise SvctError("--views leaves no view out, so there is nothing for --check to predict.")
+    return left[:: -(-len(left) // MOST_VIEWS)]
+
+
+def check_left_out(store: Store, whole: Scan, used: Scan) -> dict[str, Any]:
+    """The error of the mean's predictions and, from several samples, their interval's coverage."""
+    left = left_out_views(whole, used)
+    A = Projector(Geometry.of(whole.detectors, whole.angles[left], center=used.center))
+    pixel = store.attributes.get("pixel_size") or 1
+    # Rows: all live readings, and those in the shadow. Columns: count, squared error, hits.
+    totals = np.zeros((2, 3))
+    for row in range(len(store)):
+        measured, noise = (part[left] for part in whole.read(row))
+        predicted = pixel * A(torch.from_numpy(store.read(row, row + 1)[0])).numpy()
+        live = np.isfinite(noise)
+        predicted, measured, noise = predicted[:, live], measured[live], noise[live]
+        hits = inside_interval(predicted, measured, noise) if len(predicted) > 1 else 0 * noise
+        columns = np.stack([np.ones(len(noise)), (predicted.mean(0) - measured) ** 2, hits])
+        totals += [columns.sum(1), columns[:, np.abs(measured) > SHADOW * noise].sum(1)]
+    (_, error, coverage), (_, _, in_shadow) = totals / np.maximum(totals[:, :1], 1)
+    result = {"views": len(left), "rms_error": float(np.sqrt(error)), "noise": whole.sigma_y}
+    line = (
+        "Check on {views} views left out: rms error {rms_error:.3g}, against noise of {noise:.3g}"
+    )
+    if store.shape[1] > 1:
+        result |= {"coverage_90": float(coverage), "coverage_90_in_shadow": float(in_shadow)}
+        line += (
+            "; {coverage_90:.0%} of readings lie in the 90% interval "
+            "({coverage_90_in_shadow:.0%} behind the object)"
+        )
+    say(line.format(**result))
+    return result

@@ -1,0 +1,86 @@
+"""A user's sinogram file -> a sinograms store, with a store of its noise levels beside it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from svct_tools.console import Advance, say, warn
+from svct_tools.formats.containers.limits import check_size
+from svct_tools.formats.scans.sinograms import open_scan
+from svct_tools.scan.options import ScanOptions
+from svct_tools.scan.prepare import Scan, prepare
+from svct_tools.store.fill import Work, fill
+from svct_tools.store.output import Output
+from svct_tools.store.plan import Plan
+from svct_tools.store.recipe import Recipe
+from svct_tools.store.store import Store
+
+
+def read_scan(path: Path, array: str | None, options: ScanOptions) -> Scan:
+    raw = open_scan(path, array)
+    if options.axes and sorted(options.axes) == sorted("vds"[: len(raw.data.shape)]):
+        check_size(raw.name, raw.data.shape, options.axes)
+    scan = prepare(raw, replace(options, sigma_y=options.sigma_y or raw.sigma_y))
+    check_size(raw.name, (scan.count, len(scan.angles), scan.detectors), "svd")
+    scan.warnings[:0] = raw.notes
+    if raw.unknown_lists and options.angles is None:
+        scan.warnings.append(
+            f"{', '.join(raw.unknown_lists[:4])} was not used. If that holds the angles, "
+            "save it under the name `angles`, or give --angles."
+        )
+    return scan
+
+
+def store_scan(
+    scan: Scan, path: Path, array: str | None, options: ScanOptions, pixel_size: float | None
+) -> Store:
+    """Report what was found, and store the line integrals under $SVCT_WORK.
+
+    They are divided by `pixel_size`, so that lengths stay in pixels and images come out per mm.
+    """
+    for finding in scan.findings:
+        say(finding.line)
+    for warning in scan.warnings:
+        warn(warning)
+    pixel = pixel_size or 1.0
+    read = lru_cache(maxsize=1)(scan.read)
+    given = {name: _plain(value) for name, value in asdict(options).items() if value is not False}
+    given |= {"array": array, "pixel_size": pixel_size}
+    sources = scan.sources
+    shape = (scan.count, len(scan.angles), scan.detectors)
+
+    def store(kind: str, part: int, links: dict, attributes: dict) -> Store:
+        def compute(rows: Sequence[int], advance: Advance) -> np.ndarray:
+            return np.stack([read(row)[part] for row in rows]) / pixel
+
+        inputs = sources | {role: link.id for role, link in links.items()}
+        recipe = Recipe("reconstruct", given, inputs)
+        name = re.sub(r"\..*", "", path.resolve().name) + ("" if part == 0 else "-noise")
+        plan = Plan(name, kind, shape, recipe, links)
+        made = fill(plan, lambda: Work(compute, plan.chunk_rows, attributes), Output())
+        assert made is not None
+        return Store(made)
+
+    noise = store("noise", 1, {}, {})
+    findings = {f.name: {"value": f.value, "given": f.given, "line": f.line} for f in scan.findings}
+    attributes = {
+        "angles": scan.angles.tolist(),
+        "sigma_y": scan.sigma_y / pixel,
+        "smooth_share": scan.smooth_share,
+        "center": scan.center,
+        "scale": scan.scale / pixel,
+        "pixel_size": pixel_size,
+        "findings": findings,
+    }
+    return store("sinograms", 0, {"noise": noise.link}, attributes)
+
+
+def _plain(value: object) -> object:
+    """An option as JSON."""
+    if isinstance(value, slice):
+        return ":".join("" if n is None else str(n) for n in (value.start, value.stop, value.step))
+    return value.tolist() if isinstance(value, np.ndarray) else value

@@ -1,0 +1,193 @@
+"""Stores and sinogram files -> pictures. Only the items that are drawn are read."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from svct_tools.console import warn
+from svct_tools.data.arrays import Array, open_array, short_name, store_kind
+from svct_tools.data.comparison import Comparison, Given
+from svct_tools.errors import SvctError
+from svct_tools.formats.export.files import read_metadata
+from svct_tools.formats.export.results import figure_id
+from svct_tools.jobs.hardware import Hardware
+from svct_tools.jobs.show.arrays import Case, draw_grid, draw_pixel, draw_reconstructions
+from svct_tools.report.figure_file import SUFFIXES, write_figure
+from svct_tools.scan.options import ScanOptions, Selection
+from svct_tools.store.output import Output, published
+from svct_tools.store.recipe import Recipe
+from svct_tools.store.store import Store, is_store
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+DEFAULT_ITEMS = {"images": 18, "sinograms": 4, "reconstructions": 3}
+MOST_ITEMS = {"images": 128, "sinograms": 32, "reconstructions": 32}
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The user's options. `kind` is that of a bare array; `array` and `axes` are for a scan."""
+
+    items: Selection | None = None
+    given: Given = field(default_factory=Given)
+    kind: str | None = None
+    array: str | None = None
+    axes: str | None = None
+
+
+def show(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
+    """One picture: of images, of sinograms, or of any number of reconstructions."""
+    kinds = {_kind(path, choices) for path in paths}
+    if kinds == {"reconstructions"}:
+        cases = [Case.of(path, choices.given) for path in paths]
+        items = [_items(choices, "reconstructions", len(c.samples), len(cases)) for c in cases]
+        draw = partial(draw_reconstructions, cases, items)
+        recipe = _recipe({"items": items}, [case.arrays for case in cases], choices)
+        return _write(short_name(cases[0].samples), recipe, draw, output)
+    if len(paths) > 1:
+        raise SvctError("Only reconstructions can share a picture. Leave out -o for one each.")
+    if choices.given.truth or choices.given.sinograms:
+        raise SvctError(
+            f"--truth and --sinograms are for reconstructions, which {paths[0]} is not."
+        )
+    if kinds == {"file"}:
+        return _show_scan(paths[0], choices, output)
+    array = open_array(paths[0], kinds.pop())
+    chosen = _items(choices, "images" if array.kind == "images" else "sinograms", len(array))
+    draw = partial(draw_grid, array, chosen, choices.given.angles)
+    return _write(short_name(array), _recipe({"items": chosen}, [[array]], choices), draw, output)
+
+
+def show_pixel(
+    paths: Sequence[Path], pixel: tuple[int, int] | None, choices: Choices, output: Output
+) -> Path:
+    """With no `pixel`, it is the one that varies most at the fewest views."""
+    cases = sorted((Case.of(path, choices.given) for path in paths), key=lambda case: case.views)
+    count, _, *size = cases[0].samples.shape
+    for case in cases:
+        if case.samples.shape[1] < 2:
+            raise SvctError(f"{case.samples.path} has one sample. Reconstruct with more --samples.")
+    shapes = {(len(case.samples), *case.samples.shape[2:]) for case in cases}
+    if len(shapes) > 1 or len({case.truth.id for case in cases if case.truth}) > 1:
+        raise SvctError("--pixel needs reconstructions of the same images, and these are not.")
+    if pixel and not all(0 <= at < side for at, side in zip(pixel, size, strict=True)):
+        raise SvctError(f"--pixel is outside these {size[0]} x {size[1]} images. Count from 0.")
+    item, *more = [0] if choices.items is None else _items(choices, "images", count)
+    if more:
+        raise SvctError("--pixel draws one item. Give --items one number.")
+    draw = partial(draw_pixel, cases, item, pixel)
+    recipe = _recipe({"pixel": pixel or "auto", "item": item}, [c.arrays for c in cases], choices)
+    return _write(f"{short_name(cases[0].samples)}-pixel", recipe, draw, output)
+
+
+def show_calibration(paths: Sequence[Path], choices: Choices, seed: int, output: Output) -> Path:
+    if choices.items is not None:
+        raise SvctError("--calibration uses every item. Leave out --items.")
+    comparisons = [Comparison.of(path, choices.given) for path in paths]
+    for path, comparison in zip(paths, comparisons, strict=True):
+        if comparison.truth is None:
+            raise SvctError(f"Calibration needs the true images of {path}. Give --truth.")
+        if comparison.reconstructions.shape[1] < 2:
+            raise SvctError(f"{path} has one sample. Reconstruct with more --samples.")
+
+    def draw() -> "Figure":
+        from svct_tools.jobs.metrics.job import metrics
+        from svct_tools.report.figure_calibration import calibration_figure
+
+        records = list(metrics(comparisons, [], None, seed, Hardware("cpu")))
+        for record in records:
+            if "rank_histogram" not in record:
+                raise SvctError(
+                    f"Every item of {record['path']} has a sample that diverged, so there is no "
+                    "calibration to draw. Leave out --calibration to see them."
+                )
+        return calibration_figure(records)
+
+    cases = [Case(c.reconstructions, c.truth, c.sinograms) for c in comparisons]
+    recipe = _recipe({"calibration": True, "seed": seed}, [c.arrays for c in cases], choices)
+    return _write(f"{short_name(cases[0].samples)}-calibration", recipe, draw, output)
+
+
+def _recipe(options: dict[str, Any], groups: Sequence[Sequence[Array]], choices: Choices) -> Recipe:
+    if choices.array or choices.axes:
+        raise SvctError("--array and --axes are for a sinogram file. Leave them out.")
+    inputs = {f"{array.kind} {at}": array.id for at, group in enumerate(groups) for array in group}
+    return Recipe("show", options | {"angles": _angles(choices.given.angles)}, inputs)
+
+
+def _write(name: str, recipe: Recipe, draw: Callable[[], "Figure"], output: Output) -> Path:
+    path = output.place(name, recipe, ".png")
+    if path.suffix.lower() not in SUFFIXES:
+        raise SvctError(f"Cannot draw {path}: its name must end in {', '.join(SUFFIXES)}.")
+    if not output.holds(path, recipe, figure_id):
+        with published(path) as scratch:
+            write_figure(scratch, draw, recipe.id)
+    return path
+
+
+def _angles(spec: str | None) -> list[Any] | None:
+    """The numbers and their unit, since a file of angles may change under its name."""
+    if spec is None:
+        return None
+    from svct_tools.formats.scans.angles import parse_angles
+
+    values, unit = parse_angles(spec)
+    return [values.tolist(), unit]
+
+
+def _kind(path: Path, choices: Choices) -> str:
+    if is_store(path):
+        return store_kind(Store(path))
+    if choices.kind or choices.given.truth or choices.given.sinograms:
+        return choices.kind or "reconstructions"
+    if (record := read_metadata(path)) and record.get("kind") != "sinograms":
+        raise SvctError(
+            f"{path} is an export, for other programs to open. Give the store that it came from, "
+            "as in `svct reconstruct FILE --samples 8 | svct show`."
+        )
+    return "file"
+
+
+def _items(choices: Choices, kind: str, count: int, sharing: int = 1) -> list[int]:
+    """Those chosen, or else a few spread through the input, whose neighbours are often alike."""
+    from svct_tools.scan.layout import select
+
+    if choices.items is None:
+        few = min(count, max(1, DEFAULT_ITEMS[kind] // sharing))
+        return [count * (2 * number + 1) // (2 * few) for number in range(few)]
+    chosen = list(dict.fromkeys(select(choices.items, count, "--items").tolist()))
+    if len(chosen) * sharing > MOST_ITEMS[kind]:
+        raise SvctError(f"A picture holds at most {MOST_ITEMS[kind]} {kind}. Give fewer --items.")
+    return chosen
+
+
+def _show_scan(path: Path, choices: Choices, output: Output) -> Path:
+    import numpy as np
+
+    from svct_tools.jobs.reconstruct.prepare import read_scan
+
+    angles = choices.given.angles
+    try:
+        scan = read_scan(path, choices.array, ScanOptions.of(angles, choices.axes))
+    except SvctError as error:
+        if path.suffix not in (".npy", ".zarr") or not path.exists():
+            raise
+        raise SvctError(f"{error}\nIf it holds images or reconstructions, give --kind.") from None
+    for warning in scan.warnings:
+        warn(warning)
+    items = _items(choices, "sinograms", scan.count)
+
+    def draw() -> "Figure":
+        from svct_tools.report.figure_grids import sinograms_figure
+
+        read = {item: scan.read(item) for item in items}
+        live = {item: np.where(np.isinf(noise), np.nan, y) for item, (y, noise) in read.items()}
+        title = f"{path.name}: {len(scan.angles):,} views, corrected as for reconstruction"
+        return sinograms_figure(title, live, scan.angles.tolist(), scan.center, None)
+
+    options = {"items": items, "array": choices.array, "axes": choices.axes}
+    recipe = Recipe("show", options | {"angles": _angles(angles)}, scan.sources)
+    return _write(path.stem, recipe, draw, output)

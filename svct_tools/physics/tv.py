@@ -1,0 +1,164 @@
+"""Total-variation reconstruction, the classical baseline:
+
+    minimise  ½ ‖(Ax − y)/σ_y‖² + λ TV(x)   over x ≥ 0
+
+TV is the sum over pixels of the gradient's length, averaged over the four ways to pair a vertical
+and a horizontal one-sided difference. Forward differences alone would favour one diagonal.
+
+The solver is the over-relaxed primal-dual method (Chambolle and Pock 2011, Condat 2013) on the
+split z = Ax. The constraint's dual step is a ramp filter, which evens out the spectrum of AAᵀ,
+and z takes the noise weights, whatever they are.
+"""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from svct_tools.errors import SvctError
+from svct_tools.physics.projector import Operator, check_shape
+
+# λ = WEIGHT_FACTOR √SNR / rms(y), fitted to CT slices over view counts and noise levels.
+WEIGHT_FACTOR = 3.3
+# Noiseless data is treated as having this fraction of rms(y) for its σ_y.
+NOISE_FLOOR = 1e-4
+
+# These three set the speed only. The step is in units of a typical pixel, rms(y)/size, and the
+# data and the edges share out the dual step that it allows.
+PRIMAL_STEP = 0.06
+DATA_SHARE = 0.35
+RELAXATION = 1.8
+# An image is done once CHECK_EVERY iterations move it by less than TOLERANCE of its norm.
+TOLERANCE = 5e-4
+CHECK_EVERY = 25
+MAX_ITERATIONS = 3000
+PIXELS_AT_ONCE = 2**18
+
+
+@torch.no_grad()
+def tv(A: Operator, y: Tensor, sigma_y: float | Tensor, weight: float | None = None) -> Tensor:
+    """(..., views, detectors) -> (..., size, size). `weight` is λ, by default `default_weight`.
+
+    `sigma_y` broadcasts to y. Where it is infinite, the detector is dead and y is ignored.
+    """
+    size = A.geometry.size
+    check_shape(y, (A.geometry.views, A.geometry.detectors), "sinograms")
+    if weight is not None and not 0 < weight < math.inf:
+        raise SvctError(f"The TV weight must be positive, not {weight}. Change or omit --weight.")
+    data, noise, scale = _normalise(y, sigma_y)
+    strength = _weight_rule(noise) if weight is None else weight * scale
+    softness = torch.where(noise.isfinite(), strength * noise**2, math.inf)
+    precondition = _preconditioner(A, y)
+    count = max(1, PIXELS_AT_ONCE // size**2)
+    groups = zip(data.split(count), softness.split(count), strict=True)
+    x = torch.cat([_solve(A, precondition, *group) for group in groups])
+    return (x * scale).reshape(*y.shape[:-2], size, size)
+
+
+def default_weight(y: Tensor, sigma_y: float | Tensor) -> Tensor:
+    """The λ that `tv` chooses for each sinogram: (..., views, detectors) -> (...)."""
+    _, noise, scale = _normalise(y, sigma_y)
+    return (_weight_rule(noise) / scale).reshape(y.shape[:-2])
+
+
+def _normalise(y: Tensor, sigma_y: float | Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """y and σ_y as (n, views, detectors) in units of rms(y), and rms(y) as (n, 1, 1)."""
+    sigma = torch.as_tensor(sigma_y, dtype=y.dtype, device=y.device).expand_as(y)
+    if not (sigma >= 0).all():
+        raise SvctError("The noise level must be zero or more. Check --sigma-y.")
+    y, sigma = y.reshape(-1, *y.shape[-2:]), sigma.reshape(-1, *y.shape[-2:])
+    live = sigma.isfinite()
+    y = torch.where(live, y, 0)
+    if not y.isfinite().all():
+        raise SvctError("The sinogram holds NaN or infinite values. Remove or replace them.")
+    scale = (y.square().sum((1, 2), keepdim=True) / live.sum((1, 2), keepdim=True)).sqrt()
+    scale = torch.where(scale > 0, scale, 1)
+    return y / scale, (sigma / scale).clamp(min=NOISE_FLOOR), scale
+
+
+def _weight_rule(noise: Tensor) -> Tensor:
+    # The whole sinogram's signal-to-noise ratio, which binning the detectors leaves as it is.
+    snr = noise.pow(-2).sum((1, 2), keepdim=True).sqrt()
+    return WEIGHT_FACTOR * snr.sqrt()
+
+
+def _solve(
+    A: Operator, precondition: Callable[[Tensor], Tensor], y: Tensor, softness: Tensor
+) -> Tensor:
+    """Minimise Σ (Ax − y)²/(2 softness) + TV(x) over x ≥ 0, for y of unit root mean square."""
+    size = A.geometry.size
+    x_step, z_step = PRIMAL_STEP / size, PRIMAL_STEP
+    u_step, edge_step = DATA_SHARE / x_step, (1 - DATA_SHARE) / (8 * x_step)  # ‖∇‖² ≤ 8
+    pull = z_step / (z_step + softness)
+
+    x, checkpoint, result = y.new_zeros(3, len(y), size, size)
+    z, u = y.new_zeros(2, *y.shape)
+    edges = y.new_zeros(len(y), 2, 2, 2, size, size)
+    active = torch.arange(len(y), device=y.device)
+    for iteration in range(1, MAX_ITERATIONS + 1):
+        new_x = x.add(A.T(u) + _gradient_adjoint(edges), alpha=-x_step).relu_()
+        new_z = z.add(u, alpha=z_step).lerp_(y, pull)
+        ahead_x, ahead_z = 2 * new_x - x, 2 * new_z - z
+        u.add_(precondition(A(ahead_x) - ahead_z), alpha=RELAXATION * u_step)
+        new_edges = _add_gradient(edges, edge_step * ahead_x)
+        down, right = new_edges.unbind(1)
+        new_edges *= down.square().addcmul_(right, right).clamp_(min=1).rsqrt_()[:, None]
+        for old, new in ((x, new_x), (z, new_z), (edges, new_edges)):
+            old.lerp_(new, RELAXATION)
+        if iteration % CHECK_EVERY == 0:
+            result[active] = new_x
+            moving = (new_x - checkpoint).norm(dim=(1, 2)) > TOLERANCE * new_x.norm(dim=(1, 2))
+            if not moving.any():
+                break
+            active, checkpoint, x, edges, z, u, y, pull = (
+                state[moving] for state in (active, new_x, x, edges, z, u, y, pull)
+            )
+    return result
+
+
+def _preconditioner(A: Operator, like: Tensor) -> Callable[[Tensor], Tensor]:
+    """A filter along the detector that is near (AAᵀ + size)⁻¹, and scaled to be no larger.
+
+    At frequency f a view overlaps itself by about `size`, and its neighbours by 1/(f · coverage).
+    """
+    geometry, size = A.geometry, A.geometry.size
+    length = 2 * geometry.detectors
+    frequency = torch.fft.rfftfreq(length, dtype=torch.float64).clamp(min=1 / (4 * size))
+    overlap = 1 / (frequency * torch.from_numpy(geometry.coverage())[:, None])
+    response = (1 / (overlap.clamp(min=size) + size)).to(like)
+
+    def precondition(r: Tensor) -> Tensor:
+        filtered = torch.fft.irfft(torch.fft.rfft(r, length) * response, length)
+        return filtered[..., : geometry.detectors]
+
+    # Power iteration approaches the norm from below, hence the margin.
+    probe = torch.randn(like.shape[-2:], generator=torch.Generator().manual_seed(0)).to(like)
+    for _ in range(20):
+        probe = probe / probe.norm()
+        probe = precondition(A(A.T(probe)) + size * probe)
+    response /= 1.05 * probe.norm()
+    return precondition
+
+
+def _add_gradient(edges: Tensor, x: Tensor) -> Tensor:
+    """edges + ∇x, as (n, component, above or below, left or right, size, size).
+
+    Differences across the image's border are zero.
+    """
+    down, right = pad(x.diff(dim=1), (0, 0, 1, 1)), pad(x.diff(dim=2), (1, 1))
+    total = torch.empty_like(edges)
+    for side, part in enumerate((slice(None, -1), slice(1, None))):
+        torch.add(edges[:, 0, side], down[:, None, part], out=total[:, 0, side])
+        torch.add(edges[:, 1, :, side], right[:, None, :, part], out=total[:, 1, :, side])
+    return total
+
+
+def _gradient_adjoint(edges: Tensor) -> Tensor:
+    """∇ᵀ edges, averaged over the four pairings: (n, size, size)."""
+    above, below = (edges[:, 0, :, 0] + edges[:, 0, :, 1]).unbind(1)
+    left, right = (edges[:, 1, 0] + edges[:, 1, 1]).unbind(1)
+    vertical = pad(above[:, 1:] + below[:, :-1], (0, 0, 1, 1))
+    horizontal = pad(left[:, :, 1:] + right[:, :, :-1], (1, 1))
+    return vertical.diff(dim=1).add_(horizontal.diff(dim=2)).div_(-4)
