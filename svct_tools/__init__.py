@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from svct_tools.errors import SvctError
+    from svct_tools.methods.declaration import Method, Option, Tuning
+    from svct_tools.methods.draw import sample_posterior
     from svct_tools.physics.geometry import Geometry
     from svct_tools.physics.projector import Projector
     from svct_tools.priors.files import load_prior
     from svct_tools.priors.prior import Denoiser, Prior
-    from svct_tools.sampling.draw import sample_posterior
     from svct_tools.sampling.linear import linearise
     from svct_tools.sampling.measurement import Measurement
 
@@ -20,9 +21,12 @@ __all__ = [
     "Denoiser",
     "Geometry",
     "Measurement",
+    "Method",
+    "Option",
     "Prior",
     "Projector",
     "SvctError",
+    "Tuning",
     "linearise",
     "load_prior",
     "sample_posterior",
@@ -33,12 +37,15 @@ _MODULES = {
     "Denoiser": "priors.prior",
     "Geometry": "physics.geometry",
     "Measurement": "sampling.measurement",
+    "Method": "methods.declaration",
+    "Option": "methods.declaration",
     "Prior": "priors.prior",
     "Projector": "physics.projector",
     "SvctError": "errors",
+    "Tuning": "methods.declaration",
     "linearise": "sampling.linear",
     "load_prior": "priors.files",
-    "sample_posterior": "sampling.draw",
+    "sample_posterior": "methods.draw",
 }
 
 

@@ -18,6 +18,7 @@ COMMANDS = {
     "prior-sample": "prior_sample",
     "project": "project",
     "reconstruct": "reconstruct",
+    "methods": "methods",
     "tune": "tune",
     "metrics": "metrics",
     "table": "table",

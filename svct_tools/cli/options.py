@@ -48,6 +48,18 @@ def selection(text: str | None, option: str) -> slice | list[int] | None:
     return chosen
 
 
+def assignments(pairs: list[str] | None, **flags: float | None) -> dict[str, str | float]:
+    """The options of a method, from `--set` and from the flags that some of them have."""
+    options: dict[str, str | float] = {k: v for k, v in flags.items() if v is not None}
+    for pair in pairs or []:
+        key, _, value = (part.strip() for part in pair.partition("="))
+        if not (key and value):
+            raise typer.BadParameter("give KEY=VALUE, as in rule=bounded", param_hint="--set")
+        if options.setdefault(key, value) != value:
+            raise typer.BadParameter(f"{key} is given twice", param_hint="--set")
+    return options
+
+
 def inputs(metavar: str, what: str) -> typer.models.ArgumentInfo:
     help_text = f"{what} With none, or -, paths are read from standard input."
     return typer.Argument(metavar=metavar, help=help_text, show_default=False)
@@ -98,7 +110,13 @@ Sampler = Annotated[
     SamplerName | None,
     typer.Option(
         help="How the diffusion is solved; ancestral is the paper's way.  "
-        "[default: ancestral for mcg, dps and pig; otherwise second-order]"
+        "[default: the method's own]"
+    ),
+]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="An option of the method. `svct methods` lists them."
     ),
 ]
 Steps = Annotated[

@@ -9,7 +9,8 @@ from svct_tools.cli import options
 from svct_tools.cli.pipes import for_each
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.reconstruct.command import FileOptions, Request, reconstruct_file
-from svct_tools.sampling.settings import DEFAULT_METHOD, DEFAULT_PARTICLES, METHODS, Settings
+from svct_tools.methods.registry import DEFAULT_METHOD, METHODS
+from svct_tools.methods.settings import Settings
 from svct_tools.scan.options import ScanOptions
 from svct_tools.store.output import Output
 
@@ -58,16 +59,14 @@ def reconstruct(
     weight: Annotated[
         str | None,
         typer.Option(
-            help="The strength of mcg's or dps's guidance, or of tv's smoothing: a number, or a "
-            "file from `svct tune`.  [default: suits the views]"
+            help="The method's weight: a number, or a file from `svct tune`.  "
+            "[default: suits the views]"
         ),
     ] = None,
     particles: Annotated[
-        int | None,
-        typer.Option(
-            min=1, max=4096, help=f"The particles of smc.  [default: {DEFAULT_PARTICLES}]"
-        ),
+        int | None, typer.Option(min=1, max=4096, help="Short for --set particles=N.")
     ] = None,
+    assignments: options.Assignments = None,
     sigma_y: options.SigmaY = None,
     angles: options.FileAngles = None,
     angle_unit: Annotated[AngleUnit | None, _for_file("the unit of the angles.")] = None,
@@ -103,15 +102,8 @@ def reconstruct(
     """Reconstruct images from parallel-beam sinograms. They are samples of the posterior.
 
     Whatever a file does not state is estimated and reported, and has an option that overrides it.
-    An -o that ends in .tif, .npy, .nii.gz or .png is written in that format.
-
-    \b
-    Methods:
-      moments        moment matching, which needs no tuning
-      mcg, dps, pig  the paper's three; mcg and dps have a weight for `svct tune`
-      smc            particles, for a posterior with several modes; slower
-      exact          the true posterior, for a gaussian or mixture prior
-      fbp, tv        filtered back-projection and total variation: one image, and no prior
+    An -o that ends in .tif, .npy, .nii.gz or .png is written in that format. `svct methods`
+    describes the methods.
 
     \b
     Examples:
@@ -135,7 +127,9 @@ def reconstruct(
         keep_stripes=keep_stripes,
         dead=None if dead is None else [] if dead == "none" else options.indices(dead, "--dead"),
     )
-    settings = Settings(method, sampler, steps, particles=particles)
+    settings = Settings(
+        method, sampler, steps, options.assignments(assignments, particles=particles)
+    )
     request = Request(settings, prior, weight, samples, summary, seed)
     reading = FileOptions(scan, array, pixel_size, check)
     hardware, destination = Hardware(device, batch_size), Output(output, force)

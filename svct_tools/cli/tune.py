@@ -8,28 +8,29 @@ from svct_tools.cli.pipes import for_each
 from svct_tools.data.arrays import open_array
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.jobs.hardware import Hardware
+from svct_tools.jobs.tune import Search
 from svct_tools.jobs.tune import tune as job
-from svct_tools.sampling.settings import Settings
+from svct_tools.methods.settings import Settings
 from svct_tools.store.output import Output
 
 
 def tune(
-    method: Annotated[str, typer.Option(metavar="mcg|dps", help="The method to tune.")],
+    method: Annotated[str, typer.Option(help="The method to tune; see `svct methods`.")],
     sinograms: Annotated[
         list[str] | None,
         options.inputs("SINOGRAMS", "Stores or arrays, other than those you will score."),
     ] = None,
+    truth: options.Truth = None,
     prior: options.PriorName = None,
     n: Annotated[int, typer.Option("-n", min=1, help="Use at most this many sinograms.")] = 16,
     refinements: Annotated[
         int,
-        typer.Option(
-            min=0, help="Trials that narrow the search, after steps of a factor of three."
-        ),
+        typer.Option(min=0, help="Trials that narrow the search, after steps of a factor of two."),
     ] = 4,
     weight: Annotated[
         float | None, typer.Option(help="Where the search starts.  [default: reconstruct's]")
     ] = None,
+    assignments: options.Assignments = None,
     sampler: options.Sampler = None,
     steps: options.Steps = None,
     sigma_y: options.DataNoise = None,
@@ -40,20 +41,22 @@ def tune(
     output: options.OutputPath = None,
     force: options.Force = False,
 ) -> None:
-    """Find the MCG or DPS weight for a prior and its views.
+    """Find a method's best weight for a prior and its views.
 
-    It brings NMC, the mean squared residual over the noise's variance, nearest 1.
+    Among the weights whose images are within 1 dB of the best, it takes the one that brings NMC,
+    the mean squared residual over the noise's variance, nearest 1.
 
     \b
     Example:
       svct prior-sample ct -n 8 --seed 1 | svct project --views 6 | svct tune --method dps -o w.json
       svct reconstruct sinograms.zarr --method dps --weight w.json
     """
-    settings = Settings(method, sampler, steps, weight)
+    settings = Settings(method, sampler, steps, options.assignments(assignments, weight=weight))
+    effort = Search(n, refinements, seed)
     hardware, destination = Hardware(device, batch_size), Output(output, force)
 
     def run(name: str) -> Path:
         source = Sinograms.of(open_array(Path(name), "sinograms"), sigma_y, angles)
-        return job(source, prior, settings, n, refinements, seed, hardware, destination)
+        return job(source, truth, prior, settings, effort, hardware, destination)
 
     for_each(sinograms, output, run)

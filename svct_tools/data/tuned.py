@@ -1,13 +1,12 @@
 """Read and apply the file that `svct tune` writes."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from svct_tools.console import warn
 from svct_tools.errors import SvctError
-from svct_tools.sampling.settings import Settings
+from svct_tools.methods.settings import Settings
 
 FIELDS = {"id", "method", "views", "sampler", "steps", "weight", "nmc"}
 
@@ -26,7 +25,7 @@ def with_weight(settings: Settings, weight: str | None, views: int) -> Settings:
     if weight is None:
         return settings
     try:
-        return replace(settings, weight=float(weight))
+        return _given_once(settings, {"weight": float(weight)}, "--weight")
     except ValueError:
         tuned = read_tuned(Path(weight))
     if not tuned:
@@ -35,11 +34,26 @@ def with_weight(settings: Settings, weight: str | None, views: int) -> Settings:
         raise SvctError(
             f"{weight} is a weight for --method {tuned['method']}, not {settings.method}."
         )
-    settings = replace(settings, weight=tuned["weight"]).resolved(views)
+    # A file that names no option holds a weight, as a number on the command line does.
+    value = {tuned.get("option", "weight"): tuned["weight"]}
+    alone = Settings(settings.method, options=tuned.get("set", {}) | value).resolved(views)
+    settings = _given_once(settings, dict(alone.options), weight).resolved(views)
     case = {"views": views, "sampler": settings.sampler, "steps": settings.steps}
     if any(tuned[name] != value for name, value in case.items()):
+        steps = " and {steps} {sampler} steps".format(**tuned) if tuned["sampler"] else ""
         warn(
-            "this weight was tuned for {views} views and {steps} {sampler} steps. Tune again, or "
-            "leave out --weight for a default that suits this case.".format(**tuned)
+            f"this weight was tuned for {tuned['views']} views{steps}. Tune again, or leave out "
+            "--weight for a default that suits this case."
         )
     return settings
+
+
+def _given_once(settings: Settings, options: dict[str, Any], source: str) -> Settings:
+    for name in options.keys() & settings.options.keys():
+        given = settings.parsed(name, settings.options[name])
+        if given != options[name]:
+            raise SvctError(
+                f"--set gives {name}={given}, but {source} is for {name}={options[name]}. "
+                "Leave one of them out."
+            )
+    return settings.with_options(**options)

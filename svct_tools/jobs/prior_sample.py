@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from svct_tools.console import Advance
 from svct_tools.data.priors import PriorFile
 from svct_tools.jobs.hardware import Hardware
-from svct_tools.sampling.settings import find_schedule
+from svct_tools.sampling.schedules import find_schedule, sampler_revision
 from svct_tools.store.fill import Work, fill
 from svct_tools.store.output import Output
 from svct_tools.store.plan import Plan
@@ -36,8 +36,8 @@ def prior_sample(
     steps = (steps or find_schedule(sampler).steps) if sampler else None
 
     def start() -> Work:
+        from svct_tools.methods.draw import draw_prior
         from svct_tools.priors.files import load_prior
-        from svct_tools.sampling.draw import draw_prior
         from svct_tools.sampling.noise import Noise
 
         prior = load_prior(file.path, hardware.device())
@@ -52,6 +52,7 @@ def prior_sample(
         return Work(compute, hardware.batch(size), {"window": file.card.get("window")})
 
     options = {"n": count, "sampler": sampler, "steps": steps, "seed": seed}
+    options["sampler_revision"] = sampler_revision(sampler)
     recipe = Recipe("prior-sample", options, {"prior": file.link.id})
     plan = Plan(file.name, "images", (count, size, size), recipe, {"prior": file.link})
     return fill(plan, start, output, shard)

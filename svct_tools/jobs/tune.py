@@ -1,80 +1,157 @@
-"""Sinograms -> the lowest guidance weight that brings NMC to 1, as a JSON file."""
+"""Sinograms and their truths -> the best value of a method's tunable option, as a JSON file."""
 
 import json
 import math
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from svct_tools.console import progress, say, warn
-from svct_tools.data.arrays import short_name
-from svct_tools.data.priors import choose_prior
+from svct_tools.data.arrays import Array, follow, open_array, read_rows, short_name
+from svct_tools.data.priors import PriorFile, choose_prior
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.data.tuned import read_tuned
 from svct_tools.errors import SvctError
 from svct_tools.jobs.hardware import Hardware
-from svct_tools.sampling.search import best_weight, search_weight
-from svct_tools.sampling.settings import Settings, find_method
+from svct_tools.methods.declaration import Tuning
+from svct_tools.methods.registry import METHODS
+from svct_tools.methods.search import Trial, Trials, best_value, search
+from svct_tools.methods.settings import Settings
 from svct_tools.store.output import Output, published
 from svct_tools.store.recipe import Recipe
 
 FAR_FROM_ONE = 1.3
+USUAL_STRIDES = 3  # for the progress bar
+
+
+@dataclass(frozen=True)
+class Search:
+    """Every value is tried on the same first `count` sinograms, with the same noise."""
+
+    count: int
+    refinements: int
+    seed: int
 
 
 def tune(
     sinograms: Sinograms,
+    truth_path: Path | None,
     prior: str | None,
     settings: Settings,
-    count: int,
-    refinements: int,
-    seed: int,
+    effort: Search,
     hardware: Hardware,
     output: Output,
 ) -> Path:
-    """Every weight is tried on the same first `count` sinograms, with the same noise."""
-    if find_method(settings.method).weight != "tuned":
-        raise SvctError(f"Only mcg and dps have a weight to tune, not {settings.method}.")
+    source, tuning = sinograms.array, settings.declared.tuning
+    if tuning is None:
+        tunable = ", ".join(name for name, method in METHODS.items() if method.tuning)
+        raise SvctError(f"{settings.name} declares nothing to tune. Those that do: {tunable}.")
     if not sinograms.sigma_y:
         raise SvctError("NMC needs a noise level above zero. Give --sigma-y.")
-    source, file = sinograms.array, choose_prior(prior, sinograms.array)
-    settings, rows = (
-        settings.resolved(source.shape[1], file.link.name),
-        range(min(count, len(source))),
-    )
-    case = {"method": settings.method, "sampler": settings.sampler, "steps": settings.steps}
-    options: dict[str, Any] = case | {"n": len(rows), "refinements": refinements, "seed": seed}
-    options |= {"weight": settings.weight, "sigma_y": sinograms.sigma_y, "crossing": "first"}
+    truth = _truth(sinograms, truth_path, tuning)
+    file = choose_prior(prior, source) if settings.declared.samples else None
+    settings = settings.resolved(source.shape[1], file.link.name if file else None)
+    effort = Search(min(effort.count, len(source)), effort.refinements, effort.seed)
+
+    options = settings.as_recipe() | {"n": effort.count, "refinements": effort.refinements}
+    options |= {"seed": effort.seed, "sigma_y": sinograms.sigma_y, "aim": tuning.aim}
     if sinograms.angles != source.attributes.get("angles"):
         options["angles"] = sinograms.angles
-    recipe = Recipe("tune", options, {"sinograms": source.id, "prior": file.link.id})
-    path = output.place(f"{short_name(source)}-{settings.method}-weight", recipe, ".json")
+    inputs = {"sinograms": source.id, "prior": file and file.link.id, "images": truth and truth.id}
+    recipe = Recipe("tune", options, {role: id for role, id in inputs.items() if id})
+    path = output.place(f"{short_name(source)}-{settings.name}-weight", recipe, ".json")
     if not output.holds(path, recipe, lambda found: read_tuned(found).get("id")):
-        from svct_tools.jobs.reconstruct.consistency import ConsistencyCheck
-        from svct_tools.jobs.reconstruct.engine import Reconstructor
-
-        engine = Reconstructor(sinograms, file, hardware)
-        check = ConsistencyCheck(sinograms, engine.device)
-        with progress("tune", (3 + refinements) * len(rows)) as advance:
-
-            def nmc_at(weight: float) -> float:
-                trial = replace(settings, weight=weight)
-                fits, lost = check(rows, engine.draw(rows, 1, trial, (seed, "tune"), advance))
-                return math.inf if lost.any() else float(fits.mean())
-
-            trials = search_weight(nmc_at, settings.weight or 1, refinements)
-        weight = best_weight(trials)
-        nmc = trials[weight]
-        if nmc == math.inf:
-            raise SvctError("Samples diverged at every weight. Check the prior and the sinograms.")
-        tried = [
-            [w, round(fit, 4) if fit < math.inf else None] for w, fit in sorted(trials.items())
-        ]
-        best = {"views": source.shape[1], "weight": weight, "nmc": round(nmc, 4)}
-        origin = {"n": len(rows), "prior": file.link.id, "id": recipe.id, "trials": tried}
+        trials = _trials(sinograms, truth, file, settings, tuning, effort, hardware)
+        origin = {"views": source.shape[1], "n": effort.count, "prior": inputs["prior"]}
+        record = _record(settings, tuning, trials) | origin | {"id": recipe.id}
         with published(path) as scratch:
-            scratch.write_text(json.dumps(case | best | origin) + "\n")
-    tuned = read_tuned(path)
-    say("{method} at {views} views: weight {weight:g}, NMC {nmc:.3g}".format(**tuned))
-    if not 1 / FAR_FROM_ONE < tuned["nmc"] < FAR_FROM_ONE:
-        warn("no weight tried brings NMC near 1. Raise --steps, or use --method moments.")
+            scratch.write_text(json.dumps(record) + "\n")
+    _report(read_tuned(path), tuning)
     return path
+
+
+def _truth(sinograms: Sinograms, path: Path | None, tuning: Tuning) -> Array | None:
+    source = sinograms.array
+    if path is None and "images" not in source.links:
+        if tuning.aim == "psnr":
+            raise SvctError(f"{source.path} has no truths to judge by. Give --truth.")
+        warn("with no truths, NMC alone decides, and may choose a ruined image. Give --truth.")
+        return None
+    truth = open_array(path, "images") if path else follow(source, "images", "--truth")
+    size = sinograms.geometry.size
+    if truth.shape != (len(source), size, size):
+        raise SvctError(
+            f"{truth.path} is {truth.shape}, but the truths of {source.path} are "
+            f"{(len(source), size, size)}. Check --truth."
+        )
+    return truth
+
+
+def _trials(
+    sinograms: Sinograms,
+    truth: Array | None,
+    file: PriorFile | None,
+    settings: Settings,
+    tuning: Tuning,
+    effort: Search,
+    hardware: Hardware,
+) -> Trials:
+    import torch
+
+    from svct_tools.jobs.reconstruct.consistency import ConsistencyCheck
+    from svct_tools.jobs.reconstruct.engine import Reconstructor
+    from svct_tools.metrics.fidelity import psnr
+
+    rows, engine = range(effort.count), Reconstructor(sinograms, file, hardware)
+    check = ConsistencyCheck(sinograms, engine.device)
+    truths = torch.from_numpy(read_rows(truth, rows)) if truth else None
+    option = settings.declared.options[tuning.option]
+    guess = settings.options.get(tuning.option)
+    if guess is None and tuning.start:
+        guess = tuning.start(engine.measurement(rows))
+    with progress("tune", (USUAL_STRIDES + effort.refinements) * len(rows)) as advance:
+
+        def trial_at(value: float) -> Trial:
+            if not option.least <= value <= option.most:
+                return Trial(math.inf)
+            tried = settings.with_options(**{tuning.option: value})
+            images = engine.draw(rows, 1, tried, (effort.seed, "tune"), advance)
+            fits, lost = check(rows, images)
+            if lost.any():
+                return Trial(math.inf)
+            quality = None if truths is None else psnr(torch.from_numpy(images[:, 0]), truths)
+            return Trial(float(fits.mean()), None if quality is None else float(quality.mean()))
+
+        return search(trial_at, float(guess or 1), effort.refinements, tuning.aim)
+
+
+def _record(settings: Settings, tuning: Tuning, trials: Trials) -> dict[str, Any]:
+    def rounded(figure: float | None) -> float | None:
+        return round(figure, 4) if figure is not None and math.isfinite(figure) else None
+
+    value, tried = best_value(trials, tuning.aim), sorted(trials)
+    if trials[value].nmc == math.inf:
+        raise SvctError("Samples diverged at every weight. Check the prior and the sinograms.")
+    return {
+        "method": settings.name,
+        "sampler": settings.sampler,
+        "steps": settings.steps,
+        "set": settings.untuned,
+        "option": tuning.option,
+        "weight": value,
+        "nmc": rounded(trials[value].nmc),
+        "psnr": rounded(trials[value].psnr),
+        "trials": [[each, rounded(trials[each].nmc)] for each in tried],
+        "trial_psnr": [rounded(trials[each].psnr) for each in tried],
+    }
+
+
+def _report(tuned: dict[str, Any], tuning: Tuning) -> None:
+    others = "".join(f"{name} {value}, " for name, value in tuned["set"].items())
+    quality = "" if tuned["psnr"] is None else f", PSNR {tuned['psnr']:.1f} dB"
+    say(
+        f"{tuned['method']} at {tuned['views']} views: {others}{tuned['option']} "
+        f"{tuned['weight']:g}, NMC {tuned['nmc']:.3g}{quality}"
+    )
+    if tuning.aim == "nmc" and not 1 / FAR_FROM_ONE < tuned["nmc"] < FAR_FROM_ONE:
+        warn("no weight tried brings NMC near 1 with a sound image. More --steps may.")

@@ -1,1 +1,1 @@
-"""Samplers, and the guidance methods that condition them on a sinogram."""
+"""Schedules, loops and solvers that methods are built from."""

@@ -11,12 +11,10 @@ from svct_tools.physics.projector import Projector
 from svct_tools.priors.covariance import Covariance
 from svct_tools.priors.dct import idct
 from svct_tools.priors.mixture import GaussianPrior, MixturePrior
-from svct_tools.priors.prior import Prior
 from svct_tools.sampling.innovation import Innovation
 from svct_tools.sampling.measurement import Measurement
 from svct_tools.sampling.noise import Noise, choose
 from svct_tools.sampling.preconditioner import coarse_space
-from svct_tools.sampling.settings import no_closed_form
 
 ITERATIONS = 5000
 TOLERANCE = 1e-5
@@ -102,9 +100,7 @@ class Posterior:
 _shared_posterior = lru_cache(maxsize=1)(Posterior)
 
 
-def exact(prior: Prior, measurement: Measurement, noise: Noise) -> Tensor:
-    if not isinstance(prior, MixturePrior):
-        raise no_closed_form("this prior")
+def exact(prior: MixturePrior, measurement: Measurement, noise: Noise) -> Tensor:
     if not measurement.sigma_y:
         raise SvctError("The exact posterior needs a noise level above zero.")
     model = (prior, measurement.A.geometry, measurement.sigma_y, measurement.smooth_share)

@@ -9,7 +9,12 @@ from torch import Tensor
 from svct_tools.physics.geometry import Geometry
 from svct_tools.priors.covariance import Covariance
 from svct_tools.priors.gaussian import Gaussian
-from svct_tools.sampling.linear import LinearMap, conjugate_gradients, conjugate_steps
+from svct_tools.sampling.linear import (
+    LinearMap,
+    conjugate_gradients,
+    conjugate_residuals,
+    conjugate_steps,
+)
 from svct_tools.sampling.measurement import Measurement
 from svct_tools.sampling.preconditioner import coarse_space
 
@@ -37,6 +42,14 @@ class Innovation:
     def solve(self, r: Tensor, iterations: int, tolerance: float = 0) -> Tensor:
         """M r."""
         return conjugate_gradients(self._apply, self.precondition, r, iterations, tolerance)
+
+    def fit(self, r: Tensor, iterations: int, tolerance: float) -> Tensor:
+        """M r, as far as Hᵀ sees it.
+
+        With many views, most of M r is noise that no image explains, and `solve` spends its first
+        dozens of iterations there.
+        """
+        return conjugate_residuals(self._apply, self.precondition, r, iterations, tolerance)
 
     def explain(self, r: Tensor, rough: Tensor, iterations: int) -> Tensor:
         """Σ Hᵀ M r, from the products that the solve makes anyway. `rough` is precondition(r)."""

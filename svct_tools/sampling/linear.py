@@ -54,6 +54,27 @@ def conjugate_gradients(
     return u
 
 
+def conjugate_residuals(
+    system: LinearMap, precondition: LinearMap, r: Tensor, iterations: int, tolerance: float
+) -> Tensor:
+    """The u that leaves the least of r − system(u), measured with the preconditioner."""
+    u, scaled = torch.zeros_like(r), precondition(r)
+    direction, image, energy = u, u, r.new_zeros(())
+    enough = tolerance**2 * dot(r, scaled)
+    for _ in range(iterations):
+        active = dot(r, scaled) > enough
+        if r.is_cpu and not active.any():
+            break
+        product = system(scaled)
+        energy, before = dot(scaled, product), energy
+        direction = torch.addcmul(scaled, ratio(energy, before), direction)
+        image = torch.addcmul(product, ratio(energy, before), image)
+        scaled_image = precondition(image)
+        step = ratio(energy, dot(image, scaled_image)) * active
+        u, r, scaled = u + step * direction, r - step * image, scaled - step * scaled_image
+    return u
+
+
 def conjugate_steps(
     system: LinearMap,
     precondition: LinearMap,

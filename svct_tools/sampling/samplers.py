@@ -1,20 +1,31 @@
 """Samplers of the reverse diffusion. They take a denoiser, and know nothing of CT."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from svct_tools.priors.dct import idct
-from svct_tools.priors.prior import Denoiser, Prior
+from svct_tools.priors.prior import Prior
 from svct_tools.sampling.noise import Noise
-from svct_tools.sampling.settings import SAMPLERS
+from svct_tools.sampling.schedules import SAMPLERS, extrapolation, geometric
+
+Tick = Callable[[float], None]
+"""Told the share of the batch's work that each step has done."""
 
 
-def geometric(high: float, low: float, count: int) -> list[float]:
-    return [high * (low / high) ** (i / max(count - 1, 1)) for i in range(count)]
+class Step(NamedTuple):
+    """Guidance that acts after a step: the sampler goes towards `denoised`, `then` moves x."""
+
+    denoised: Tensor
+    then: Callable[[Tensor], Tensor] = lambda x: x
+
+
+Guide = Callable[[Tensor, float], Tensor | Step]
+"""A denoiser, which may answer with a `Step`."""
 
 
 def noise_levels(prior: Prior, sampler: str, steps: int) -> list[float]:
@@ -27,13 +38,15 @@ def transition(
 ) -> tuple[Tensor, float]:
     """The mean and standard deviation of the step from noise level a to b. With c = 1 − b²/a²:
 
-        x ← x + c (D − x) + ½ c (D − D_previous) + b √c z
+        x ← x + c (D − x) + γ c (D − D_previous) + b √c z
 
-    This is DPM-Solver++(2M) for the SDE (Lu et al. 2022). Without `previous` it is ancestral.
+    With γ = ½ this is DPM-Solver++(2M) for the SDE (Lu et al. 2022), which is 2% too wide at 32
+    levels. Without `previous` it is ancestral.
     """
     c = 1 - (b / a) ** 2
-    target = denoised if previous is None else torch.lerp(previous, denoised, 1.5)
-    return torch.lerp(x, target, c), b * math.sqrt(c)
+    if previous is not None:
+        denoised = torch.lerp(previous, denoised, 1 + extrapolation(round(b / a, 6)))
+    return torch.lerp(x, denoised, c), b * math.sqrt(c)
 
 
 def start(prior: Prior, size: int, sigma: float, noise: Noise, copies: int = 1) -> Tensor:
@@ -44,13 +57,35 @@ def start(prior: Prior, size: int, sigma: float, noise: Noise, copies: int = 1) 
 
 @torch.no_grad()
 def descend(
-    denoise: Denoiser, x: Tensor, levels: Sequence[float], noise: Noise, second_order: bool
+    guide: Guide, x: Tensor, levels: Sequence[float], noise: Noise, second_order: bool
 ) -> Tensor:
     """Take x from the first noise level to the last, and denoise it there."""
+
+    def step_at(x: Tensor, sigma: float) -> Step:
+        answer = guide(x, sigma)
+        return answer if isinstance(answer, Step) else Step(answer)
+
     previous = None
     for a, b in pairwise(levels):
-        denoised = denoise(x, a)
-        mean, deviation = transition(x, denoised, previous, a, b)
-        x = mean.add_(noise.normal(*x.shape[1:]), alpha=deviation)
-        previous = denoised if second_order else None
-    return denoise(x, levels[-1])
+        step = step_at(x, a)
+        mean, deviation = transition(x, step.denoised, previous, a, b)
+        x = step.then(mean.add_(noise.normal(*x.shape[1:]), alpha=deviation))
+        previous = step.denoised if second_order else None
+    step = step_at(x, levels[-1])
+    return step.then(step.denoised)
+
+
+def diffuse(
+    prior: Prior, guide: Guide, size: int, noise: Noise, sampler: str, steps: int, tick: Tick | None
+) -> Tensor:
+    """A whole run of a named sampler, from pure noise."""
+
+    def counted(x: Tensor, sigma: float) -> Tensor | Step:
+        answer = guide(x, sigma)
+        if tick:
+            tick(1 / steps)
+        return answer
+
+    levels = noise_levels(prior, sampler, steps)
+    x = start(prior, size, levels[0], noise)
+    return descend(counted, x, levels, noise, SAMPLERS[sampler].second_order)

@@ -22,7 +22,8 @@ from svct_tools.sampling.linear import dot, linearise, ratio
 from svct_tools.sampling.measurement import Measurement
 from svct_tools.sampling.moments import moments
 from svct_tools.sampling.noise import Noise, choose
-from svct_tools.sampling.samplers import descend, geometric, noise_levels, start, transition
+from svct_tools.sampling.samplers import descend, noise_levels, start, transition
+from svct_tools.sampling.schedules import SAMPLERS, geometric
 
 HANDOVER = 1.0  # The noise level at which the mode is decided, for 128 x 128 images.
 ITERATIONS = 12
@@ -40,7 +41,7 @@ def smc(
     early = geometric(levels[0], late[0], steps)
     repeated = measurement.repeat(particles)
     first = torch.arange(runs, device=noise.device)[:, None] * particles
-    second_order = sampler == "second-order"
+    second_order = SAMPLERS[sampler].second_order
 
     def twist(x: Tensor, sigma: float) -> tuple[Tensor, Tensor, Tensor]:
         """D, the pull σ² ∇ log g, and log g up to a constant that all particles share."""

@@ -3,9 +3,9 @@
 from unittest import mock
 
 from svct_tools import Geometry, Measurement, Projector, load_prior, sample_posterior
+from svct_tools.methods.draw import draw_prior
 from svct_tools.metrics.fidelity import nmc, psnr
 from svct_tools.priors.mixture import GaussianPrior
-from svct_tools.sampling.draw import draw_prior
 from svct_tools.sampling.noise import Noise
 from tests.benchmarks.harness import table
 

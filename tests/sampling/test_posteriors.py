@@ -6,11 +6,11 @@ import pytest
 import torch
 
 from svct_tools import sample_posterior
+from svct_tools.methods.draw import draw_posterior, draw_prior
+from svct_tools.methods.settings import Settings
 from svct_tools.priors.dct import idct
 from svct_tools.priors.gaussian import Gaussian
 from svct_tools.priors.mixture import MixturePrior
-from svct_tools.sampling.draw import draw_posterior, draw_prior
-from svct_tools.sampling.settings import Settings
 from tests.dense import DenseGaussian, matrix_of
 
 COUNT = 400

@@ -4,9 +4,9 @@ import math
 import pytest
 
 from svct_tools import SvctError
+from svct_tools.methods.search import best_weight, search_weight
+from svct_tools.methods.settings import Settings
 from svct_tools.priors.card import SHIPPED
-from svct_tools.sampling.search import best_weight, search_weight
-from svct_tools.sampling.settings import Settings
 from svct_tools.store.recipe import fingerprint
 
 

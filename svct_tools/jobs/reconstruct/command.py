@@ -13,7 +13,7 @@ from svct_tools.formats.export.files import is_export_path
 from svct_tools.jobs.export import export, export_recipe, is_exported
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.reconstruct.job import Reconstruction
-from svct_tools.sampling.settings import Settings, find_method
+from svct_tools.methods.settings import Settings
 from svct_tools.scan.options import ScanOptions
 from svct_tools.store.output import Output
 from svct_tools.store.shard import Shard
@@ -58,7 +58,7 @@ def reconstruct_file(
     output: Output,
     shard: Shard | None = None,
 ) -> Path | None:
-    sampled = find_method(request.settings.method).style != "classical"
+    sampled = request.settings.declared.samples
     target = _export_target(output, request.summary)
     foreign = not is_store(path)
     if foreign:

@@ -8,9 +8,9 @@ import torch
 
 from svct_tools.console import say, warn
 from svct_tools.data.sinograms import Sinograms
+from svct_tools.methods.declaration import Method
 from svct_tools.metrics.fidelity import diverged, nmc, nmc_range, top_value
 from svct_tools.physics.projector import Projector
-from svct_tools.sampling.settings import find_method
 from svct_tools.store.store import Store
 
 # A noise level that was estimated is itself off by some percent, so chance is not the only margin.
@@ -44,10 +44,11 @@ class ConsistencyCheck:
         return fit.cpu().numpy(), diverged(x, x.new_tensor(tops)).cpu().numpy()
 
 
-def report_consistency(store: Store, sinograms: Sinograms, device: torch.device) -> Consistency:
+def report_consistency(
+    store: Store, sinograms: Sinograms, method: Method, device: torch.device
+) -> Consistency:
     _, views, detectors = sinograms.array.shape
-    method = store.attributes["method"]
-    if method == "fbp" and views * detectors**2 > MOST_CHECKED_FBP:
+    if not method.fits_data and views * detectors**2 > MOST_CHECKED_FBP:
         return Consistency(None, 0)
     check = ConsistencyCheck(sinograms, device)
     results = [
@@ -65,13 +66,13 @@ def report_consistency(store: Store, sinograms: Sinograms, device: torch.device)
     fit = float(fits[~lost].mean())
     say(f"NMC {fit:.3g} (1 is a fit to the level of the noise)")
     low, high = nmc_range(len(store) * views * detectors, 0.01)
-    if find_method(method).style == "classical":
+    if not method.samples:
         # One best image may well fit the noise, and FBP does not try to fit the data.
-        if method == "tv" and fit >= high * NMC_MARGIN:
+        if method.fits_data and fit >= high * NMC_MARGIN:
             warn("the results do not fit the data. Check --sigma-y, or give a smaller --weight.")
     elif not low / NMC_MARGIN < fit < high * NMC_MARGIN:
         fault = "do not fit the data" if fit > 1 else "fit the noise too"
-        tuned = find_method(method).weight == "tuned"
-        remedy = "Try `svct tune`, or --method moments" if tuned else "Check --sigma-y and --prior"
+        remedy = "Try `svct tune`" if method.tuning else "Check --sigma-y and --prior"
+        remedy += ", or another --method"
         warn(f"the results {fault}, so do not trust their spread. {remedy}.")
     return Consistency(fit, int(lost.sum()))

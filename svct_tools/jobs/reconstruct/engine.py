@@ -10,13 +10,13 @@ from svct_tools.console import Advance, say
 from svct_tools.data.priors import PriorFile
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.jobs.hardware import Hardware, keep_freed_memory
+from svct_tools.methods.draw import draw_posterior, sample_labels
+from svct_tools.methods.settings import Settings
 from svct_tools.physics.projector import Projector
 from svct_tools.physics.resample import noise_gain, resize, resize_sinograms, resized_geometry
 from svct_tools.priors.files import load_prior
-from svct_tools.sampling.draw import draw_posterior, sample_labels
 from svct_tools.sampling.measurement import Measurement
 from svct_tools.sampling.noise import Noise
-from svct_tools.sampling.settings import Settings
 
 # In the prior's units, for each pixel of width: about 2% of the paper's noise.
 LEAST_NOISE = 1e-4
@@ -82,7 +82,7 @@ class Reconstructor:
         measured = self.measurement(rows)
         labels = sample_labels(*stream, rows, samples)
         images = np.empty((len(labels), self.detectors, self.detectors), np.float32)
-        at_once = max(1, self.batch_size // (settings.particles or 1))
+        at_once = max(1, self.batch_size // settings.copies)
         for batch in torch.arange(len(labels)).split(at_once):
             first, share = int(batch[0]), len(batch) / samples
             drawn = draw_posterior(

@@ -1,7 +1,7 @@
 """Sinograms -> reconstructions."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING
@@ -12,7 +12,7 @@ from svct_tools.data.priors import PriorFile, choose_prior
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.errors import SvctError
 from svct_tools.jobs.hardware import Hardware
-from svct_tools.sampling.settings import Settings, find_method, no_closed_form
+from svct_tools.methods.settings import Settings
 from svct_tools.store.fill import Work, fill
 from svct_tools.store.output import Output
 from svct_tools.store.plan import Plan
@@ -45,14 +45,19 @@ class Reconstruction:
         cls, sinograms: Sinograms, prior: str | None, settings: Settings, samples: int, seed: int
     ) -> "Reconstruction":
         _, views, size = sinograms.array.shape
-        if find_method(settings.method).style == "classical":
+        if not settings.declared.samples:
             if samples > 1:
-                say(f"{settings.method} has one answer for each sinogram, so --samples is 1.")
+                say(f"{settings.name} has one answer for each sinogram, so --samples is 1.")
             return cls(sinograms, None, settings.resolved(views), 1, 0)
         file = choose_prior(prior, sinograms.array)
         settings = settings.resolved(views, file.link.name)
-        if settings.method == "exact" and not file.closed_form:
-            raise no_closed_form(file.name)
+        if settings.declared.needs_closed_form and not file.closed_form:
+            raise settings.no_closed_form(file.name)
+        if settings.lender:
+            say(
+                f"Weight: borrowing that of {settings.lender}, since {file.name} has none of its "
+                "own (`svct tune`, --weight)"
+            )
         if size > MOST_SAMPLED_SIZE:
             raise SvctError(
                 f"Sampling stops at {MOST_SAMPLED_SIZE:,} detectors, and there are {size:,}. "
@@ -73,14 +78,14 @@ class Reconstruction:
         if self.prior:
             links["prior"] = self.prior.link
         overridden = self.sinograms.sigma_y != source.attributes.get("sigma_y")
-        options = asdict(self.settings) | {
+        options = self.settings.as_recipe() | {
             "samples": self.samples,
             "sigma_y": self.sinograms.sigma_y if overridden else None,
             "seed": self.seed,
         }
         inputs = {role: links[role].id for role in ("sinograms", "prior") if role in links}
         return Plan(
-            f"{short_name(source)}-{self.settings.method}",
+            f"{short_name(source)}-{self.settings.name}",
             "reconstructions",
             (len(source), self.samples, source.shape[2], source.shape[2]),
             Recipe("reconstruct", options, inputs),
@@ -96,7 +101,9 @@ class Reconstruction:
         from svct_tools.jobs.reconstruct.consistency import report_consistency
 
         if self._consistency is None:
-            self._consistency = report_consistency(Store(path), self.sinograms, hardware.device())
+            self._consistency = report_consistency(
+                Store(path), self.sinograms, self.settings.declared, hardware.device()
+            )
         return self._consistency
 
     def _start(self, hardware: Hardware) -> Work:
@@ -111,13 +118,13 @@ class Reconstruction:
 
         def finish(store: Store) -> None:
             if engine.effective_sizes:
-                _report_particles(engine.effective_sizes, self.settings.particles or 1)
+                _report_particles(engine.effective_sizes, self.settings.copies)
             del engine.A  # The check builds its own projector, and two may not fit.
             self.consistency(store.path, hardware)
 
         inherited = self.sinograms.array.attributes
         attributes = {
-            "method": self.settings.method,
+            "method": self.settings.name,
             "prior": self.prior and self.prior.name,
             "sigma_y": self.sinograms.sigma_y,
             "scale": engine.scale,
@@ -131,4 +138,4 @@ def _report_particles(sizes: Sequence[float], particles: int) -> None:
         f"and {min(sizes):.1f} in the worst run"
     )
     if fmean(sizes) < min(2, particles / 2):
-        warn("the particles collapse, so smc adds little here. Raise --particles or --steps.")
+        warn("the particles collapse, so they add little here. Raise --particles or --steps.")

@@ -10,6 +10,7 @@ from svct_tools.data.arrays import Array, follow, open_array, read_rows, short_n
 from svct_tools.data.comparison import Given
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.errors import SvctError
+from svct_tools.methods.registry import METHODS
 
 if TYPE_CHECKING:
     import numpy as np
@@ -39,6 +40,10 @@ class Case(NamedTuple):
     @property
     def method(self) -> str:
         return str(self.samples.attributes.get("method") or short_name(self.samples))
+
+    @property
+    def is_direct_inverse(self) -> bool:
+        return self.method in METHODS and not METHODS[self.method].fits_data
 
     @property
     def arrays(self) -> list[Array]:
@@ -115,7 +120,7 @@ def draw_reconstructions(cases: Sequence[Case], items: Sequence[Sequence[int]]) 
         for item in chosen:
             samples, diverged, truth = case.read(item)
             baseline = None
-            if case.sinograms and case.method != "fbp":
+            if case.sinograms and not case.is_direct_inverse:
                 y = torch.from_numpy(case.sinograms.read([item])[0][0])
                 baseline = fbp(case.sinograms.geometry, y).numpy()
             label = (

@@ -1,0 +1,7 @@
+"""Moment matching, the default method."""
+
+from svct_tools.methods.declaration import Method
+
+METHOD = Method(
+    "svct_tools.sampling.moments:moments", "moment matching, which needs no tuning", revision=2
+)

@@ -1,0 +1,50 @@
+"""The methods by name: ours, and those that other packages register."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from svct_tools.errors import SvctError
+from svct_tools.methods import dps, exact, fbp, mcg, moments, pig, smc, tv
+from svct_tools.methods.declaration import Method, Option
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+ENTRY_POINT_GROUP = "svct.methods"
+DEFAULT_METHOD = "moments"
+
+METHODS: dict[str, Method] = {
+    module.__name__.rpartition(".")[2]: module.METHOD
+    for module in (fbp, tv, mcg, dps, pig, moments, smc, exact)
+}
+
+
+def method_names() -> Iterator[str]:
+    return iter(METHODS | _registered())
+
+
+def find_method(name: str) -> Method:
+    if name in METHODS:
+        return METHODS[name]
+    entry = _registered().get(name)
+    if entry is None:
+        raise SvctError(f"There is no method {name!r}. Choose from {', '.join(method_names())}.")
+    try:
+        return as_method(entry.load())
+    except (ImportError, AttributeError) as error:
+        raise SvctError(f"Cannot load the method {name}: {error}.") from error
+
+
+def as_method(declared: object) -> Method:
+    """A bare function is a guidance method, which takes a weight if it is given one."""
+    if isinstance(declared, Method):
+        return declared
+    if not callable(declared):
+        raise SvctError(f"A method is a svct_tools.Method or a function, not {declared!r}.")
+    return Method(declared, options={"weight": Option(float, "The strength of the guidance.")})
+
+
+def _registered() -> dict[str, "EntryPoint"]:
+    from importlib.metadata import entry_points
+
+    return {entry.name: entry for entry in entry_points(group=ENTRY_POINT_GROUP)}

@@ -1,0 +1,32 @@
+"""Total-variation reconstruction, as a method."""
+
+from typing import TYPE_CHECKING
+
+from svct_tools.methods.declaration import Method, Option, Tuning
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from svct_tools import Measurement
+
+
+def tv(measurement: "Measurement", weight: float | None = None) -> "Tensor":
+    from svct_tools.physics.tv import tv
+
+    return tv(measurement.A, measurement.y, measurement.deviation, weight)
+
+
+def _usual_weight(measurement: "Measurement") -> float:
+    from svct_tools.physics.tv import default_weight
+
+    return float(default_weight(measurement.y, measurement.deviation).median())
+
+
+METHOD = Method(
+    tv,
+    "total variation: one image, and no prior",
+    "classical",
+    sampler=None,
+    options={"weight": Option(float, "The smoothing. By default it suits the noise.")},
+    tuning=Tuning(aim="psnr", start=_usual_weight),
+)
