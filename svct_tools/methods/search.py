@@ -93,26 +93,18 @@ def _beyond(trials: Trials, aim: str) -> float | None:
 def _between(trials: Trials, aim: str) -> float | None:
     """Where NMC crosses 1 beside the best value, or else halfway to its likelier neighbour."""
     best, sound = best_value(trials, aim), _sound(trials)
-    if aim == "nmc" and trials[best].miss <= TIE:
-        return None
-    gaps = [pair for pair in pairwise(sorted(trials)) if best in pair]
+    found = trials[best]
+    beside = [a if b == best else b for a, b in pairwise(sorted(trials)) if best in (a, b)]
     if aim == "nmc":
-        for low, high in gaps:
-            if low in sound and high in sound and _straddle(trials[low], trials[high]):
-                share = trials[low].miss / (trials[low].miss + trials[high].miss)
-                return low * (high / low) ** share
+        if found.miss <= TIE:
+            return None
+        across = [value for value in beside if _straddle(found, trials[value])]
+        if other := next((value for value in across if value in sound), None):
+            return best * (other / best) ** (found.miss / (found.miss + trials[other].miss))
         # A neighbour that fits better was passed over for its image, so the limit lies between.
-        fitter = [
-            pair for pair in gaps if _fits_better(*(trials[v] for v in pair), best == pair[0])
-        ]
-        gaps = fitter or gaps
-    low, high = max(gaps, key=lambda pair: pair[1] / pair[0], default=(best, best))
-    return math.sqrt(low * high)
-
-
-def _fits_better(low: Trial, high: Trial, high_is_other: bool) -> bool:
-    best, other = (low, high) if high_is_other else (high, low)
-    return other.miss < best.miss or _straddle(best, other)
+        beside = across or [value for value in beside if trials[value].miss < found.miss] or beside
+    furthest = max(beside, key=lambda value: abs(math.log(value / best)), default=best)
+    return math.sqrt(best * furthest)
 
 
 def _straddle(one: Trial, other: Trial) -> bool:
