@@ -13,9 +13,13 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import avg_pool2d
 
 from svct_tools.metrics.estimate import mean_estimate
 
+# The sides of the blocks whose means are checked. Samples can be right in each pixel and yet too
+# rough or too smooth, which only the error bar of a region shows.
+BLOCKS = (1, 4, 16)
 COVERAGE_LEVELS = (0.5, 0.9)
 MAX_BINS = 10
 TARP_REFERENCES = 16
@@ -35,8 +39,10 @@ class Check(NamedTuple):
 
 
 class Calibration(NamedTuple):
-    spread_skill: Check
-    spread_skill_se: float | None
+    """Spread-skill is by the side of a block, for the blocks that fit in the image."""
+
+    spread_skill: dict[int, Check]
+    spread_skill_se: dict[int, float | None]
     coverage_50: Check
     coverage_90: Check
     rank_histogram: list[Check]
@@ -44,19 +50,20 @@ class Calibration(NamedTuple):
     tarp_curve: list[float]
 
 
-def member_statistics(samples: Tensor, truth: Tensor, seed: int = 0) -> Tensor:
-    """All that `calibrate` needs of one sinogram: (K, H, W), (H, W) → (K + 1, 4 + 2 bins).
+def spread_skill_key(block: int) -> str:
+    return "spread_skill" if block == 1 else f"spread_skill_{block}"
 
-    Row j has member j as the truth (row 0 is the real one), and holds the squared spread, the
-    squared error, the two coverages, the rank histogram and the TARP curve.
+
+def member_statistics(samples: Tensor, truth: Tensor, seed: int = 0) -> Tensor:
+    """All that `calibrate` needs of one sinogram: (K, H, W), (H, W) → (K + 1, 8 + 2 bins).
+
+    Row j has member j as the truth (row 0 is the real one). It holds the squared spread at each
+    of BLOCKS, the squared error at each, the two coverages, the rank histogram and the TARP curve.
     """
     k = len(samples)
-    members = torch.cat([truth[None], samples]).flatten(1).double()
-
-    # Leave-one-out moments, from each member's distance to the mean of all.
-    offsets = members - members[0]
-    error = ((k + 1) / k) ** 2 * (offsets - offsets.mean(0)).square().mean(1)
-    spread = (error.sum() * k / (k + 1) - error).clamp(min=0) / (k - 1)
+    images = torch.cat([truth[None], samples]).double()
+    members = images.flatten(1)
+    moments = torch.stack([_spread_and_error(images, block) for block in BLOCKS], dim=-1)
 
     generator = torch.Generator().manual_seed(seed % 2**63)
     references = torch.rand(TARP_REFERENCES, members.shape[1], generator=generator).to(members)
@@ -68,7 +75,7 @@ def member_statistics(samples: Tensor, truth: Tensor, seed: int = 0) -> Tensor:
     coverage = _share_below(ranks, (1 + levels) / 2) - _share_below(ranks, (1 - levels) / 2)
     histogram = _share_below(ranks, edges).diff(dim=1)
     tarp_curve = _share_below(_rank_shares(distances), edges[1:])
-    return torch.cat([spread[:, None], error[:, None], coverage, histogram, tarp_curve], dim=1)
+    return torch.cat([*moments, coverage, histogram, tarp_curve], dim=1)
 
 
 def calibrate(statistics: Tensor, false_alarm: float, seed: int = 0) -> Calibration:
@@ -79,32 +86,62 @@ def calibrate(statistics: Tensor, false_alarm: float, seed: int = 0) -> Calibrat
     deviation among the figures.
     """
     means = _permutation_means(statistics, seed)
-    spread, error = means[:, 0], means[:, 1]
-    bins = (means.shape[1] - 4) // 2
-    curves = means[:, -bins:]
+    scales, bins = len(BLOCKS), (means.shape[1] - 2 * len(BLOCKS) - 2) // 2
+    spread, error, shares, curves = means.split([scales, scales, 2 + bins, bins], dim=1)
+    fitting = [column for column in range(scales) if not error[0, column].isnan()]
+    ratios = (spread / error.clamp(min=1e-300)).sqrt()[:, fitting]
     tarp = (curves - torch.arange(1, bins + 1).to(curves) / bins).abs().amax(1)
-    ratio = (spread / error.clamp(min=1e-300)).sqrt()
-    figures = torch.cat([ratio[:, None], means[:, 2:-bins], tarp[:, None]], dim=1)
+    figures = torch.cat([ratios, shares, tarp[:, None]], dim=1)
 
     centre, scale = figures.mean(0), figures.std(0).clamp(min=1e-9)
     largest = ((figures - centre) / scale).abs().amax(1)
     half_width = largest.quantile(1 - false_alarm, interpolation="higher") * scale + 1e-9
     low, high = (centre - half_width).clamp(min=0), centre + half_width
     low[-1] = 0  # TARP is a distance from the ideal, and cannot be too small
-    high[1:].clamp_(max=1)
-    if not error.any():  # copies of the truth: no spread, and no null distribution to learn from
-        low[0] = high[0] = 1
+    high[len(fitting) :].clamp_(max=1)
+    if not error[:, 0].any():  # copies of the truth: no spread, and no null distribution
+        low[: len(fitting)] = high[: len(fitting)] = 1
 
     checks = [Check(*row) for row in torch.stack([figures[0], low, high], dim=1).tolist()]
-    se = _spread_skill_se(statistics[:, 0, 0], statistics[:, 0, 1])
+    coverage_50, coverage_90, *histogram, tarp_check = checks[len(fitting) :]
+    observed = statistics[:, 0]
     return Calibration(
-        checks[0], se, checks[1], checks[2], checks[3:-1], checks[-1], curves[0].tolist()
+        {BLOCKS[i]: check for i, check in zip(fitting, checks, strict=False)},
+        {BLOCKS[i]: _spread_skill_se(observed[:, i], observed[:, scales + i]) for i in fitting},
+        coverage_50,
+        coverage_90,
+        histogram,
+        tarp_check,
+        curves[0].tolist(),
     )
+
+
+def crps(samples: Tensor, truth: Tensor) -> Tensor:
+    """The continuous ranked probability score, over the pixels: (K ≥ 2, H, W), (H, W) → ().
+
+        E|x̂ − x| − ½ E|x̂ − x̂′|
+
+    x̂ and x̂′ are different samples, so that the true posterior scores best at any K (Ferro 2014).
+    """
+    k, ordered = len(samples), samples.double().sort(dim=0).values
+    signs = 2 * torch.arange(k).to(ordered) - (k - 1)
+    return (ordered - truth).abs().mean() - signs @ ordered.mean((1, 2)) / (k * (k - 1))
 
 
 def can_reject(sinograms: int, samples: int, false_alarm: float) -> bool:
     """Whether the (K + 1)ⁿ ways to choose the truths are enough for any of them to be rare."""
     return sinograms * math.log(samples + 1) > math.log(2 / false_alarm)
+
+
+def _spread_and_error(images: Tensor, block: int) -> Tensor:
+    """Of the block means, leaving each member out in turn: (K + 1, H, W) → (2, K + 1)."""
+    k = len(images) - 1
+    if block > min(images.shape[1:]):
+        return images.new_full((2, k + 1), math.nan)
+    offsets = avg_pool2d(images - images[0], block).flatten(1)
+    error = ((k + 1) / k) ** 2 * (offsets - offsets.mean(0)).square().mean(1)
+    spread = (error.sum() * k / (k + 1) - error).clamp(min=0) / (k - 1)
+    return torch.stack([spread, error])
 
 
 def _rank_shares(members: Tensor) -> Tensor:

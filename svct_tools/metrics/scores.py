@@ -13,7 +13,15 @@ import torch
 from torch import Tensor
 
 from svct_tools.metrics import fidelity, verdict
-from svct_tools.metrics.calibration import Check, calibrate, can_reject, member_statistics
+from svct_tools.metrics.calibration import (
+    BLOCKS,
+    Check,
+    calibrate,
+    can_reject,
+    crps,
+    member_statistics,
+    spread_skill_key,
+)
 from svct_tools.metrics.estimate import mean_estimate
 
 Record = dict[str, Any]
@@ -36,6 +44,7 @@ class Score:
     ssim: float | None = None
     psnr_of_mean: float | None = None
     nmc: float | None = None
+    crps: float | None = None
     measurements: int = 0
     members: Tensor | None = None
 
@@ -67,6 +76,7 @@ def score_sinogram(
             score.ssim = fidelity.ssim(sound, truth).mean().item()
         if len(sound) == len(samples) > 1:
             score.members = member_statistics(samples, truth, seed)
+            score.crps = crps(samples, truth).item()
     return score
 
 
@@ -77,7 +87,7 @@ def summarise(scores: Sequence[Score], seed: int = 0) -> Record:
     record: Record = {"n": len(scores), "samples": samples, "diverged": diverged}
     unavailable: dict[str, str] = {}
 
-    for key in ("psnr", "ssim", "psnr_of_mean", "nmc"):
+    for key in ("psnr", "ssim", "psnr_of_mean", "nmc", *(["crps"] if samples > 1 else [])):
         values = [value for score in scores if (value := getattr(score, key)) is not None]
         record[key] = record[f"{key}_se"] = None
         if math.inf in values:
@@ -99,7 +109,7 @@ def summarise(scores: Sequence[Score], seed: int = 0) -> Record:
         members = [score.members for score in scores if score.members is not None]
         record |= _calibration_figures(members, nmc, seed)
         if diverged:
-            record["verdict"] = verdict.NOT_FITTING
+            record |= {"verdict": verdict.NOT_FITTING, "verdict_scale": None}
             record["failed"].append("diverged")
             if not members:
                 unavailable["spread_skill"] = "every sinogram has a sample that diverged"
@@ -112,17 +122,21 @@ def summarise(scores: Sequence[Score], seed: int = 0) -> Record:
 
 
 def _calibration_figures(members: list[Tensor], nmc: Check | None, seed: int) -> Record:
+    record: Record = dict.fromkeys([*map(spread_skill_key, BLOCKS), "verdict", "verdict_scale"])
     if not members:
-        return {"spread_skill": None, "verdict": None, "failed": []}
+        return record | {"failed": []}
     result = calibrate(torch.stack(members), verdict.CALIBRATION_FALSE_ALARM, seed)
-    record: Record = {}
-    for key in ("spread_skill", "coverage_50", "coverage_90", "tarp"):
-        record[key], *record[f"{key}_range"] = getattr(result, key)
+    checks = {spread_skill_key(block): check for block, check in result.spread_skill.items()}
+    checks |= {key: getattr(result, key) for key in ("coverage_50", "coverage_90", "tarp")}
+    for key, check in checks.items():
+        record[key], *record[f"{key}_range"] = check
+    found = verdict.verdict(result, nmc)
     return record | {
-        "spread_skill_se": result.spread_skill_se,
+        **{f"{spread_skill_key(block)}_se": se for block, se in result.spread_skill_se.items()},
         "tarp_curve": result.tarp_curve,
         "rank_histogram": [check.value for check in result.rank_histogram],
         "rank_histogram_range": [[check.low, check.high] for check in result.rank_histogram],
-        "verdict": verdict.verdict(result, nmc),
+        "verdict": found.fault,
+        "verdict_scale": found.scale,
         "failed": verdict.failed_checks(result, nmc),
     }

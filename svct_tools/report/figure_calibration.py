@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from svct_tools.report.figure_file import ALARM, BAND, FAINT, WIDTH
+from svct_tools.report.records import full_verdict
 
 Record = Mapping[str, Any]
 LINE = "#0072b2"
@@ -30,7 +31,8 @@ def _heading(record: Record) -> str:
     case += [f"{record['views']} views"] if record["views"] else []
     case.append(f"{record['n']:,} × {record['samples']:,} samples")
     case += [f"{record['diverged']:,} diverged"] if record["diverged"] else []
-    return f"{', '.join(case)}: {record['verdict'] or record['unavailable']['verdict']}"
+    verdict = full_verdict(record) if record["verdict"] else record["unavailable"]["verdict"]
+    return f"{', '.join(case)}: {verdict}"
 
 
 def _ranks(axes: Axes, record: Record) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from svct_tools.errors import SvctError
@@ -15,6 +15,9 @@ HEADINGS = {
     "ssim": "SSIM",
     "nmc": "NMC",
     "spread_skill": "Spread-skill",
+    "spread_skill_4": "4x4",
+    "spread_skill_16": "16x16",
+    "crps": "CRPS",
     "fid": "FID",
     "kid": "KID",
     "cmmd": "CMMD",
@@ -29,6 +32,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "method": (str,),
     "dataset": (str, _NULL),
     "verdict": (str, _NULL),
+    "verdict_scale": (str, _NULL),
     "unavailable": (dict, _NULL),
     **dict.fromkeys(("views", "samples", "diverged", "group"), (int, _NULL)),
     **{key + end: (*_NUMBER, _NULL) for key in HEADINGS for end in ("", "_se", "_reference")},
@@ -67,6 +71,12 @@ def format_figure(value: float, se: float | None = None) -> str:
     if decimals > 6 or abs(value) >= 1e6:
         return f"{value:.3g}±{se:.1g}"
     return f"{value:z.{decimals}f}±{se:.{decimals}f}"
+
+
+def full_verdict(record: Mapping[str, Any]) -> str:
+    """`too narrow (4x4, 16x16)`: the verdict, and the scales at which it holds."""
+    scale = record.get("verdict_scale")
+    return f"{record['verdict']} ({scale})" if scale else record["verdict"]
 
 
 def printable(text: str) -> str:

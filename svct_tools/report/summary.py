@@ -2,12 +2,22 @@
 
 import textwrap
 
-from svct_tools.report.records import HEADINGS, PAIRING_CAVEAT, Record, format_figure, printable
+from svct_tools.report.records import (
+    HEADINGS,
+    PAIRING_CAVEAT,
+    Record,
+    format_figure,
+    full_verdict,
+    printable,
+)
 
 LABELS = {
     "psnr": "PSNR (dB)",
     "psnr_of_mean": "PSNR of mean",
     **{key: HEADINGS[key] for key in ("ssim", "nmc", "spread_skill")},
+    "spread_skill_4": "  4x4 blocks",
+    "spread_skill_16": "  16x16 blocks",
+    "crps": "CRPS",
     "coverage_50": "50% coverage",
     "coverage_90": "90% coverage",
     "tarp": "TARP",
@@ -34,7 +44,7 @@ def summary(record: Record, width: int) -> str:
         total = record["n"] * record["samples"]
         rows.append(("Diverged", f"{record['diverged']} of {total} samples, left out above"))
     if record.get("verdict"):
-        rows.append(("Verdict", record["verdict"]))
+        rows.append(("Verdict", full_verdict(record)))
     elif "verdict" in reasons:
         rows.append(("Verdict", f"n/a: {reasons['verdict']}"))
     if any(record.get(f"{key}_reference") is not None for key in HEADINGS):

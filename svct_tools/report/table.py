@@ -14,6 +14,7 @@ from svct_tools.report.table_layout import Block, Column, distinct, lay_out
 
 COLUMN_GAP = "  "
 GROUP_GAP = " | "
+AFTER_THE_REST = ("spread_skill_4", "spread_skill_16", "crps")
 LATEX_ESCAPES = str.maketrans(
     {c: f"\\{c}" for c in "&%$#_{}"}
     | {c: f"{{{c}}}" for c in "[]"}
@@ -91,7 +92,8 @@ def csv_table(records: Sequence[Record]) -> str:
         return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text  # not a formula
 
     rows = distinct(records)
-    always = ["dataset", "views", "method", "n", *HEADINGS]
+    # Scripts may count columns, so figures that need several samples follow the usual ones.
+    always = ["dataset", "views", "method", "n", *(k for k in HEADINGS if k not in AFTER_THE_REST)]
     others = (k for row in rows for k, v in row.items() if not isinstance(v, list | dict | None))
     keys = list(dict.fromkeys([*always, *others]))
     text = io.StringIO()

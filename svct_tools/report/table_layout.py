@@ -9,7 +9,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from svct_tools.errors import SvctError
-from svct_tools.report.records import HEADINGS, PAIRING_CAVEAT, Record, format_figure, printable
+from svct_tools.report.records import (
+    HEADINGS,
+    PAIRING_CAVEAT,
+    Record,
+    format_figure,
+    full_verdict,
+    printable,
+)
 
 COLUMN_HEADINGS = HEADINGS | {"verdict": "Verdict"}
 SHORT_VERDICTS = {
@@ -79,7 +86,7 @@ def _block(name: str, records: list[Record], methods: list[str]) -> Block:
             text = "n/a"
             notes += [_reason(record, key)] if _reason(record, key) else []
         elif key == "verdict":
-            text = SHORT_VERDICTS.get(value, printable(value))
+            text = SHORT_VERDICTS.get(value, printable(full_verdict(record)))
         else:
             text = format_figure(value, record.get(f"{key}_se"))
         return " ".join([text, *map(mark, notes)])

@@ -22,12 +22,13 @@ from svct_tools.sampling.measurement import Measurement
 # Backward passes, and iterations on the model after them, up to a stiffness: the variance that
 # diffusion noise puts on a ray, over that of the measurement. A mild system needs little.
 EFFORT = {0.5: (1, 1), 4.0: (2, 4), math.inf: (3, 4)}
-MOST_PASSES = EFFORT[math.inf][0]
 UNEVEN_NOISE = 3  # times the iterations, since the preconditioner takes noise to be even
 SMOOTHING = 1.5  # pixels
 VARIANCE_RANGE = (0.02, 10.0)  # of V, relative to Σ_t
 
-OVER_RELAXATION = 3.5
+# Chosen on draws from `ct` and `jet` at 1, 6 and 18 views, other than those that are published.
+OVER_RELAXATION = 5.5
+SETTLED = 25.0  # The stiffness below which edges move too little to need it.
 MOST_RELAXED = 1.8  # The second-order sampler's default steps are unstable from about 2.
 
 
@@ -40,7 +41,8 @@ def moments(prior: Prior, measurement: Measurement) -> Denoiser:
         fit = innovation(measurement, gaussian, sigma)
         r = measurement.residual(denoised)
         u = fit.precondition(r)
-        passes, iterations = _effort(measurement, sigma)
+        stiffness = _stiffness(measurement, sigma)
+        passes, iterations = _effort(measurement, stiffness)
         correction, envelope = torch.zeros_like(x), Envelope()
         earlier: list[tuple[Tensor, Tensor, Tensor]] = []
         for _ in range(passes):
@@ -58,30 +60,34 @@ def moments(prior: Prior, measurement: Measurement) -> Denoiser:
             correction, r, u = correction.addcmul_(step, v), r - step * w, u - step * Mw
         amplitude = envelope.amplitude()
         correction += fit.scaled(amplitude).explain(r, u, iterations)
-        if passes == MOST_PASSES:
-            correction *= _relaxation(correction, amplitude * gaussian.error(sigma))
+        correction *= _relaxation(correction, amplitude * gaussian.error(sigma), stiffness)
         return denoised + correction
 
     return guided
 
 
-def _effort(measurement: Measurement, sigma: float) -> tuple[int, int]:
+def _stiffness(measurement: Measurement, sigma: float) -> float:
     white = measurement.sigma_y**2 * (1 - measurement.smooth_share)
-    stiffness = sigma**2 * measurement.A.geometry.size / white if white else math.inf
+    return sigma**2 * measurement.A.geometry.size / white if white else math.inf
+
+
+def _effort(measurement: Measurement, stiffness: float) -> tuple[int, int]:
     passes, iterations = next(effort for most, effort in EFFORT.items() if stiffness <= most)
     return passes, iterations * (1 if measurement.relative_noise is None else UNEVEN_NOISE)
 
 
-def _relaxation(correction: Tensor, deviation: Tensor) -> Tensor:
+def _relaxation(correction: Tensor, deviation: Tensor, stiffness: float) -> Tensor:
     """What to lengthen the correction by, given the root of V's diagonal. It is 1 for a Gaussian.
 
     Where V is uneven it also changes as edges move, which moment matching ignores, and the samples
-    then trail the data. That matters as far as the data leave those edges free.
+    then trail the data. That matters as far as the data leave those edges free. Once they have
+    settled, a longer correction would only fit the noise.
     """
     variance = deviation.square().mean((1, 2), True)
     unevenness = 1 - deviation.mean((1, 2), True) ** 2 / variance
     free = (1 - correction.square().mean((1, 2), True) / variance).clamp(min=0)
-    return (1 + OVER_RELAXATION * unevenness * free**2).clamp(max=MOST_RELAXED)
+    strength = OVER_RELAXATION / (1 + (SETTLED / stiffness) ** 2)
+    return (1 + strength * unevenness * free**2).clamp(max=MOST_RELAXED)
 
 
 class Envelope:
