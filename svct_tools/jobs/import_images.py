@@ -25,8 +25,10 @@ def import_images(
         say(note)
     say(f"images: {source.count:,}, groups: {len(set(source.groups)):,}")
     options = {"size": size, "window": "{:.9g}:{:.9g}".format(*source.window)}
-    files = fingerprint(source.files)
-    recipe = Recipe("import", options, {"files": files, "groups": _digest(source.groups)})
+    inputs = {"files": fingerprint(source.files), "groups": _digest(source.groups)}
+    if source.corrections:  # Only then, so that other files keep the names of their outputs.
+        inputs["reading"] = ",".join(source.corrections)
+    recipe = Recipe("import", options, inputs)
 
     def compute(rows: Sequence[int], advance: Advance) -> np.ndarray:
         return np.concatenate([source.read(row, row + 1) for row in rows])

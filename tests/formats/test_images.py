@@ -126,6 +126,94 @@ def test_multi_frame_dicom_uses_its_functional_groups(tmp_path):
     np.testing.assert_allclose(read(tmp_path / "a.dcm"), expected(HU[::-1]), atol=1e-6)
 
 
+def save_stored(path, stored, bits=16, photometric="MONOCHROME2", **fields):
+    image = dataset(**{"SOPClassUID": uid.CTImageStorage, "Modality": "CT"} | fields)
+    image.set_pixel_data(stored, photometric, bits)
+    image.save_as(path, enforce_file_format=True)
+
+
+@pytest.mark.parametrize(("dtype", "bits"), [("u1", 8), ("u2", 12), ("i2", 12)])
+def test_monochrome1_is_inverted_within_its_range(tmp_path, dtype, bits):
+    shown = np.linspace(0, 1, 64).reshape(1, 8, 8)
+    low = -(2 ** (bits - 1)) if dtype == "i2" else 0
+    high = low + 2**bits - 1
+    stored = (high - shown[0] * (high - low)).round().astype(dtype)
+    save_stored(tmp_path / "a.dcm", stored, bits, "MONOCHROME1", Modality="CR")
+    np.testing.assert_allclose(read(tmp_path, window=(low, high)), shown, atol=2.0**-bits)
+    assert find_images([tmp_path], 8, (low, high)).corrections
+
+
+def test_monochrome1_ct_keeps_its_hounsfield_units(tmp_path):
+    save_dicom(tmp_path / "a.dcm", HU[0], PhotometricInterpretation="MONOCHROME1")
+    np.testing.assert_allclose(read(tmp_path), expected(HU[0]), atol=1e-6)
+
+
+@pytest.mark.parametrize(("first", "entries", "bits"), [(-20, 30, 12), (-32768, 2**16, 16)])
+def test_a_modality_lookup_table_is_applied(tmp_path, first, entries, bits):
+    stored = np.arange(-32, 32, dtype=np.int16).reshape(8, 8)
+    levels = np.random.default_rng(0).integers(0, 4096, entries).astype("<u2")
+    table = dataset(ModalityLUTType="US")
+    table.add_new("LUTDescriptor", "SS", [entries % 2**16, first, bits])
+    table.add_new("LUTData", "OW", levels.tobytes())
+    save_stored(tmp_path / "a.dcm", stored, ModalityLUTSequence=[table])
+    values = levels[(stored.astype(int) - first).clip(0, entries - 1)]
+    np.testing.assert_allclose(read(tmp_path, window=(0, 4096))[0], values / 4096, atol=1e-6)
+    assert find_images([tmp_path], 8, (0, 4096)).corrections
+    with pytest.raises(SvctError, match="--window"):
+        read(tmp_path)
+
+
+def test_ct_in_other_units_needs_a_window_and_gives_way_to_hounsfield_units(tmp_path):
+    save_dicom(tmp_path / "a.dcm", HU[0], RescaleType="MGML")
+    with pytest.raises(SvctError, match=r"a\.dcm is CT in 'MGML'.*\n.*--window"):
+        read(tmp_path)
+    np.testing.assert_allclose(read(tmp_path, window=(-1024, 1024)), expected(HU[0]), atol=1e-6)
+    save_dicom(tmp_path / "b.dcm", HU[1], RescaleType="Hounsfield Unit")
+    np.testing.assert_allclose(read(tmp_path), expected(HU[1]), atol=1e-6)
+    assert "not in Hounsfield units: 1" in find_images([tmp_path], 8).notes[0]
+
+
+def test_ct_in_unspecified_units_is_judged_by_its_values(tmp_path):
+    save_dicom(tmp_path / "a.dcm", HU[0], RescaleType="US")
+    np.testing.assert_allclose(read(tmp_path), expected(HU[0]), atol=1e-6)
+    padding = (int(HU[0, 0, 0]) + 1024) * 2
+    save_dicom(
+        tmp_path / "a.dcm", HU[0], RescaleType="US", RescaleIntercept=0, PixelPaddingValue=padding
+    )
+    with pytest.raises(SvctError, match="neither Hounsfield units"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("ending", ["element", "sequence", "empty pixels", "no size"])
+@pytest.mark.parametrize(
+    "syntax",
+    [
+        uid.ExplicitVRLittleEndian,
+        uid.ImplicitVRLittleEndian,
+        uid.DeflatedExplicitVRLittleEndian,
+        uid.RLELossless,
+    ],
+)
+def test_a_dicom_file_without_pixels_is_skipped_and_counted(tmp_path, syntax, ending):
+    save_dicom(tmp_path / "a.dcm", HU[0])
+    header = pydicom.dcmread(tmp_path / "a.dcm", stop_before_pixels=True)
+    header.file_meta.TransferSyntaxUID = syntax
+    if ending == "sequence":
+        header.RequestAttributesSequence = [dataset(RequestedProcedureID="1")]
+        header["RequestAttributesSequence"].is_undefined_length = True
+    elif ending == "empty pixels" and not syntax.is_compressed:
+        header.add_new("PixelData", "OW", b"")
+    elif ending == "no size":
+        del header.Rows
+    header.save_as(tmp_path / "b.dcm")
+    source = find_images([tmp_path], 8)
+    np.testing.assert_allclose(source.read(0, 2), expected(HU[0]), atol=1e-6)
+    assert source.notes[0] == "skipped DICOM files with a header but no pixels: 1"
+    (tmp_path / "b.dcm").write_bytes((tmp_path / "b.dcm").read_bytes()[:-3])
+    with pytest.raises(SvctError, match=r"b\.dcm is cut off"):
+        read(tmp_path)
+
+
 def test_cut_off_files_are_refused(tmp_path):
     save_dicom(tmp_path / "a.dcm", HU[0])
     save_dicom(tmp_path / "rle.dcm", HU[0], syntax=uid.RLELossless)

@@ -65,7 +65,11 @@ def describe(shape: tuple[int, ...]) -> str:
 
 @dataclass(frozen=True, eq=False)
 class FileArray:
-    """An array in a file. `open` gives something to slice, and runs only once data is wanted."""
+    """An array in a file. `open` gives something to slice, and runs only once data is wanted.
+
+    `corrections` names each rule that makes the values differ from those that svct 0.1.0 read
+    from the same file. They belong in a recipe, so that an output made then is not reused.
+    """
 
     path: Path
     kind: str
@@ -73,6 +77,7 @@ class FileArray:
     dtype: np.dtype
     open: Callable[[], Any]
     notes: tuple[str, ...] = ()
+    corrections: tuple[str, ...] = ()
 
     @cached_property
     def _opened(self) -> Any:

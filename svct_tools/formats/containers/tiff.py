@@ -3,8 +3,9 @@
 import logging
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +14,14 @@ import numpy as np
 from svct_tools.errors import SvctError
 from svct_tools.formats.containers.arrays import FileArray, Frames, reading, require_length
 from svct_tools.formats.containers.pictures import COLOUR_NOTE, to_grey
+from svct_tools.formats.containers.tiff_levels import find_levels
 
 
-def open_tiff(path: Path, allow_colour: bool = False) -> FileArray:
-    """An uncompressed stack is mapped into memory, and any other decoded page by page."""
+def open_tiff(path: Path, as_picture: bool = False) -> FileArray:
+    """An uncompressed stack is mapped into memory, and any other decoded page by page.
+
+    `as_picture` takes colours and inverted greys as they look. Otherwise they are refused.
+    """
     with reading(path, "TIFF"), quiet_tiff(path) as tiff:
         pages = [page for page in tiff.pages if not page.is_reduced]
         _require_whole(path, tiff, pages)
@@ -31,6 +36,7 @@ def open_tiff(path: Path, allow_colour: bool = False) -> FileArray:
         dtype = first.dtype.newbyteorder(tiff.byteorder)
         # tifffile may mark any axis of 3 or 4 as colour, but pictures are never float.
         colour = first.axes.endswith("S") and dtype.kind == "u"
+        levels = find_levels(path, tiff, pages, as_picture)
     starts = [page.offset for page in pages]
     if colour:
         shape, offset = shape[:-1], None
@@ -41,7 +47,7 @@ def open_tiff(path: Path, allow_colour: bool = False) -> FileArray:
         with quiet_tiff(path) as tiff:
             # Seeking to a page avoids walking through all those before it.
             values = np.stack([_page_at(tiff, start).asarray() for start in chosen])
-        return to_grey(values, path, allow_colour) if colour else values
+        return to_grey(values, path, as_picture) if colour else values
 
     def open_pages() -> Any:
         if offset is not None:
@@ -50,7 +56,23 @@ def open_tiff(path: Path, allow_colour: bool = False) -> FileArray:
             return Frames(shape, lambda i, key: decode([starts[i]]).reshape(shape[1:])[key])
         return decode(starts).reshape(shape)
 
-    return FileArray(path, "TIFF", shape, dtype, open_pages, (COLOUR_NOTE,) if colour else ())
+    def open_values() -> Any:
+        return _Converted(open_pages(), levels.convert) if levels.convert else open_pages()
+
+    notes = levels.notes + ((COLOUR_NOTE,) if colour else ())
+    corrections = ("tiff-levels",) if levels.convert else ()
+    return FileArray(path, "TIFF", shape, levels.dtype, open_values, notes, corrections)
+
+
+@dataclass(frozen=True)
+class _Converted:
+    """Converts only the part that is read."""
+
+    stored: Any
+    convert: Callable[[np.ndarray], np.ndarray]
+
+    def __getitem__(self, key: Any) -> np.ndarray:
+        return self.convert(np.asarray(self.stored[key]))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """DICOM files: which slices they hold, and their pixels in the scanner's units."""
 
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,12 +11,22 @@ import numpy as np
 
 from svct_tools.errors import SvctError
 from svct_tools.formats.containers.arrays import reading, require_content, require_length, suffix_of
-from svct_tools.formats.images.volume import AIR_HU
+from svct_tools.formats.images.dicom_values import (
+    Scale,
+    find_scale,
+    frame_field,
+    to_values,
+    value_bits,
+)
 
-Role = Literal["axial CT", "other CT", "not CT", "scout", "no grey image"]
+Role = Literal[
+    "axial CT", "other CT", "CT in other units", "not CT", "scout", "no grey image", "no pixels"
+]
 
 _AXIAL = (1, 0, 0, 0, 1, 0)
 _SECONDARY_CAPTURE = "1.2.840.10008.5.1.4.1.1.7"
+_UNDEFINED_LENGTH = 0xFFFFFFFF
+_END_OF_SEQUENCE = b"\xfe\xff\xdd\xe0\0\0\0\0"
 
 
 class Layout(NamedTuple):
@@ -37,6 +48,7 @@ class Series(NamedTuple):
     layout: Layout
     plane: int
     dtype: str
+    scale: Scale
 
 
 class Slice(NamedTuple):
@@ -64,11 +76,16 @@ def list_slices(path: Path) -> list[tuple[Series, Slice]] | Role:
     require_content(path)
     with _reading(path), path.open("rb") as file:
         header = pydicom.dcmread(file, stop_before_pixels=True, force=True)
+        pixels_start = file.tell()
+        # A deflated file is read from an inflated copy.
+        header_only = _is_header_only(header, header.buffer or file)
         sop_class = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
-        if not header.get("Rows"):
-            if not sop_class or "Image Storage" in sop_class.name:
-                raise ValueError("its header ends early")
+        if not header.get("Rows") and sop_class and "Image Storage" not in sop_class.name:
             return "no grey image"
+        if header_only and (sop_class or header.get("Rows")):
+            return "no pixels"
+        if not header.get("Rows"):
+            raise ValueError("its header ends early")
         if "LOCALIZER" in (header.get("ImageType") or ()):
             return "scout"
         if not header.get("PhotometricInterpretation", "MONO").startswith("MONO"):
@@ -77,7 +94,7 @@ def list_slices(path: Path) -> list[tuple[Series, Slice]] | Role:
         syntax = _syntax(header)
         if not syntax.is_compressed and not syntax.is_deflated:
             bits = frames * header.Rows * header.Columns * header.BitsAllocated
-            require_length(path, file.tell() + bits // 8)
+            require_length(path, pixels_start + bits // 8)
         # Dose reports and screen shots carry the modality of the scan that they describe.
         is_ct = header.get("Modality") == "CT" and not str(sop_class).startswith(_SECONDARY_CAPTURE)
         if is_ct:
@@ -85,10 +102,35 @@ def list_slices(path: Path) -> list[tuple[Series, Slice]] | Role:
         return [_describe(path, header, frame, is_ct) for frame in range(frames)]
 
 
+def _is_header_only(header: Any, stream: Any) -> bool:
+    """Whether the pixels were left out or emptied. A file that was cut off ends inside an element.
+
+    `stream` stands where the header ended, and no element of `header` has been looked at yet.
+    """
+    if not header:
+        return False
+    if following := stream.read(12):
+        length = following[4:8] if header.original_encoding[0] else following[8:12]
+        return length == bytes(4)
+    last = header.get_item(max(header.keys()), keep_deferred=True)
+    if last.is_raw and last.length != _UNDEFINED_LENGTH:
+        return last.value_tell + last.length == stream.tell()
+    stream.seek(-len(_END_OF_SEQUENCE), os.SEEK_END)
+    return stream.read() == _END_OF_SEQUENCE
+
+
+def _role(scale: Scale, plane: int) -> Role:
+    if scale.unit is None:
+        return "not CT"
+    if scale.other_unit:
+        return "CT in other units"
+    return "axial CT" if plane == 2 else "other CT"
+
+
 def _describe(path: Path, header: Any, frame: int, is_ct: bool) -> tuple[Series, Slice]:
-    cosines = _field(header, frame, "PlaneOrientation", "ImageOrientationPatient") or _AXIAL
+    cosines = frame_field(header, frame, "PlaneOrientation", "ImageOrientationPatient") or _AXIAL
     across, down = np.array(cosines, float).reshape(2, 3)
-    height, width = _field(header, frame, "PixelMeasures", "PixelSpacing") or (1, 1)
+    height, width = frame_field(header, frame, "PixelMeasures", "PixelSpacing") or (1, 1)
     shape = header.Rows, header.Columns
     # Columns follow the earlier of the patient's axes (left, back, head), and rows the later.
     transpose = bool(np.abs(across).argmax() > np.abs(down).argmax())
@@ -100,17 +142,19 @@ def _describe(path: Path, header: Any, frame: int, is_ct: bool) -> tuple[Series,
     row_step = _sign(down) if plane == 2 else -_sign(down)
     uid = str(header.get("SeriesInstanceUID") or path.parent)
     patient = header.get("PatientID") or header.get("PatientName") or header.get("StudyInstanceUID")
+    scale = find_scale(header, frame, is_ct)
     series = Series(
-        role="not CT" if not is_ct else "axial CT" if plane == 2 else "other CT",
+        role=_role(scale, plane),
         patient=str(patient or uid),
         uid=uid,
         shape=shape,
         aspect=round(float(height / width), 4) if height and width else 1.0,
         layout=Layout(transpose, row_step, _sign(across)),
         plane=plane,
-        dtype="uint8" if header.BitsAllocated == 8 else "float64",
+        dtype="uint8" if value_bits(header, frame) == 8 else "float64",
+        scale=scale,
     )
-    corner = _field(header, frame, "PlanePosition", "ImagePositionPatient") or (0, 0, 0)
+    corner = frame_field(header, frame, "PlanePosition", "ImagePositionPatient") or (0, 0, 0)
     position = float(np.array(corner, float) @ normal) * _sign(normal)
     return series, Slice(position, int(header.get("InstanceNumber") or 0), frame, path)
 
@@ -131,16 +175,7 @@ def read_pixels(dataset: Any, item: Slice, series: Series) -> np.ndarray:
 
     with _reading(item.path):
         stored = pixel_array(dataset, index=item.frame)
-        slope = _field(dataset, item.frame, "PixelValueTransformation", "RescaleSlope")
-        intercept = _field(dataset, item.frame, "PixelValueTransformation", "RescaleIntercept")
-        values = stored * float(slope or 1) + float(intercept or 0)
-        if (first := dataset.get("PixelPaddingValue")) is not None:
-            last = dataset.get("PixelPaddingRangeLimit")
-            # The cast wraps a signed padding value that was written unsigned, as 63536 for -2000.
-            limits = np.array([first, first if last is None else last]).astype(stored.dtype)
-            padding = (stored >= limits.min()) & (stored <= limits.max())
-            blank = values[~padding].min(initial=0) if series.role == "not CT" else AIR_HU
-            values[padding] = blank
+        values = to_values(stored, dataset, item.frame, series.scale)
     transpose, row_step, column_step = series.layout
     return (values.T if transpose else values)[::row_step, ::column_step]
 
@@ -150,15 +185,6 @@ def _reading(path: Path) -> Iterator[None]:
     # pydicom warns of every value that bends the standard, and quotes it.
     with reading(path, "DICOM"), warnings.catch_warnings(action="ignore"):
         yield
-
-
-def _field(header: Any, frame: int, group: str, name: str) -> Any:
-    """A value for one frame, which multi-frame files keep in functional groups."""
-    for holder, index in (("PerFrame", frame), ("Shared", 0)):
-        groups = header.get(f"{holder}FunctionalGroupsSequence")
-        if groups and (items := groups[index].get(f"{group}Sequence")):
-            return items[0].get(name)
-    return header.get(name)
 
 
 def _sign(direction: np.ndarray) -> int:

@@ -14,19 +14,22 @@ from svct_tools.formats.images.dicom import (
     read_dataset,
     read_pixels,
 )
+from svct_tools.formats.images.dicom_values import HOUNSFIELD, Scale
 from svct_tools.formats.images.volume import SliceReader, Volume
 
 _SKIPPED_AS: dict[Role, str] = {
     "other CT": "DICOM slices that are not axial",
+    "CT in other units": "DICOM slices that are not in Hounsfield units",
     "not CT": "DICOM images that are not CT",
     "scout": "DICOM scouts",
     "no grey image": "DICOM files with no grey image",
+    "no pixels": "DICOM files with a header but no pixels",
 }
-_PREFERENCE: tuple[Role, ...] = ("axial CT", "other CT", "not CT")
+_PREFERENCE: tuple[Role, ...] = ("axial CT", "other CT", "CT in other units", "not CT")
 
 
-def dicom_volumes(paths: list[Path], skipped: Counter[str]) -> list[Volume]:
-    """A volume for each axial CT series; failing those, for other CT; failing that, for any."""
+def dicom_volumes(paths: list[Path], skipped: Counter[str]) -> tuple[list[Volume], bool]:
+    """A volume for each series of the most preferred role that is found, and whether that is CT."""
     found: dict[Series, list[Slice]] = defaultdict(list)
     for path in paths:
         slices = list_slices(path)
@@ -42,7 +45,7 @@ def dicom_volumes(paths: list[Path], skipped: Counter[str]) -> list[Volume]:
             volumes.append(_volume(series, sorted(items)))
         else:
             skipped[_SKIPPED_AS[series.role]] += len(items)
-    return volumes
+    return volumes, best not in (None, "not CT")
 
 
 def _volume(series: Series, items: list[Slice]) -> Volume:
@@ -57,6 +60,31 @@ def _volume(series: Series, items: list[Slice]) -> Volume:
         dtype=np.dtype(series.dtype),
         open=open_slices,
         patient=series.patient,
-        hounsfield=series.role != "not CT",
+        hounsfield=series.scale.unit == HOUNSFIELD,
         aspect=series.aspect,
+        notes=_notes(series.scale),
+        other_unit=series.scale.other_unit,
+        corrections=_corrections(series.scale),
     )
+
+
+def _notes(scale: Scale) -> tuple[str, ...]:
+    applies = {
+        "DICOM's modality lookup table is applied": scale.has_table,
+        "DICOM with its lowest value as white (MONOCHROME1) is inverted": scale.inverted,
+        "CT that is shown as a negative (MONOCHROME1) keeps its values": (
+            scale.lowest_is_white and not scale.inverted
+        ),
+        "some CT does not state that it is in Hounsfield units": scale.unit
+        not in (None, HOUNSFIELD),
+    }
+    return tuple(note for note in applies if applies[note])
+
+
+def _corrections(scale: Scale) -> tuple[str, ...]:
+    applies = {
+        "dicom-table": scale.has_table,
+        "dicom-inverted": scale.inverted,
+        "dicom-padding": scale.has_padding and scale.unit not in (None, HOUNSFIELD),
+    }
+    return tuple(rule for rule in applies if applies[rule])

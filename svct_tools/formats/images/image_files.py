@@ -20,9 +20,7 @@ _READERS: dict[str, Callable[[Path], Volume]] = {
     ".npy": lambda path: array_volume(open_npy(path)),
     ".npz": lambda path: archive_volume(open_npz(path)),
     **dict.fromkeys((".nii", ".nii.gz"), nifti_volume),
-    **dict.fromkeys(
-        (".tif", ".tiff"), lambda path: array_volume(open_tiff(path, allow_colour=True))
-    ),
+    **dict.fromkeys((".tif", ".tiff"), lambda path: array_volume(open_tiff(path, as_picture=True))),
     **dict.fromkeys(_PICTURES, lambda path: array_volume(open_picture(path, allow_colour=True))),
 }
 _OTHER_FILES = "files that hold no images"
@@ -45,8 +43,7 @@ def find_volumes(paths: Sequence[Path]) -> tuple[list[Volume], Counter[str]]:
         else:
             skipped[_OTHER_FILES] += 1
 
-    volumes = dicom_volumes(dicom, skipped)
-    has_ct = any(volume.hounsfield for volume in volumes)
+    volumes, has_ct = dicom_volumes(dicom, skipped)
     named = set(paths)
     for path in known:
         if has_ct and suffix_of(path) in _PICTURES and path not in named:

@@ -33,6 +33,7 @@ class ImageSource:
         self.count = len(self.groups)
         self.files = [path for volume in volumes for path in volume.files]
         self.credits = list(dict.fromkeys(volume.credit for volume in volumes if volume.credit))
+        self.corrections = sorted({rule for volume in volumes for rule in volume.corrections})
         self.size = size
         self.window = window
         self.notes = list(notes)

@@ -12,6 +12,7 @@ from svct_tools.formats.containers.contents import Contents
 
 MAX_IMAGE_SIDE = 8192
 AIR_HU = -1024.0
+HIGHEST_AIR_HU = -900
 
 SliceReader = Callable[[int], np.ndarray]
 
@@ -25,7 +26,8 @@ class Volume:
     """`open()` gives a function from a slice's number to its (rows, columns) values.
 
     `patient` is only ever compared, to number the groups. `aspect` is a pixel's height over
-    its width.
+    its width. `other_unit` is one that the file names in the place of Hounsfield's.
+    `corrections` are as for `FileArray`.
     """
 
     files: tuple[Path, ...]
@@ -38,6 +40,8 @@ class Volume:
     aspect: float = 1.0
     credit: str | None = None
     notes: tuple[str, ...] = ()
+    other_unit: str | None = None
+    corrections: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if max(self.shape[1:]) > MAX_IMAGE_SIDE:
@@ -78,6 +82,7 @@ def array_volume(array: FileArray) -> Volume:
         open=open_slices,
         patient=path.parent if single else path,
         notes=array.notes,
+        corrections=array.corrections,
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from svct_tools.errors import SvctError
 from svct_tools.formats.containers.arrays import reading
-from svct_tools.formats.images.volume import AIR_HU, Volume
+from svct_tools.formats.images.volume import AIR_HU, HIGHEST_AIR_HU, Volume
 
 Window = tuple[float, float]
 
@@ -25,6 +25,11 @@ def choose_window(volumes: Sequence[Volume]) -> tuple[Window, str]:
     """One window for all the volumes, and what the values were taken to be."""
     alike = defaultdict(list)
     for volume in volumes:
+        if volume.other_unit:
+            raise SvctError(
+                f"{volume.files[0]} is CT in {volume.other_unit!r}, not in Hounsfield units.\n"
+                "Give --window LOW:HIGH, the values that become 0 and 1."
+            )
         alike[volume.kind, volume.dtype, volume.hounsfield].append(volume)
     found = {_window_of(group): group[0].files[0] for group in alike.values()}
     if len(found) > 1:
@@ -50,7 +55,7 @@ def _window_of(volumes: Sequence[Volume]) -> Window:
     if first.dtype.kind == "f" and low >= -0.5 and high <= 1.5:
         return 0.0, 1.0
     # CT holds air near -1000, or padding down to -3024, and something as dense as fat.
-    if -3100 <= low <= -900 and -200 <= high <= 32767:
+    if -3100 <= low <= HIGHEST_AIR_HU and -200 <= high <= 32767:
         return CT_WINDOW
     # Most 16-bit files use 12 or 14 of the bits, and would come out nearly black.
     if first.dtype.kind == "u" and 2**15 <= high < 2**16:

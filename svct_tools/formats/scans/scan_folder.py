@@ -89,7 +89,9 @@ def _stack(folder: Path, paths: list[Path]) -> FileArray:
     dtype = np.result_type(*{array.dtype for array in arrays})
     # Through a copy, so that no file stays open or in memory.
     frames = Frames(shape, lambda i, key: replace(arrays[i])[key])
-    return FileArray(folder, first.kind, shape, dtype, lambda: frames, first.notes)
+    notes = tuple(dict.fromkeys(note for array in arrays for note in array.notes))
+    corrections = tuple(sorted({rule for array in arrays for rule in array.corrections}))
+    return FileArray(folder, first.kind, shape, dtype, lambda: frames, notes, corrections)
 
 
 def _open(path: Path) -> FileArray:
