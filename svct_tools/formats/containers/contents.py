@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from svct_tools.errors import SvctError
 from svct_tools.formats.containers.arrays import FileArray
 
 
@@ -19,6 +20,8 @@ class Contents:
     texts: dict[str, str] = field(default_factory=dict)
     elsewhere: list[Path] = field(default_factory=list)
     """Other files that values come from: those that `path` links to, or holds as a folder."""
+    broken_links: dict[str, str] = field(default_factory=dict)
+    """Names that lead nowhere, each with where it leads: "a.h5, which is missing"."""
 
     def add_value(self, name: str, value: Any) -> None:
         """Keep a text or numbers that are already in memory, and pass over anything else."""
@@ -45,6 +48,10 @@ class Contents:
             # A matrix in an attribute is never the data.
             if np.asarray(value, dtype=object).ndim <= 1:
                 self.add_value(join(owner, key), value)
+
+
+def unreachable(path: Path, place: str) -> SvctError:
+    return SvctError(f"{path} keeps its data in {place}.\nCopy all of the scan's files beside it.")
 
 
 def join(group: str, name: str) -> str:

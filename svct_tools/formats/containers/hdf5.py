@@ -10,7 +10,8 @@ import numpy as np
 
 from svct_tools.errors import SvctError
 from svct_tools.formats.containers.arrays import FileArray, reading
-from svct_tools.formats.containers.contents import Contents, join
+from svct_tools.formats.containers.contents import Contents, join, unreachable
+from svct_tools.formats.containers.hdf5_sources import find_sources, why_unreachable
 
 
 def open_hdf5(path: Path) -> Contents:
@@ -19,27 +20,38 @@ def open_hdf5(path: Path) -> Contents:
     with reading(path, "HDF5"):
         root = h5py.File(path, "r")["/"]
         contents.add_attributes("", root.attrs)
-        _add_members(contents, "", [root])
+        behind: list[Path] = []
+        _add_members(contents, "", [root], behind)
+    contents.elsewhere += behind  # Last, since the order of the files is part of a recipe.
     return contents
 
 
-def _add_members(contents: Contents, prefix: str, ancestors: list[h5py.Group]) -> None:
+def _add_members(
+    contents: Contents, prefix: str, ancestors: list[h5py.Group], behind: list[Path]
+) -> None:
     # h5py's own visitors pass over links, which NeXus files are full of.
     for key, member in ancestors[-1].items():
-        if member is None or member in ancestors or key.startswith("#"):  # MATLAB's #refs#
-            continue
         name = join(prefix, key)
+        if member is None:
+            contents.broken_links[name] = why_unreachable(ancestors[-1], key)
+            continue
+        if member in ancestors or key.startswith("#"):  # MATLAB's #refs#
+            continue
         contents.add_attributes(name, member.attrs)
         if isinstance(member, h5py.Group):
-            _add_members(contents, name, [*ancestors, member])
+            _add_members(contents, name, [*ancestors, member], behind)
         elif isinstance(member, h5py.Dataset) and member.shape is not None:
-            _add_dataset(contents, name, member)
+            sources = find_sources(member)
+            contents.elsewhere += [Path(member.file.filename), *sources.named]
+            behind += sources.behind
+            _add_dataset(contents, name, member, sources.faults)
 
 
-def _add_dataset(contents: Contents, name: str, dataset: h5py.Dataset) -> None:
-    contents.elsewhere += [Path(dataset.file.filename), *_virtual_sources(dataset)]
+def _add_dataset(contents: Contents, name: str, dataset: h5py.Dataset, faults: list[str]) -> None:
     matlab_class = contents.texts.get(f"{name}/MATLAB_class")
-    if matlab_class == "char":
+    if dataset.attrs.get("MATLAB_empty"):  # The data set then holds the array's shape.
+        contents.add_value(name, "" if matlab_class == "char" else np.empty((0, 0)))
+    elif matlab_class == "char":
         contents.texts[name] = "".join(map(chr, dataset[()].ravel()))
     elif h5py.check_string_dtype(dataset.dtype):
         if dataset.size == 1:
@@ -47,20 +59,13 @@ def _add_dataset(contents: Contents, name: str, dataset: h5py.Dataset) -> None:
     elif matlab_class not in ("cell", "logical") and not dataset.dtype.hasobject:
         shape = dataset.shape[::-1] if matlab_class else dataset.shape
         dtype = np.dtype(complex) if dataset.dtype.names == ("real", "imag") else dataset.dtype
-        opener = partial(_open_dataset, contents.path, dataset, bool(matlab_class))
+        opener = partial(_open_dataset, contents.path, dataset, bool(matlab_class), faults)
         contents.arrays[name] = FileArray(contents.path, "HDF5", shape, dtype, opener)
 
 
-def _virtual_sources(dataset: h5py.Dataset) -> list[Path]:
-    names = [source.file_name for source in dataset.virtual_sources()] if dataset.is_virtual else []
-    return [Path(dataset.file.filename).parent / name for name in names if name != "."]
-
-
-def _open_dataset(path: Path, dataset: h5py.Dataset, column_major: bool) -> Any:
-    # HDF5 reads a missing source of a virtual data set as zeros, silently.
-    for source in _virtual_sources(dataset):
-        if not source.exists():
-            raise SvctError(f"{path} keeps its data in {source.name}, which is missing.")
+def _open_dataset(path: Path, dataset: h5py.Dataset, column_major: bool, faults: list[str]) -> Any:
+    if faults:
+        raise unreachable(path, faults[0])
     pipeline = dataset.id.get_create_plist()
     for code, *_ in map(pipeline.get_filter, range(pipeline.get_nfilters())):
         if not h5py.h5z.filter_avail(code):

@@ -10,10 +10,10 @@ import numpy as np
 
 from svct_tools.errors import SvctError
 from svct_tools.formats.containers.arrays import FileArray, Frames, describe, words_of
-from svct_tools.formats.containers.contents import Contents, join
+from svct_tools.formats.containers.contents import Contents, join, unreachable
 from svct_tools.formats.containers.limits import MAX_SLICES, check_size
 from svct_tools.formats.scans.angles import names_angles, unit_named
-from svct_tools.formats.scans.raw_scan import AngleUnit, LazyArray, RawScan
+from svct_tools.formats.scans.raw_scan import AngleUnit, RawScan
 
 names_flats = re.compile(r"(data)?(flat|white|bright|openbeam)(field|frame|image)?s?").fullmatch
 names_darks = re.compile(r"(data)?dark(field|frame|image)?s?").fullmatch
@@ -24,6 +24,12 @@ _names_source_distance = re.compile(
 ).fullmatch
 _AXIS_LETTERS = {"theta": "v", "y": "s", "x": "d"}
 _PROJECTION, _FLAT, _DARK = 0, 1, 2
+_is_exchange_theta = re.compile(r"exchange(_?\d+)?/theta").fullmatch
+_MOST_GUESSED_AS_RADIANS = 13
+"""Larger angles with no unit are taken as degrees in any file."""
+_NXTOMO_ANGLES = "rotation_angle"
+_BEAM_GROUPS = {"beam", "source", "monochromator", "crystal", "mirror"}
+"""NeXus groups whose angles never turn the sample."""
 
 
 def scan_from(contents: Contents, array: str | None = None) -> RawScan:
@@ -36,29 +42,37 @@ def scan_from(contents: Contents, array: str | None = None) -> RawScan:
             f"{title} has shape {data.shape}. A sinogram has 2 axes, and a stack of them 3."
         )
     _require_parallel(contents)
-    notes = data.notes
+    notes = data.notes + _broken_link_notes(contents)
     if _beside(contents, name, lambda leaf: _names_source_distance(_plain(leaf))):
         notes += ("the file gives a source distance, but its beam is taken as parallel",)
     if key := _image_key(contents, name):
-        return replace(_nxtomo(contents, name, key, title), notes=notes)
+        scan = _nxtomo(contents, name, key, title)
+        return replace(scan, notes=notes + scan.notes)
 
     axes = _axes(contents, name)
     check_size(title, data.shape, axes)
-    angles, unit = _angles(contents, _beside(contents, name, names_angles), data.shape)
+    listed = _angle_list(contents, _beside(contents, name, names_angles), data.shape)
+    angles, unit = _angles(contents, listed)
+    corrections = set(data.corrections)
+    if angles is not None and unit is None and _is_exchange_theta(listed or ""):
+        unit = "degrees"  # The default of Data Exchange.
+        if np.abs(angles).max() <= _MOST_GUESSED_AS_RADIANS:
+            corrections.add("theta-in-degrees")
     if angles is not None and axes is None and data.shape.count(len(angles)) == 1:
         # With the views known, the detectors have to fit on another axis.
         shortest = min(length for length in data.shape if length != len(angles))
         check_size(title, (len(angles), shortest), "vd")
     flats, darks = (_reference(contents, name, named) for named in (names_flats, names_darks))
     sigma_y, lists = _sigma_y(contents, name), _lists(contents, name) if angles is None else ()
-    return RawScan(
-        title, data, axes, angles, unit, flats, darks, notes, sigma_y, unknown_lists=lists
-    )
+    corrections.update(*(frames.corrections for frames in (flats, darks) if frames is not None))
+    scan = RawScan(title, data, axes, angles, unit, flats, darks, notes, sigma_y)
+    return replace(scan, unknown_lists=lists, corrections=tuple(sorted(corrections)))
 
 
 def _choose(contents: Contents, wanted: str | None) -> str:
     arrays = contents.arrays
     candidates = _candidates(contents)
+    _require_linked_data(contents, wanted, candidates)
     listed = ", ".join(f"{name} ({describe(arrays[name].shape)})" for name in candidates[:20])
     if list(arrays) == [""] or candidates == [""]:
         if wanted:
@@ -81,6 +95,25 @@ def _choose(contents: Contents, wanted: str | None) -> str:
     held = ", ".join(f"{name} ({describe(arrays[name].shape)})" for name in list(arrays)[:8])
     raise SvctError(
         f"{contents.path} has no array of numbers with 2 or 3 axes. It holds: {held or 'none'}."
+    )
+
+
+def _require_linked_data(contents: Contents, wanted: str | None, candidates: list[str]) -> None:
+    """Refuse a broken link that may be the data, rather than take some other array for it."""
+    leaves = set(map(_leaf, contents.arrays))
+    for name, place in contents.broken_links.items():
+        # Without its image_key, NXtomo's flats and darks would pass for projections.
+        vital = _leaf(name) in {"data", "image_key"} - leaves
+        asked_for = f"{(wanted or '').strip('/')}/".startswith(f"{name}/")
+        if asked_for or (not wanted and (vital or not candidates)):
+            raise unreachable(contents.path, place)
+
+
+def _broken_link_notes(contents: Contents) -> tuple[str, ...]:
+    return tuple(
+        f"{name} is not used: it links to {place}"
+        for name, place in contents.broken_links.items()
+        if any(named(_plain(_leaf(name))) for named in (names_angles, names_flats, names_darks))
     )
 
 
@@ -120,17 +153,18 @@ def _axes(contents: Contents, name: str) -> str | None:
     return axes if sorted(axes) == sorted("vds"[:dimensions]) else None
 
 
-def _angles(
-    contents: Contents, names: list[str], lengths: tuple[int, ...]
-) -> tuple[np.ndarray | None, AngleUnit | None]:
+def _angle_list(contents: Contents, names: list[str], lengths: tuple[int, ...]) -> str | None:
     """The first list whose length fits the data. One that does not is for the caller to refuse."""
     shapes = {name: contents.arrays[name].shape for name in names}
     lists = [name for name, shape in shapes.items() if math.prod(shape) == max(shape, default=1)]
     fitting = [name for name in lists if math.prod(shapes[name]) in lengths]
     fitting += [name for name in lists if 1 < math.prod(shapes[name]) <= MAX_SLICES]
-    if not fitting:
+    return fitting[0] if fitting else None
+
+
+def _angles(contents: Contents, name: str | None) -> tuple[np.ndarray | None, AngleUnit | None]:
+    if name is None:
         return None, None
-    name = fitting[0]
     contents.arrays[name].require_real()
     stated = [contents.texts.get(join(name, key), "") for key in ("units", "unit")]
     stated += [text for key, text in contents.texts.items() if _names_unit(_plain(_leaf(key)))]
@@ -156,7 +190,7 @@ def _sigma_y(contents: Contents, name: str) -> float | None:
     return None
 
 
-def _reference(contents: Contents, name: str, named: Callable[[str], object]) -> LazyArray | None:
+def _reference(contents: Contents, name: str, named: Callable[[str], object]) -> FileArray | None:
     """The flats or the darks of the array `name`."""
     found = _beside(contents, name, lambda leaf: named(_plain(leaf)))
     if not found:
@@ -192,11 +226,34 @@ def _nxtomo(contents: Contents, name: str, key: str, title: str) -> RawScan:
     entry = name.split("/")[0] + "/" if "/" in name else ""
     names = [other for other in contents.arrays if other.startswith(entry)]
     names = [other for other in names if names_angles(_leaf(other))]
-    angles, unit = _angles(contents, names, (len(kinds), data.shape[0]))
+    lengths = len(kinds), data.shape[0]
+    listed = _angle_list(contents, _rotation_angles(contents, name, names), lengths)
+    angles, unit = _angles(contents, listed)
+    same = _same_angles(contents, listed, _angle_list(contents, names, lengths))
+    unusual = listed is not None and _leaf(listed) != _NXTOMO_ANGLES
+    notes = (f"there is no {_NXTOMO_ANGLES}, so {listed} is taken for it",) if unusual else ()
     if angles is not None and len(angles) == len(kinds):
         angles = angles[kinds == _PROJECTION]
     flats, darks = _frames_of(stack, kinds == _FLAT), _frames_of(stack, kinds == _DARK)
-    return RawScan(title, data, axes, angles, unit, flats, darks)
+    corrections = () if same else ("nxtomo-angles",)
+    return RawScan(title, data, axes, angles, unit, flats, darks, notes, corrections=corrections)
+
+
+def _rotation_angles(contents: Contents, name: str, names: list[str]) -> list[str]:
+    """NXtomo's angles are the sample's. Failing those, the `names` that may stand in for them."""
+    for group in PurePosixPath(name).parents:
+        if (specified := str(group / "sample" / _NXTOMO_ANGLES)) in contents.arrays:
+            return [specified]
+    names = [other for other in names if not _BEAM_GROUPS & set(other.split("/"))]
+    return [other for other in names if _leaf(other) == _NXTOMO_ANGLES] or names
+
+
+def _same_angles(contents: Contents, first: str | None, second: str | None) -> bool:
+    """Whether two names hold one list, as a link and its target do."""
+    if first is None or second is None or first == second or _leaf(first) != _leaf(second):
+        return first == second
+    (one, unit), (other, other_unit) = _angles(contents, first), _angles(contents, second)
+    return unit == other_unit and np.array_equal(np.asarray(one), np.asarray(other))
 
 
 def _frames_of(stack: FileArray, chosen: np.ndarray) -> Frames | None:

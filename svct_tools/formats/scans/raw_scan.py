@@ -43,3 +43,5 @@ class RawScan:
     """Arrays that are as long as an axis of `data`, and might be the angles."""
     export_id: str | None = None
     """Set if svct wrote the file, whose record then gave the axes, angles and noise."""
+    corrections: tuple[str, ...] = ()
+    """As for `FileArray`, of the data, the angles, the flats and the darks."""
