@@ -7,6 +7,9 @@ from svct_tools.errors import SvctError
 from svct_tools.formats.scans.raw_scan import AngleUnit
 
 _TWO_TURNS = 4 * np.pi * 1.01
+"""The most that is believed in radians, with room for rounding."""
+_NARROW_SPAN = np.pi / 4
+"""Few scans cover less, so a wrong unit is the likelier cause."""
 
 
 def to_radians(
@@ -31,7 +34,7 @@ def _guess_unit(values: np.ndarray) -> AngleUnit:
 
 def _question_span(radians: np.ndarray, unit: AngleUnit) -> str | None:
     span = np.ptp(radians)
-    narrow = radians.size > 1 and span < np.pi / 4
+    narrow = radians.size > 1 and span < _NARROW_SPAN
     if not narrow and not (unit == "radians" and span > _TWO_TURNS):
         return None
     extent = f"only {np.rad2deg(span):.3g}°" if narrow else f"{span / (2 * np.pi):.3g} turns"

@@ -5,7 +5,18 @@ import numpy as np
 from svct_tools.scan.measures import end_blocks, white_noise
 
 _END = 0.05
+"""The fraction of the detector in each block that is taken for air."""
 _MIN_VIEWS = 3
+_MIN_VIEWS_FOR_DRIFT = 4
+"""Fewer move together by chance."""
+_DRIFT_GAIN = 2
+"""Removing a drift has to steady the views' means by this factor."""
+_POSITIVE_SIGMAS = 4
+"""A positive level may be the object, so it has to stand out of a single reading's noise."""
+_NEGATIVE_SIGMAS = 5
+"""A negative level cannot be, so it has only to stand out of the noise of its mean."""
+_LEVEL_OVER_UNEVENNESS = 6
+"""Air is flat: ends that differ by more than this part of their level hold the object."""
 
 
 def find_background(sinogram: np.ndarray) -> np.ndarray:
@@ -22,12 +33,14 @@ def find_background(sinogram: np.ndarray) -> np.ndarray:
 
     # A drifting beam moves a view's ends and its mean alike; the mean should not move at all.
     drift, means = levels[:, :2].mean(axis=1), sinogram.mean(axis=1)
-    drifting = len(sinogram) >= 4 and means.std() > max(error, 2 * (means - drift).std())
+    steadied = means.std() > max(error, _DRIFT_GAIN * (means - drift).std())
+    drifting = len(sinogram) >= _MIN_VIEWS_FOR_DRIFT and steadied
     level = drift if drifting else np.full(len(sinogram), drift.mean())
     unevenness = np.sqrt(max(np.mean((levels - level[:, None]) ** 2) - error**2, 0))
     if drifting:
         clear = unevenness < drift.std()
     else:
-        smallest = 4 * noise if level[0] > 0 else 5 * error / np.sqrt(len(sinogram))
-        clear = abs(level[0]) > max(smallest, 6 * unevenness)
+        if_negative = _NEGATIVE_SIGMAS * error / np.sqrt(len(sinogram))
+        smallest = _POSITIVE_SIGMAS * noise if level[0] > 0 else if_negative
+        clear = abs(level[0]) > max(smallest, _LEVEL_OVER_UNEVENNESS * unevenness)
     return level if clear else np.zeros(len(sinogram))

@@ -6,6 +6,11 @@ from scipy import ndimage
 from svct_tools.scan.stripes import isolated_stripes
 
 _MIN_VIEWS = 3
+_LIVELY_SHARE = 0.75
+_LIVELY_CHANGES = 8
+"""A live detector has a new value in most views, or this many, since integer counts repeat."""
+_WILD_OFFSET = 0.25
+"""Of the range of the line integrals. A detector so far off is faulty, not just miscalibrated."""
 
 
 def stuck_detectors(readings: np.ndarray) -> np.ndarray:
@@ -17,7 +22,7 @@ def stuck_detectors(readings: np.ndarray) -> np.ndarray:
     if len(readings) < _MIN_VIEWS:
         return stuck
     changes = (np.diff(np.sort(readings, axis=0), axis=0) > 0).sum(axis=0)
-    lively = changes >= min(0.75 * (len(readings) - 1), 8)
+    lively = changes >= min(_LIVELY_SHARE * (len(readings) - 1), _LIVELY_CHANGES)
     for (run,) in ndimage.find_objects(ndimage.label(changes == 0)[0]):
         inside = run.start > 0 and run.stop < stuck.size
         stuck[run] = inside and lively[run.start - 1] and lively[run.stop]
@@ -29,7 +34,7 @@ def wild_detectors(sinogram: np.ndarray) -> np.ndarray:
     if len(sinogram) < _MIN_VIEWS:
         return np.zeros(sinogram.shape[1], dtype=bool)
     offsets = isolated_stripes(sinogram)
-    return np.abs(offsets) > 0.25 * np.ptp(sinogram - offsets)
+    return np.abs(offsets) > _WILD_OFFSET * np.ptp(sinogram - offsets)
 
 
 def fill(sinogram: np.ndarray, dead: np.ndarray) -> np.ndarray:

@@ -7,11 +7,16 @@ import numpy as np
 from svct_tools.errors import SvctError
 from svct_tools.formats.scans.raw_scan import LazyArray, RawScan
 from svct_tools.scan.findings import Notes
+from svct_tools.scan.measures import EXTREMES
 from svct_tools.scan.options import ScanOptions, Selection
 
 MIN_DETECTORS = 8
 _SAMPLES_PER_AXIS = {2: 1024, 3: 128}
 _NAMES = {"v": "views", "s": "slices", "d": "detectors"}
+_CLOSE_SCORE = 2
+"""A layout within this factor of the best is not ruled out."""
+_NO_VARIATION = 1e-12
+"""Of the data's variance. Views that differ by less are copies, up to rounding."""
 
 
 def find_axes(raw: RawScan, options: ScanOptions, notes: Notes) -> str:
@@ -111,12 +116,12 @@ def _layout_from_data(layouts: list[str], raw: RawScan, notes: Notes) -> str:
     known = sample[np.isfinite(sample)]
     if known.size == 0 or np.ptp(known) == 0:
         return layouts[0]  # Refused with its cause once a slice is read.
-    low, high = np.quantile(known, [0.02, 0.98])
+    low, high = np.quantile(known, EXTREMES)
     if low < high:
         sample = np.clip(sample, low, high)  # A hot detector must not decide.
     masked = np.ma.masked_invalid(sample)
     scores = {axes: _mass_variation(masked, axes) for axes in layouts}
-    close = [axes for axes in layouts if scores[axes] <= 2 * min(scores.values())]
+    close = [axes for axes in layouts if scores[axes] <= _CLOSE_SCORE * min(scores.values())]
     if len(close) == 1:
         return close[0]
     if len(shape) == 2:
@@ -135,6 +140,6 @@ def _mass_variation(sample: np.ma.MaskedArray, axes: str) -> float:
     change = sample - sample.mean(axis=views, keepdims=True)
     # Neighbouring slices have equal sums too, but unlike views they hardly differ at all.
     variation = sample.var() if sample.ndim == 2 else (change**2).mean()
-    if variation <= 1e-12 * sample.var():
+    if variation <= _NO_VARIATION * sample.var():
         return 1.0
     return float(np.sqrt((change.mean(axis=detectors) ** 2).mean() / variation))

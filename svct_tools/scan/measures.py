@@ -9,12 +9,28 @@ NOISE_FLOOR = 1e-3
 """The smallest noise level that is believed, as a fraction of the peak."""
 
 DIFFERENCE_ORDER = 6
+"""High enough that the smooth parts of an object cancel."""
+SIGMA_PER_MEDIAN = 1.4826
+"""A normal variable's standard deviation, over its median magnitude."""
+TIP = 0.005
+"""The fraction of the detector that counts as its very end."""
+RANK_TOLERANCE = 1e-6
+"""Relative singular values below this come from repeated angles, not from information."""
+EXTREMES = (0.02, 0.98)
+"""The quantiles beyond which readings may be those of a hot or dead detector."""
+
+_SLIGHT_OVERHANG = 0.04
+"""An end below this fraction of the peak may be haze rather than the object."""
+_END_SIGMAS = 3.5
+"""Noise alone rarely takes an end further, in any of the views."""
+_MASS_SIGMAS = 5
+"""A centroid divides by the view's sum, which noise must not bring near zero."""
 
 
 def spread(values: np.ndarray) -> float:
     """The standard deviation of zero-mean normal values, from their median magnitude."""
     known = values[np.isfinite(values)]
-    return 1.4826 * float(np.median(np.abs(known))) if known.size else 0.0
+    return SIGMA_PER_MEDIAN * float(np.median(np.abs(known))) if known.size else 0.0
 
 
 def peak(sinogram: np.ndarray) -> float:
@@ -43,10 +59,10 @@ def end_blocks(sinogram: np.ndarray, fraction: float, depth: int = 0) -> np.ndar
 
 def is_truncated(sinogram: np.ndarray) -> bool:
     """Whether the object passes an end of the detector in some view."""
-    ends = end_blocks(sinogram, 0.005).mean(axis=2) * np.sign(sinogram.sum())
-    slight = 0.04 * peak(sinogram)
+    ends = end_blocks(sinogram, TIP).mean(axis=2) * np.sign(sinogram.sum())
+    slight = _SLIGHT_OVERHANG * peak(sinogram)
     # Noise, white or not, takes the ends as far below zero as above it.
-    noise = max(3.5 * white_noise(sinogram), min(-ends.min(), slight))
+    noise = max(_END_SIGMAS * white_noise(sinogram), min(-ends.min(), slight))
     return bool(np.abs(ends).max() > slight + noise)
 
 
@@ -59,7 +75,7 @@ def has_mass(sinogram: np.ndarray) -> bool:
     """Whether every view's sum stands clear of zero, so that centroids mean something."""
     mass = sinogram.sum(axis=1)
     noise = white_noise(sinogram) * np.sqrt(sinogram.shape[1])
-    return bool((mass * np.sign(mass.sum())).min() > 5 * noise)
+    return bool((mass * np.sign(mass.sum())).min() > _MASS_SIGMAS * noise)
 
 
 def harmonic_residual(values: np.ndarray, angles: np.ndarray, order: int) -> tuple[np.ndarray, int]:
@@ -69,5 +85,5 @@ def harmonic_residual(values: np.ndarray, angles: np.ndarray, order: int) -> tup
     """
     phases = np.outer(angles, np.arange(order, -1, -2))
     basis = np.hstack([np.cos(phases), np.sin(phases)])
-    fit, _, rank, _ = np.linalg.lstsq(basis, values, rcond=1e-6)
+    fit, _, rank, _ = np.linalg.lstsq(basis, values, rcond=RANK_TOLERANCE)
     return values - basis @ fit, len(angles) - int(rank)

@@ -18,7 +18,36 @@ from svct_tools.scan.slices import Slice
 
 _HIGHEST_ORDER = 40
 _AIR_LAG = 4
+"""In detectors: far enough apart that blur no longer ties their noise together."""
 _FEWEST_SAMPLES = 50
+
+_SHADE_QUANTILES = (0.01, 0.99)
+"""The range of shades that the model is fitted to, without stray readings."""
+_NEIGHBOURHOOD = DIFFERENCE_ORDER + 3
+"""The detectors that a difference spans, and one more on either side."""
+_CHANCE_SIGMAS = 5
+"""Two noise levels differ only past this many of 1/√samples, as neighbouring samples overlap."""
+_NOISELESS_DIVISOR = 4
+"""Air this far below the floor is simulated or masked, and says nothing of growth."""
+_LEAST_GROWTH = 0.15
+"""The log ratio of dark to light noise that an object's own texture can cause."""
+
+_STRUCTURE_SMOOTHING = 1.2
+_STRUCTURE_WIDTH = 5
+"""In detectors: the first removes the scale of roughness, and the second pools what is left."""
+_CALM_SHARE = 0.7
+"""The rest of the entries may lie on edges."""
+_OUTLIER_SIGMAS = 3.5
+"""Cutting normal noise here hardly lowers its variance."""
+_AIR_LEVEL = 0.03
+"""Of the peak. Below it, a stretch of the detector is taken for air."""
+
+_DETECTORS_PER_ORDER = 4
+"""With fewer, the sampled polynomials are no longer orthonormal."""
+_VIEWS_PER_FREEDOM = 8
+"""An order that leaves a smaller share of the views free gives too noisy a variance."""
+_EXCESS_SIGMAS = 4
+"""White noise alone rarely gives a larger excess."""
 
 
 @dataclass(frozen=True)
@@ -59,15 +88,15 @@ def _white_noise(probes: list[Slice], floor: float) -> Noise:
     uniform = Noise(max(_level(rough[known], structure[known]), floor))
 
     # Whole neighbourhoods are light or dark, which leaves the object's outline out of both.
-    low, high = np.quantile(shade, [0.01, 0.99])
-    width = DIFFERENCE_ORDER + 3
+    low, high = np.quantile(shade, _SHADE_QUANTILES)
+    width = _NEIGHBOURHOOD
     light = known & (ndimage.maximum_filter1d(shade, width) < low + (high - low) / 2)
     dark = known & (ndimage.minimum_filter1d(shade, width) > low + (high - low) / 2)
     if min(light.sum(), dark.sum()) < _FEWEST_SAMPLES:
         return uniform
     quiet, loud = (_level(rough[part], structure[part]) for part in (light, dark))
-    chance = 5 * np.sqrt(1 / light.sum() + 1 / dark.sum())
-    if quiet < floor / 4 or loud < quiet * np.exp(0.15 + chance):
+    chance = _CHANCE_SIGMAS * np.sqrt(1 / light.sum() + 1 / dark.sum())
+    if quiet < floor / _NOISELESS_DIVISOR or loud < quiet * np.exp(_LEAST_GROWTH + chance):
         return uniform
     growth = np.log(loud / quiet) / (np.median(shade[dark]) - np.median(shade[light]))
     white = quiet * np.exp(-growth * np.median(shade[light]))
@@ -78,13 +107,14 @@ def _white_noise(probes: list[Slice], floor: float) -> Noise:
 def _structure(sinogram: np.ndarray) -> np.ndarray:
     """The local strength of detail a few pixels wide: too coarse to share noise with roughness."""
     curvature = np.diff(sinogram, 2, prepend=sinogram[:, :1], append=sinogram[:, -1:])
-    return ndimage.uniform_filter1d(ndimage.gaussian_filter1d(curvature, 1.2) ** 2, 5)
+    coarse = ndimage.gaussian_filter1d(curvature, _STRUCTURE_SMOOTHING)
+    return ndimage.uniform_filter1d(coarse**2, _STRUCTURE_WIDTH)
 
 
 def _level(rough: np.ndarray, structure: np.ndarray) -> float:
     """The root mean square of the roughness where the object is calmest, less any outliers."""
-    calm = rough[structure <= np.quantile(structure, 0.7)]
-    return float(np.sqrt(np.mean(calm[np.abs(calm) <= 3.5 * spread(calm)] ** 2)))
+    calm = rough[structure <= np.quantile(structure, _CALM_SHARE)]
+    return float(np.sqrt(np.mean(calm[np.abs(calm) <= _OUTLIER_SIGMAS * spread(calm)] ** 2)))
 
 
 def _excess_in_air(probe: Slice) -> float:
@@ -94,12 +124,12 @@ def _excess_in_air(probe: Slice) -> float:
     kernel[::_AIR_LAG] = np.array([1, -2, 1]) / np.sqrt(6)
     wide = ndimage.correlate1d(sinogram, kernel, mode="constant", cval=np.nan)
     level = np.abs(ndimage.uniform_filter1d(probe.sinogram, kernel.size))
-    air = ndimage.maximum_filter1d(level, 2 * kernel.size) < 0.03 * peak(probe.sinogram)
+    air = ndimage.maximum_filter1d(level, 2 * kernel.size) < _AIR_LEVEL * peak(probe.sinogram)
     air &= np.isfinite(wide)
     if air.sum() < _FEWEST_SAMPLES:
         return 0.0
     total, white = spread(wide[air]), spread(roughness(sinogram)[air])
-    return total**2 - white**2 if total > white * (1 + 5 / np.sqrt(air.sum())) else 0.0
+    return total**2 - white**2 if total > white * (1 + _CHANCE_SIGMAS / np.sqrt(air.sum())) else 0.0
 
 
 def _inconsistency(probe: Slice, angles: np.ndarray, center: float, noise: Noise) -> float:
@@ -114,17 +144,17 @@ def _inconsistency(probe: Slice, angles: np.ndarray, center: float, noise: Noise
     detectors = sinogram.shape[1]
     distance = np.arange(detectors) - center
     reach = np.abs(distance).max() + 0.5
-    orders = min(_HIGHEST_ORDER, detectors // 4)
+    orders = min(_HIGHEST_ORDER, detectors // _DETECTORS_PER_ORDER)
     basis = np.polynomial.legendre.legvander(distance / reach, orders)
     basis *= np.sqrt((2 * np.arange(orders + 1) + 1) / (2 * reach))
     expected = np.mean(noise.sigma(probe.shade) ** 2, axis=0) @ basis**2
     excess, variance = [], 0.0
     for order, coefficients in enumerate((sinogram @ basis).T):
         residual, freedom = harmonic_residual(coefficients, angles, order)
-        if freedom >= max(2, len(angles) // 8):
+        if freedom >= max(2, len(angles) // _VIEWS_PER_FREEDOM):
             excess.append((residual**2).sum() / freedom - expected[order])
             variance += 2 * expected[order] ** 2 / freedom
-    if sum(excess) <= 4 * np.sqrt(variance):
+    if sum(excess) <= _EXCESS_SIGMAS * np.sqrt(variance):
         return 0.0
     # Few views test only the first n orders. A spectrum that falls as 1/order² adds n times its
     # last value.

@@ -14,6 +14,9 @@ from svct_tools.scan.options import ScanOptions, Values
 from svct_tools.scan.stripes import find_stripes
 from svct_tools.scan.values import line_integrals, open_beam
 
+_SHADE_SMOOTHING = 3
+"""In detectors, so that a reading's own noise does not set its noise level."""
+
 
 @dataclass(frozen=True)
 class Slice:
@@ -39,7 +42,7 @@ class Slice:
         """How dark each entry is: for counts, −ln(counts / typical open beam), lightly smoothed."""
         lit = self.beam > 0
         beam = np.where(lit, self.beam / np.median(self.beam[lit]), 1.0)
-        return ndimage.uniform_filter1d(self.sinogram, 3) - np.log(beam)
+        return ndimage.uniform_filter1d(self.sinogram, _SHADE_SMOOTHING) - np.log(beam)
 
 
 @dataclass(frozen=True)

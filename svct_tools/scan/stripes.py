@@ -3,12 +3,33 @@
 import numpy as np
 from scipy import ndimage
 
-from svct_tools.scan.measures import NOISE_FLOOR, peak, spread
+from svct_tools.scan.measures import NOISE_FLOOR, SIGMA_PER_MEDIAN, peak, spread
 
 _MIN_VIEWS = 5
 _WIDEST = 3
 _MEDIAN_ERROR = 1.25
 """The standard error of a median, over that of a mean."""
+_SLOPE_WIDTH = 7
+"""A median over this many steps follows the object's slope, and passes over a stripe's two."""
+_STEP_SIGMAS = 5
+"""Among thousands of detectors, noise alone rarely makes a larger step."""
+_END_STEP = 0.25
+"""Of the peak. A smaller step at an end of the detector may be the object."""
+_STEP_MISMATCH = 0.35
+"""Of a stripe's height: how far its steps may differ, and the steps beside them stray from zero."""
+
+_LUCK_OF_DETECTORS = 20
+_LUCK_OF_VIEWS = 5
+"""Chance raises a variance by up to these shares, over √detectors and over the views."""
+_FINEST_ORDER = 4
+"""Differences of this order leave little but the finest scale."""
+_DETAIL_SMOOTHING = 2.0
+"""In detectors. Wider offsets cannot be told from a round object."""
+_ERROR_WIDTH = 15
+"""An error from few views may be too small by luck, so it is raised to that of these neighbours."""
+_EDGE_SIGMAS = 4
+_EDGE_REACH = 4
+"""An offset this many deviations out is an edge, which the smoothing spreads by these detectors."""
 
 
 def find_stripes(sinogram: np.ndarray) -> np.ndarray:
@@ -28,10 +49,10 @@ def isolated_stripes(sinogram: np.ndarray) -> np.ndarray:
     margin = _WIDEST + 1
     padded = np.pad(sinogram, ((0, 0), (margin, margin)), mode="reflect")
     steps, error = _median_over_views(np.diff(padded, axis=1))
-    steps -= ndimage.median_filter(steps, 7)
+    steps -= ndimage.median_filter(steps, _SLOPE_WIDTH)
     largest = peak(sinogram)
     error = np.maximum(error, max(spread(steps), NOISE_FLOOR * largest))
-    clear = np.abs(steps) > 5 * error
+    clear = np.abs(steps) > _STEP_SIGMAS * error
     offsets = np.zeros(padded.shape[1])
     for rise in np.flatnonzero(clear[1 : -_WIDEST - 1]) + 1:
         for fall in range(rise + 1, rise + _WIDEST + 1):
@@ -42,8 +63,8 @@ def isolated_stripes(sinogram: np.ndarray) -> np.ndarray:
             wire = on_axis and height > 0  # A thin object on the axis is a stripe too.
             # At an end the step back is only the padding's, so the step has to be huge.
             at_end = rise < margin or fall >= margin + detectors - 1
-            doubtful = wire or (at_end and abs(height) < 0.25 * largest)
-            if clear[fall] and mismatch < 0.35 * abs(height) and not doubtful:
+            doubtful = wire or (at_end and abs(height) < _END_STEP * largest)
+            if clear[fall] and mismatch < _STEP_MISMATCH * abs(height) and not doubtful:
                 offsets[rise + 1 : fall + 1] = height
     return offsets[margin:-margin]
 
@@ -55,16 +76,17 @@ def _faint_stripes(sinogram: np.ndarray) -> np.ndarray:
     where the object has detail of its own. τ² is the variance of m that e does not explain.
     """
     views, detectors = sinogram.shape
-    luck = 20 / np.sqrt(detectors) + 5 / views
+    luck = _LUCK_OF_DETECTORS / np.sqrt(detectors) + _LUCK_OF_VIEWS / views
     # Stripes reach the finest scale, where an object that hardly moves has little of its own.
-    finest, error = _median_over_views(np.diff(sinogram, 4))
+    finest, error = _median_over_views(np.diff(sinogram, _FINEST_ORDER))
     if not finest.size or spread(finest) ** 2 <= (1 + luck) * np.median(error) ** 2:
         return np.zeros(detectors)
-    smooth = ndimage.gaussian_filter1d(sinogram, 2.0, mode="nearest")
+    smooth = ndimage.gaussian_filter1d(sinogram, _DETAIL_SMOOTHING, mode="nearest")
     detail = sinogram - smooth
-    detail -= ndimage.gaussian_filter1d(detail, 2.0, mode="nearest")  # Blind to curvature.
+    # A second pass makes it blind to curvature.
+    detail -= ndimage.gaussian_filter1d(detail, _DETAIL_SMOOTHING, mode="nearest")
     offsets, error = _median_over_views(detail)
-    error = np.maximum(error, ndimage.median_filter(error, 15))
+    error = np.maximum(error, ndimage.median_filter(error, _ERROR_WIDTH))
     typical = np.median(error)
     chance = luck * typical**2
     edge = np.zeros(detectors, dtype=bool)
@@ -73,11 +95,12 @@ def _faint_stripes(sinogram: np.ndarray) -> np.ndarray:
         if variance <= max(chance, (NOISE_FLOOR * peak(sinogram)) ** 2):
             return np.zeros(detectors)
         # What is far larger than the other stripes is the edge of something round and centred.
-        edge = ndimage.binary_dilation(offsets**2 > 16 * (variance + error**2), iterations=4)
+        large = offsets**2 > _EDGE_SIGMAS**2 * (variance + error**2)
+        edge = ndimage.binary_dilation(large, iterations=_EDGE_REACH)
     return np.where(edge, 0.0, offsets * variance / (variance + error**2))
 
 
 def _median_over_views(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     median = np.median(values, axis=0)
-    scatter = 1.4826 * np.median(np.abs(values - median), axis=0)
+    scatter = SIGMA_PER_MEDIAN * np.median(np.abs(values - median), axis=0)
     return median, _MEDIAN_ERROR * scatter / np.sqrt(len(values))

@@ -10,6 +10,12 @@ from svct_tools.scan.slices import Slice, SliceReader
 from svct_tools.scan.values import ends_are_level
 
 _MOST_LISTED = 8
+_MOSTLY_NEGATIVE = 2
+"""Noise and phase contrast take the minimum below zero, but not to this multiple of the maximum."""
+_MOST_DEAD = 0.1
+"""A larger share of dead readings points to misread values rather than to a bad detector."""
+_MOST_CORRELATED = 0.04
+"""Of the peak. More correlated noise points to a wrong geometry."""
 
 
 def note_angles(angles: np.ndarray, notes: Notes, *, given: bool) -> None:
@@ -41,7 +47,7 @@ def note_values(reader: SliceReader, probes: list[Slice], notes: Notes) -> None:
             "The object is wider than the detector in some views, so values near the rim of the "
             "image are unreliable."
         )
-    if np.min(sinograms) < -2 * np.max(sinograms):
+    if np.min(sinograms) < -_MOSTLY_NEGATIVE * np.max(sinograms):
         notes.warn(
             "The line integrals are mostly negative, but priors expect a positive object. "
             "Check --values, or change the data's sign."
@@ -59,7 +65,7 @@ def note_corrections(probes: list[Slice], options: ScanOptions, notes: Notes) ->
         text += f"; {others} other readings are unusable"
     notes.add("dead", dead, f"Dead detectors: {text}", "--dead", given=options.dead is not None)
     lost = np.mean([probe.dead for probe in probes])
-    if lost > 0.1:
+    if lost > _MOST_DEAD:
         notes.warn(f"{lost:.0%} of the readings are left out as dead. Check --values and --dead.")
 
     stripes = float(np.abs([probe.stripes for probe in probes]).max())
@@ -84,7 +90,7 @@ def note_noise(noise: Noise, probes: list[Slice], notes: Notes, *, given: bool) 
     if noise.correlated:
         text += f", including {noise.correlated:.2g} that is correlated"
     notes.add("sigma_y", typical, text, "--sigma-y", given=given)
-    if noise.correlated > 0.04 * max(peak(probe.sinogram) for probe in probes):
+    if noise.correlated > _MOST_CORRELATED * max(peak(probe.sinogram) for probe in probes):
         notes.warn(
             "The views contradict each other, which is counted as noise. "
             "Check --angles, --center and --values."

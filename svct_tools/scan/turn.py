@@ -6,6 +6,12 @@ from svct_tools.scan.findings import Notes
 from svct_tools.scan.measures import centroids, harmonic_residual, has_mass
 
 _MIN_VIEWS = 5
+_CLEAR_WIN = 1.5
+"""The ratio of misfits below which two guesses count as equally good."""
+_LUCK_OF_VIEWS = 20
+"""Over the number of views, what chance may add to that ratio."""
+_MISFIT_FLOOR = 1e-3
+"""In pixels, so that rounding does not choose between two perfect fits."""
 
 
 def find_turn(sinogram: np.ndarray, views: np.ndarray, total: int, notes: Notes) -> float:
@@ -23,12 +29,12 @@ def find_turn(sinogram: np.ndarray, views: np.ndarray, total: int, notes: Notes)
         return _moment_misfit(sinogram, views * step)
 
     # With few views a wrong guess can fit by chance, so it has to win by more.
-    margin = 1.5 + 20 / len(views)
+    margin = _CLEAR_WIN + _LUCK_OF_VIEWS / len(views)
     open_and_closed = [(step, step * total / (total - 1)) for step in (half, full)]
     half, full = (b if margin * misfit(b) < misfit(a) else a for a, b in open_and_closed)
     if margin * misfit(full) < misfit(half):
         return full
-    if misfit(full) < 1.5 * misfit(half):
+    if misfit(full) < _CLEAR_WIN * misfit(half):
         notes.warn(doubt)
     return half
 
@@ -41,4 +47,4 @@ def _moment_misfit(sinogram: np.ndarray, angles: np.ndarray) -> float:
     orbit = np.column_stack([np.ones_like(angles), np.cos(angles), np.sin(angles)])
     shift = centroid - orbit @ np.linalg.lstsq(orbit, centroid, rcond=None)[0]
     stretch = harmonic_residual(variance, angles, 2)[0] / (2 * np.sqrt(abs(variance.mean()) + 1))
-    return float(np.sqrt(np.mean(shift**2 + stretch**2))) + 1e-3
+    return float(np.sqrt(np.mean(shift**2 + stretch**2))) + _MISFIT_FLOOR

@@ -3,24 +3,32 @@
 import numpy as np
 
 from svct_tools.scan.findings import Notes
-from svct_tools.scan.measures import end_blocks, spread
+from svct_tools.scan.measures import EXTREMES, end_blocks, spread
 
 _END = 0.03
 """The fraction of the detector, at either end, that is taken to see past the object."""
+_MIN_LIVE_DETECTORS = 4
+"""Two for either end."""
+_LOWEST_COUNTS = -0.1
+"""Of the open beam. Subtracting darks takes counts a little below zero, but no further."""
+_CLEAR_CONTRAST = 0.1
+"""Of the readings' deviation. Ends closer to the mean are neither brighter nor darker."""
+_LEVEL_SLOPE = 0.05
+"""Of the profile's range. An end that changes by more between two blocks is in the object."""
 
 
 def looks_like_counts(readings: np.ndarray, notes: Notes) -> bool:
     """An object darkens the middle of the detector in counts, and brightens it in integrals."""
     profile = np.ma.median(np.ma.masked_invalid(readings), axis=0).compressed()
-    if profile.size < 4:
+    if profile.size < _MIN_LIVE_DETECTORS:
         return False
     ends = float(np.median(end_blocks(profile[None], _END), axis=2).mean())
-    low, high = np.nanquantile(readings, [0.02, 0.98])
-    if ends <= 0 or low < -0.1 * ends:
+    low, high = np.nanquantile(readings, EXTREMES)
+    if ends <= 0 or low < _LOWEST_COUNTS * ends:
         return False
     typical = np.clip(readings[np.isfinite(readings)], low, high)
     contrast = ends - typical.mean()
-    if abs(contrast) < 0.1 * typical.std():
+    if abs(contrast) < _CLEAR_CONTRAST * typical.std():
         notes.warn("The data does not show whether it is counts or line integrals. Give --values.")
     return bool(contrast > 0)
 
@@ -40,7 +48,7 @@ def open_beam(counts: np.ndarray) -> float:
 def ends_are_level(sinogram: np.ndarray) -> bool:
     """Whether an end of the detector looks like air, whatever the zero of the line integrals."""
     outer, inner = (np.median(end_blocks(sinogram, _END, depth), axis=(0, 2)) for depth in (0, 1))
-    return bool(np.abs(inner - outer).min() < 0.05 * np.ptp(np.median(sinogram, axis=0)))
+    return bool(np.abs(inner - outer).min() < _LEVEL_SLOPE * np.ptp(np.median(sinogram, axis=0)))
 
 
 def line_integrals(counts: np.ndarray, beam: np.ndarray) -> np.ndarray:
