@@ -13,6 +13,10 @@ COMPONENT_RANK = 16
 DRAWS = 4096
 MOST_VALUES = 2**26
 SPECTRUM_FLOOR = 1e-7  # Keeps the covariance invertible for images with no fine detail.
+OVERSAMPLING = 16  # Spare directions in the sketch, which sharpen the last of those kept.
+POWER_ITERATIONS = 3
+CLUSTERING_RANK = 32  # Images are clustered by their leading components alone.
+K_MEANS_ITERATIONS = 30
 
 
 def draw_coefficients(images: TrainingSet, generator: torch.Generator) -> Tensor:
@@ -23,8 +27,9 @@ def draw_coefficients(images: TrainingSet, generator: torch.Generator) -> Tensor
 
 def principal_factors(centred: Tensor, rank: int, generator: torch.Generator) -> Tensor:
     """F (rank, N²) with orthogonal rows, for which FᵀF is nearest the covariance of the rows."""
-    sketch = torch.randn(len(centred), min(rank + 16, len(centred)), generator=generator)
-    for _ in range(3):
+    # torch.svd_lowrank takes no generator: it would tie the fit to the global random state.
+    sketch = torch.randn(len(centred), min(rank + OVERSAMPLING, len(centred)), generator=generator)
+    for _ in range(POWER_ITERATIONS):
         sketch = torch.linalg.qr(centred @ (centred.T @ sketch)).Q
     reduced = sketch.T @ centred
     directions = torch.linalg.eigh((reduced @ reduced.T).double()).eigenvectors.float()
@@ -78,7 +83,7 @@ def fit_mixture(
 ) -> MixturePrior:
     """Cluster the images by k-means, and give each cluster its own principal components."""
     coefficients = draw_coefficients(images, generator)
-    leading = gaussian.factors[:32]
+    leading = gaussian.factors[:CLUSTERING_RANK]
     basis = leading / leading.norm(dim=1, keepdim=True).clamp(min=1e-12)
     points = coefficients if gaussian.stationary else coefficients @ basis.T
     labels = _k_means(points, components, generator)
@@ -94,8 +99,10 @@ def fit_mixture(
 
 
 def _k_means(points: Tensor, count: int, generator: torch.Generator) -> Tensor:
+    # Draws repeat, so clusters fall empty. SciPy's kmeans2 keeps those, and its kmeans, which
+    # drops them, has no limit on its iterations.
     centres = points[torch.randperm(len(points), generator=generator)[:count]]
-    for _ in range(30):
+    for _ in range(K_MEANS_ITERATIONS):
         labels = torch.cdist(points, centres).argmin(1)
         centres = torch.stack([points[labels == label].mean(0) for label in labels.unique()])
     return labels

@@ -1,8 +1,10 @@
 """NCSN++, the paper's score network.
 
 Song et al., "Score-based generative modeling through stochastic differential equations", ICLR
-2021, appendix H. The paper gives no configuration, so this follows the one that Song et al. use
-for 256 x 256 images, with one level fewer.
+2021, appendix H. The paper gives no configuration, so the blocks and levels are those that Song et
+al. use for 256 x 256 images, with one level fewer. The rest is not theirs: the default width is 64
+and batch 16, against their 128 and 64. Their loss is half the sum over pixels and ours the mean,
+so at 128 x 128 our clipping of gradients at norm 1 is 8,192 times looser.
 """
 
 import math
