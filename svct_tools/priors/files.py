@@ -1,14 +1,16 @@
 """A prior is one safetensors file: its tensors, and its card as JSON in the metadata."""
 
+import io
 import json
 from pathlib import Path
 
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 
 from svct_tools.errors import SvctError
-from svct_tools.priors.card import FORMAT, SHIPPED, find_prior, read_card
+from svct_tools.priors.card import FORMAT, SHIPPED, find_prior, read_card, tensors_checksum
 from svct_tools.priors.gaussian import Gaussian
 from svct_tools.priors.mixture import GaussianPrior, MixturePrior
 from svct_tools.priors.networks import NCSNppPrior, NetworkPrior, SmallPrior
@@ -31,14 +33,16 @@ def save_prior(prior: Prior, path: Path) -> None:
         name: tensor.to("cpu", torch.float16 if compact(name) else torch.float32).contiguous()
         for name, tensor in prior.state_dict().items()
     }
-    path.write_bytes(save(tensors, {"svct": json.dumps({"format": FORMAT} | prior.card)}))
+    card = {"format": FORMAT} | prior.card | {"crc32": tensors_checksum(io.BytesIO(save(tensors)))}
+    path.write_bytes(save(tensors, {"svct": json.dumps(card)}))
 
 
 def load_prior(name: str | Path, device: str | torch.device = "cpu") -> Prior:
     """A shipped prior by name, or a file made by `svct train`."""
     path = find_prior(name)
     card = read_card(path)
-    tensors = {name: tensor.float() for name, tensor in load_file(path).items()}
+    card.pop("crc32", None)  # It describes the file, and the prior may be changed and saved again.
+    tensors = _finite_tensors(path)
     prior: Prior
     try:
         gaussian = Gaussian(**section(tensors, "gaussian."))
@@ -57,6 +61,17 @@ def load_prior(name: str | Path, device: str | torch.device = "cpu") -> Prior:
         ) from None
     prior.card, prior.shipped_as = card, path.stem if path.parent == SHIPPED else None
     return prior.requires_grad_(False).eval().to(device)
+
+
+def _finite_tensors(path: Path) -> dict[str, Tensor]:
+    remedy = "Copy it again, or delete it and train it again."
+    try:
+        tensors = {name: tensor.float() for name, tensor in load_file(path).items()}
+    except SafetensorError:
+        raise SvctError(f"{path} is damaged: its header is not valid. {remedy}") from None
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise SvctError(f"{path} is damaged: it has NaN or infinite weights. {remedy}")
+    return tensors
 
 
 def network_prior(arch: str, gaussian: Gaussian, width: int, seed: int = 0) -> NetworkPrior:
