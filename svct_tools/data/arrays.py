@@ -1,14 +1,17 @@
 """Open a job's input: one of our stores, or a bare array from another program."""
 
+import os
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from svct_tools.console import warn
 from svct_tools.errors import SvctError
 from svct_tools.store.links import Link
+from svct_tools.store.metadata import bad_value
 from svct_tools.store.recipe import fingerprint
-from svct_tools.store.store import Store, is_store
+from svct_tools.store.store import Store, identities, is_store, leads_to
 
 if TYPE_CHECKING:
     import numpy as np
@@ -32,6 +35,9 @@ class BareArray:
         self.attributes: dict[str, Any] = {
             name: attributes[name] for name in ("angles", "sigma_y", "method") if name in attributes
         }
+        while key := bad_value(self.attributes):
+            warn(f"the attribute {key!r} of {path} is not valid, and is ignored.")
+            del self.attributes[key]
         self.history: list[str] = []
         self.links: dict[str, Link] = {}
         shape = tuple(self._values.shape)
@@ -71,6 +77,7 @@ def open_array(path: Path, kind: str) -> Array:
     if store.kind != kind:
         raise SvctError(f"{path} holds {store.kind}, but {kind} are needed here.")
     store.require_complete()
+    store.remember()
     return store
 
 
@@ -83,7 +90,7 @@ def store_kind(store: Store) -> str:
 
 def identity(path: Path) -> str:
     """What a link to the store or file at `path` would record."""
-    return Store(path).id if is_store(path) else fingerprint([path])
+    return identities(path)[0]
 
 
 def follow(owner: Array, role: str, option: str) -> Array:
@@ -91,12 +98,12 @@ def follow(owner: Array, role: str, option: str) -> Array:
     if role not in owner.links:
         raise SvctError(f"{owner.path} does not say which {role} it came from. Give {option}.")
     link = owner.links[role]
-    for place in filter(Path.exists, link.places):
-        if identity(place) == link.id:
+    for place in link.places:
+        if leads_to(link, place):
             return open_array(place, role)
     raise SvctError(
-        f"{owner.path} was made from the {role} {link.places[0]}, which have since been moved or "
-        f"replaced. Give {option}."
+        f"{owner.path} was made from the {role} {link.places[0]}, which have since been moved, "
+        f"edited or replaced. Give {option}."
     )
 
 
@@ -114,4 +121,5 @@ def read_rows(array: Array, rows: Sequence[int], finite: bool = True) -> "np.nda
 
 def short_name(array: Array) -> str:
     """The input's file name without its hash, to start the name of what is made from it."""
-    return array.path.resolve().stem.removesuffix(f"-{array.id}")
+    stem = array.path.resolve().stem.removesuffix(f"-{array.attributes.get('id') or array.id}")
+    return os.fsencode(stem).decode(errors="replace")

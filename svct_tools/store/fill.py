@@ -1,15 +1,17 @@
 """The one loop that fills every store: batching, progress, resuming and sharing out."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from svct_tools.console import Advance, is_leader, progress, say
 from svct_tools.errors import SvctError
+from svct_tools.store.claim import Claim
+from svct_tools.store.locks import locked
 from svct_tools.store.output import Output
-from svct_tools.store.plan import Plan, create, is_started, store_id
+from svct_tools.store.plan import Plan, create, found_store, store_at
 from svct_tools.store.shard import Shard, torchrun_shard
 from svct_tools.store.store import Store
 
@@ -38,35 +40,69 @@ def fill(
 ) -> Path | None:
     """Make or resume a store. Returns its path, or None while other shards are still missing.
 
-    `start` loads what the work needs, and is not called if nothing is left to do. It runs before
-    anything is written, so that bad input never costs the store that `--force` would replace.
+    `start` loads what the work needs, and is not called if nothing is left to do.
     """
     path = output.place(plan.name, plan.recipe, ".zarr")
-    if is_started(plan, path, output):
-        missing = Store(path).missing()
-        if not any(shard is None or shard.owns(chunk) for chunk in missing):
-            return _leave_to_others(path, missing) if missing else path
-    work = start()
-    store = create(plan, work.attributes, path, output)
-    own = shard or torchrun_shard() or Shard(0, 1)
-    todo = [chunk for chunk in store.missing() if own.owns(chunk)]
-    with progress(plan.recipe.command, sum(len(store.rows(chunk)) for chunk in todo)) as advance:
-        _write_chunks(store, todo, work, advance, wait=False)
-        # What is left is in other hands. Wait for it, and take it over if they have died.
-        left = [chunk for chunk in store.missing() if shard is None or shard.owns(chunk)]
-        _write_chunks(store, left, work, advance, wait=True)
-    if missing := store.missing():
-        return _leave_to_others(path, missing)
-    for leftover in [*store.path.glob("*.partial"), *store.path.glob(".*.lock")]:
-        leftover.unlink(missing_ok=True)
-    if work.finish and is_leader():
-        work.finish(store)
+    claim = output.claim(path, plan.recipe, found_store, plan.links.values())
+    store, work = store_at(path if claim.held else claim.aside, plan.recipe.id), None
+    missing = store.missing() if store else []
+    if store is None or any(shard is None or shard.owns(chunk) for chunk in missing):
+        work = start()
+        store = create(plan, work.attributes, claim)
+        # Whether a store that has gone was finished by another writer is settled next.
+        with suppress(_Gone):
+            _write_share(store, work, shard)
+    if work or not (missing or claim.held):
+        missing = _settle(store, claim)
+    if missing:
+        say(f"This shard is done. Chunks of {path} left to the others: {len(missing)}")
+        return None
+    if work and work.finish and is_leader():
+        work.finish(Store(path))
     return path
 
 
-def _leave_to_others(path: Path, missing: Sequence[int]) -> Path | None:
-    say(f"This shard is done. Chunks of {path} left to the others: {len(missing)}")
-    return None
+class _Gone(Exception):
+    """The store is no longer where this writer was filling it."""
+
+
+def _settle(filled: Store, claim: Claim) -> list[int]:
+    """Seal the store and, if it is complete, give it its place. Returns the missing chunks."""
+    with claim.lock():
+        store = store_at(filled.path, filled.recipe_id) or store_at(claim.place, filled.recipe_id)
+        if store is None:
+            raise SvctError(
+                f"{filled.path} was removed or replaced while this command was filling it. "
+                "Give each command its own -o."
+            )
+        missing = store.missing()
+        store.seal()
+        if not missing:
+            store.remove_leftovers()
+            if store.path == claim.aside:
+                claim.offer(store.path, refresh=True)
+    return missing
+
+
+def _write_share(store: Store, work: Work, shard: Shard | None) -> None:
+    own = shard or torchrun_shard() or Shard(0, 1)
+    todo = [chunk for chunk in store.missing() if own.owns(chunk)]
+    command = store.attributes["recipe"]["command"]
+    with progress(command, sum(len(store.rows(chunk)) for chunk in todo)) as advance:
+        try:
+            _write_chunks(store, todo, work, advance, wait=False)
+            # What is left is in other hands. Wait for it, and take it over if they have died.
+            left = [chunk for chunk in store.missing() if shard is None or shard.owns(chunk)]
+            _write_chunks(store, left, work, advance, wait=True)
+        except (OSError, SvctError):
+            _require_present(store)
+            if store.missing():  # If not, a writer that finished first cleared this one's files.
+                raise
+
+
+def _require_present(store: Store) -> None:
+    if not store_at(store.path, store.recipe_id):
+        raise _Gone
 
 
 def _write_chunks(
@@ -80,12 +116,10 @@ def _write_chunks(
         for first in range(0, len(rows), work.batch_size):
             batch = slice(first, first + work.batch_size)
             values[batch] = _compute(work, rows[batch], advance)
-        if store_id(store.path) != store.id:
-            raise SvctError(
-                f"{store.path} was removed or replaced while this command was filling it. "
-                "Give each command its own -o."
-            )
+        _require_present(store)
         for number, chunk in enumerate(group):
+            if store.has(chunk):  # Without locks, another writer may have been quicker.
+                continue
             span = store.rows(chunk)
             # Zarr would read a cut-short chunk before rewriting it, and fail.
             store.chunk_file(chunk).unlink(missing_ok=True)
@@ -106,25 +140,14 @@ def _compute(work: Work, rows: Sequence[int], advance: Advance) -> "np.ndarray":
 
 
 def _claimed(store: Store, chunks: Sequence[int], count: int, wait: bool) -> Iterator[list[int]]:
-    """Groups of up to `count` unwritten chunks, locked until the next group is asked for.
-
-    The operating system frees the locks of a process that dies.
-    """
-    from filelock import FileLock, Timeout
-
+    """Groups of up to `count` unwritten chunks, locked until the next group is asked for."""
     for first in range(0, len(chunks), count):
-        group, locked = [], []
         with ExitStack() as locks:
-            for chunk in chunks[first : first + count]:
-                lock = store.path / f".{chunk}.lock"
-                try:
-                    locks.enter_context(FileLock(lock, blocking=wait))
-                except Timeout:
-                    continue
-                locked.append(lock)
-                if not store.has(chunk):
-                    group.append(chunk)
+            group = [
+                chunk
+                for chunk in chunks[first : first + count]
+                if locks.enter_context(locked(store.path / f".{chunk}.lock", wait))
+                and not store.has(chunk)
+            ]
             if group:
                 yield group
-        for lock in locked:
-            lock.unlink(missing_ok=True)

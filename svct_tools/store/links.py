@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from svct_tools.store.output import work_folder
+from svct_tools.store.work_folder import work_folder
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,11 @@ class Link:
             return {"id": self.id, "name": self.name}
         place = next(filter(Path.exists, self.places), self.places[0]).resolve()
         folder = owner.resolve().parent
-        saved = {"id": self.id, "relative": Path(os.path.relpath(place, folder)).as_posix()}
+        try:
+            relative = Path(os.path.relpath(place, folder))
+        except ValueError:  # Windows has no relative path from one drive to another.
+            relative = place
+        saved = {"id": self.id, "relative": relative.as_posix()}
         # A full path can name a user or a patient. Only an input outside the folder needs one,
         # because it stays behind when the folder is moved.
         return saved if place.is_relative_to(folder) else saved | {"absolute": str(place)}

@@ -1,20 +1,19 @@
-"""Where an output goes, and whether it may replace what is there."""
+"""Where an output goes."""
 
-import glob
-import os
 import re
-import uuid
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from svct_tools.errors import SvctError
+from svct_tools.store.ancestors import ancestors
+from svct_tools.store.claim import IS_ANCESTOR, Claim, Identify
+from svct_tools.store.links import Link
 from svct_tools.store.recipe import Recipe
-
-
-def work_folder() -> Path:
-    return Path(os.environ.get("SVCT_WORK") or "svct-work")
+from svct_tools.store.refusal import Refusal
+from svct_tools.store.scratch import published as published
+from svct_tools.store.store import Store, is_store
+from svct_tools.store.work_folder import work_folder
 
 
 @dataclass(frozen=True)
@@ -25,63 +24,30 @@ class Output:
     force: bool = False
 
     def place(self, name: str, recipe: Recipe, suffix: str) -> Path:
-        if self.path is not None:
-            return self.path
         readable = re.sub(r"[^\w.+-]+", "_", name).encode()[:80].decode(errors="ignore")
-        return work_folder() / f"{readable}-{recipe.id}{suffix}"
+        path = self.path or work_folder() / f"{readable}-{recipe.id}{suffix}"
+        if re.search("[\r\n]", str(path)):
+            raise SvctError(f"A pipe would take {str(path)!r} for two paths. Choose another -o.")
+        return path
+
+    def claim(
+        self, path: Path, recipe: Recipe, identify: Identify, sources: Iterable[Link] = ()
+    ) -> Claim:
+        return Claim(path, recipe, identify, self.force, sources)
+
+    def holds(
+        self, path: Path, recipe: Recipe, identify: Identify, sources: Iterable[Link] = ()
+    ) -> bool:
+        """Whether `path` already has this recipe. If not, it is free to write, or this raises."""
+        return self.claim(path, recipe, identify, sources).held
 
     def spare(self, inputs: Iterable[Path]) -> None:
-        """Refuse to write over a file that is being read, which has no recipe to tell it by."""
-        if self.path and self.path.resolve() in map(Path.resolve, inputs):
-            raise _is_input(self.path)
-
-    def holds(self, path: Path, recipe: Recipe, identify: Callable[[Path], str | None]) -> bool:
-        """Whether `path` already has this recipe. If not, it is free to write, or this raises.
-
-        `identify` gives the recipe of what is there, or None if svct did not make it.
-        """
-        if not path.exists():
-            return False
-        found = identify(path)
-        if found == recipe.id:
-            return True
-        if found is None:
-            raise SvctError(
-                f"{path} exists and is not this kind of svct output, so even --force leaves it "
-                "alone. Choose another -o, or remove it yourself."
-            )
-        if found in recipe.inputs.values():
-            raise _is_input(path)
-        if not self.force:
-            raise SvctError(
-                f"{path} was made from a different recipe (other inputs or options). "
-                "Choose another -o, or give --force to replace it."
-            )
-        return False
-
-
-def _is_input(path: Path) -> SvctError:
-    return SvctError(f"{path} is an input of this command. Choose another -o.")
-
-
-def scratch_name(path: Path) -> Path:
-    """An unused, hidden name in the same folder, from which a rename is atomic."""
-    return path.with_name(f".{uuid.uuid4().hex[:8]}-{path.name}")
-
-
-def remove_scratch(path: Path) -> None:
-    """Remove what processes that were killed inside `published(path)` left behind."""
-    for scratch in path.parent.glob(f".{'[0-9a-f]' * 8}-{glob.escape(path.name)}"):
-        scratch.unlink(missing_ok=True)
-
-
-@contextmanager
-def published(path: Path) -> Iterator[Path]:
-    """Yields a scratch file, which becomes `path` if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = scratch_name(path)
-    try:
-        yield scratch
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
+        """Refuse an `-o` among the inputs that a recipe knows only by their joint fingerprint."""
+        if not (self.path and self.path.exists()):
+            return
+        files = list(inputs)
+        lineage = ancestors(Store(file).link for file in filter(is_store, files))
+        if any(file.exists() and file.samefile(self.path) for file in files) or (
+            is_store(self.path) and Store(self.path).recipe_id in lineage
+        ):
+            raise Refusal(self.path, IS_ANCESTOR)

@@ -1,15 +1,17 @@
 """The description of a store that is yet to be made, and its creation."""
 
 import math
-import shutil
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from svct_tools.console import say
+from svct_tools.store.claim import Claim, Found
 from svct_tools.store.links import Link
-from svct_tools.store.output import Output, scratch_name
 from svct_tools.store.recipe import Recipe
+from svct_tools.store.scratch import published
 from svct_tools.store.store import FORMAT, Store, is_store
 
 TARGET_CHUNKS = 256
@@ -35,53 +37,63 @@ class Plan:
         return min(self.shape[0], 2 ** int(math.log2(max(rows, 1))))
 
 
-def store_id(path: Path) -> str | None:
-    return Store(path).id if is_store(path) else None
+def found_store(path: Path) -> Found | None:
+    if is_store(path):
+        store = Store(path)
+        recipe = store.attributes["recipe"]
+        return Found(store.recipe_id, recipe, edited=bool(store.edits()), others=store.others())
+    return Found(None, broken=True) if _is_empty_folder(path) else None
 
 
-def is_started(plan: Plan, path: Path, output: Output) -> bool:
-    """`Output.holds` for a store, which may also take the place of an empty folder."""
-    empty = path.is_dir() and not any(path.iterdir()) and not path.samefile(Path.cwd())
-    return not empty and output.holds(path, plan.recipe, store_id)
+def store_at(path: Path, recipe_id: str) -> Store | None:
+    with suppress(FileNotFoundError):  # Another writer may move it at any moment.
+        if is_store(path) and (store := Store(path)).recipe_id == recipe_id:
+            return store
+    return None
 
 
-def create(plan: Plan, attributes: Mapping[str, Any], path: Path, output: Output) -> Store:
-    """Put an empty store at `path` in one rename, unless another writer has just done so."""
+def create(plan: Plan, attributes: Mapping[str, Any], claim: Claim) -> Store:
+    """The store to fill, made in one rename unless it has been begun.
+
+    It is beside its path for as long as an older store is there.
+    """
+    with claim.lock():
+        path = claim.place
+        if not claim.judge_again() and (is_store(path) or claim.aside.exists()):
+            path = claim.aside
+            say(f"{claim.path} is replaced only once {path} is complete.")
+        if not Claim(path, plan.recipe, found_store, force=False, sources=()).held:
+            with published(path) as new:
+                _create_array(new, plan, attributes, path)
+        store = Store(path)
+        store.seal()
+    return store
+
+
+def _is_empty_folder(path: Path) -> bool:
+    return path.is_dir() and not any(path.iterdir()) and not path.samefile(Path.cwd())
+
+
+def _create_array(new: Path, plan: Plan, attributes: Mapping[str, Any], path: Path) -> None:
     import zarr
-    from filelock import FileLock
     from zarr.codecs import Crc32cCodec
 
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    lock = path.with_name(f".{path.name}.lock")
-    with FileLock(lock):
-        if not is_started(plan, path, output):
-            new, old = scratch_name(path), scratch_name(path)
-            try:
-                zarr.create_array(
-                    new,
-                    shape=plan.shape,
-                    chunks=(plan.chunk_rows, *plan.shape[1:]),
-                    dtype="float32",
-                    fill_value=math.nan,
-                    compressors=Crc32cCodec(),
-                    chunk_key_encoding={"name": "default", "separator": "."},
-                    attributes={
-                        "svct_format": FORMAT,
-                        "kind": plan.kind,
-                        "id": plan.recipe.id,
-                        "recipe": plan.recipe.as_json(),
-                        "history": [*plan.history, str(plan.recipe)],
-                        "links": {role: link.as_json(path) for role, link in plan.links.items()},
-                        **attributes,
-                    },
-                )
-                if path.exists():
-                    path.rename(old)
-                new.rename(path)
-            finally:
-                for scratch in (new, old):
-                    shutil.rmtree(scratch, ignore_errors=True)
-    # Whoever takes this lock from now on finds the store there, so it guards nothing any more.
-    lock.unlink(missing_ok=True)
-    return Store(path)
+    zarr.create_array(
+        new,
+        shape=plan.shape,
+        chunks=(plan.chunk_rows, *plan.shape[1:]),
+        dtype="float32",
+        fill_value=math.nan,
+        compressors=Crc32cCodec(),
+        chunk_key_encoding={"name": "default", "separator": "."},
+        attributes={
+            "svct_format": FORMAT,
+            "kind": plan.kind,
+            "id": plan.recipe.id,
+            "recipe": plan.recipe.as_json(),
+            "history": [*plan.history, str(plan.recipe)],
+            "links": {role: link.as_json(path) for role, link in plan.links.items()},
+            **attributes,
+        },
+    )
+    Store(new).seal()

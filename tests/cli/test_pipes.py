@@ -83,7 +83,7 @@ def test_another_recipe_needs_force(svct, tmp_path):
     assert "--force" in refused.stderr and refused.stdout == ""
     assert contents(tmp_path) == before
     svct(*PHANTOMS, "-n", 2, "-o", path, "--force")
-    assert len(Store(path)) == 2 and len(contents(tmp_path)) == 2
+    assert len(Store(path)) == 2 and len(contents(tmp_path)) == 3
 
 
 def test_force_leaves_alone_what_svct_did_not_make(svct, images, sinograms, tmp_path):

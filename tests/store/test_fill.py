@@ -11,6 +11,7 @@ from svct_tools.store.fill import Work, fill
 from svct_tools.store.output import Output
 from svct_tools.store.plan import Plan
 from svct_tools.store.recipe import Recipe
+from svct_tools.store.seal import SEAL
 from svct_tools.store.shard import Shard
 from svct_tools.store.store import Store
 
@@ -57,7 +58,7 @@ def test_each_row_is_made_once_and_zarr_alone_reads_it(batch_size):
     np.testing.assert_array_equal(array[:], VALUES)
     np.testing.assert_array_equal(Store(path).read(15, 35), VALUES[15:35])
     files = {file.name for file in path.parent.rglob("*")}
-    assert files == {path.name, "zarr.json", "c.0.0.0", "c.1.0.0", "c.2.0.0"}
+    assert files == {path.name, "zarr.json", SEAL, "c.0.0.0", "c.1.0.0", "c.2.0.0"}
 
 
 def test_a_finished_store_is_returned_without_loading_anything(store):

@@ -1,5 +1,12 @@
+import pytest
+
+from svct_tools.store.difference import difference
 from svct_tools.store.output import Output
 from svct_tools.store.recipe import Recipe, fingerprint
+
+CORRECTED = (
+    "an earlier svct started or made it with a method since corrected, so it cannot be resumed"
+)
 
 
 def test_identity_follows_the_command_options_and_inputs():
@@ -20,6 +27,32 @@ def test_history_reads_as_a_command():
     options = {"kind": "objects", "n": 4, "sigma_y": 0.5, "augment": False, "angles": [0, 1]}
     expected = "svct a objects -n 4 --sigma-y 0.5 --no-augment --angles 0,1"
     assert str(Recipe("a", options)) == expected
+
+
+def test_history_leaves_out_revisions_and_spells_out_settings():
+    options = {"revision": 2, "sampler_revision": 1, "set": {"eta": 0.5, "inner_steps": 3}}
+    assert str(Recipe("a", options)) == "svct a --set eta=0.5 --set inner_steps=3"
+
+
+@pytest.mark.parametrize(
+    ("options", "inputs", "expected"),
+    [
+        ({"seed": 1}, {}, "--seed was 0 and is now 1"),
+        ({"set": {"eta": 2}}, {}, "--set eta was 1 and is now 2"),
+        (
+            {"sigma_y": 0.5},
+            {"prior": "q"},
+            "--sigma-y was unset and is now 0.5; its input prior differs",
+        ),
+        ({"revision": 2}, {}, CORRECTED),
+        ({"sampler_revision": 1, "seed": 1}, {}, f"{CORRECTED}; --seed was 0 and is now 1"),
+        ({"method": "mcg", "revision": 2}, {}, "--method was dps and is now mcg"),
+    ],
+)
+def test_a_difference_is_named(options, inputs, expected):
+    old = {"method": "dps", "seed": 0, "revision": 1, "set": {"eta": 1}}
+    saved = Recipe("a", old, {"prior": "p"}).as_json()
+    assert difference(saved, Recipe("a", old | options, {"prior": "p"} | inputs)) == expected
 
 
 def test_a_file_is_known_by_its_contents(tmp_path):

@@ -1,38 +1,58 @@
 """The state of an unfinished training run, in a file beside the prior that it will become."""
 
+import json
+from contextlib import suppress
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from svct_tools.store.output import Output, published, remove_scratch
+from svct_tools.store.claim import Displaced, Found, aside_of
+from svct_tools.store.output import Output
 from svct_tools.store.recipe import Recipe
+from svct_tools.store.refusal import Refusal
 
 
 class Checkpoint:
-    def __init__(self, prior: Path, recipe: Recipe) -> None:
-        self.path, self.recipe = prior.with_name(f"{prior.name}.checkpoint"), recipe
+    """Another recipe's unfinished run is guarded as its finished prior would be.
 
-    def load(self, output: Output) -> dict[str, Tensor] | None:
-        """Another recipe's unfinished run is guarded as its finished prior would be."""
-        if not output.holds(self.path, self.recipe, _recipe_id):
+    If such a run takes the name while this one trains, this one's state goes aside.
+    """
+
+    def __init__(self, prior: Path, recipe: Recipe, output: Output) -> None:
+        path = prior.with_name(f"{prior.name}.checkpoint")
+        displaced = aside_of(path, recipe)
+        self._recipe = recipe
+        self._claim = output.claim(displaced if displaced.exists() else path, recipe, _found)
+
+    def load(self) -> dict[str, Tensor] | None:
+        if not self._claim.held:
             return None
         # Tensors mapped from a file are not aligned as fresh ones are, so their sums round apart.
-        return {name: tensor.clone() for name, tensor in load_file(self.path).items()}
+        return {name: tensor.clone() for name, tensor in load_file(self._claim.path).items()}
 
     def save(self, state: dict[str, Tensor]) -> None:
-        with published(self.path) as scratch:
-            scratch.write_bytes(save(state, {"svct_checkpoint": self.recipe.id}))
+        metadata = {
+            "svct_checkpoint": self._recipe.id,
+            "recipe": json.dumps(self._recipe.as_json()),
+        }
+        try:
+            with self._claim.published(refresh=True) as scratch:
+                scratch.write_bytes(save(state, metadata))
+        except Displaced:
+            self._claim = Output().claim(self._claim.aside, self._recipe, _found)
 
     def remove(self) -> None:
-        self.path.unlink(missing_ok=True)
-        remove_scratch(self.path)
+        with self._claim.lock(), suppress(Refusal):
+            self._claim.judge_again()
+            self._claim.path.unlink(missing_ok=True)
 
 
-def _recipe_id(path: Path) -> str | None:
+def _found(path: Path) -> Found | None:
     try:
         with safe_open(path, "pt") as file:
-            return (file.metadata() or {}).get("svct_checkpoint")
-    except (SafetensorError, OSError):
+            metadata = file.metadata() or {}
+        return Found(metadata["svct_checkpoint"], json.loads(metadata.get("recipe", "null")))
+    except (SafetensorError, OSError, KeyError, ValueError):
         return None

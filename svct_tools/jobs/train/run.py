@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,8 +25,9 @@ from svct_tools.priors.prior import Prior
 from svct_tools.priors.trainer import Trainer
 from svct_tools.priors.training_set import TrainingSet
 from svct_tools.seeds import derive_seed
-from svct_tools.store.output import Output, published
-from svct_tools.store.recipe import Recipe
+from svct_tools.store.ancestors import ancestors
+from svct_tools.store.claim import Claim, Displaced
+from svct_tools.store.output import Output
 from svct_tools.store.shard import torchrun_shard
 
 REPORTS = 10
@@ -36,14 +36,14 @@ REPORTS = 10
 def make_prior(
     images: Array,
     training: Training,
-    recipe: Recipe,
-    path: Path,
+    claim: Claim,
     checkpoint_seconds: float,
     hardware: Hardware,
     output: Output,
 ) -> None:
-    device, checkpoint = hardware.device(), Checkpoint(path, recipe)
-    state = checkpoint.load(output)
+    path, recipe = claim.path, claim.recipe
+    device, checkpoint = hardware.device(), Checkpoint(path, recipe, output)
+    state = checkpoint.load()
     groups = images.attributes.get("groups")
     with staged(images, path.parent) as rows:
         everything = TrainingSet.of(
@@ -89,9 +89,15 @@ def make_prior(
         "recipe": recipe.as_json(),
         "history": [*images.history, str(recipe)],
     }
+    if earlier := ancestors([images.link]) - {images.id}:
+        prior.card["ancestors"] = sorted(earlier)
     if is_leader():
-        with published(path) as scratch:
-            save_prior(prior, scratch)
+        try:
+            with claim.published() as scratch:
+                save_prior(prior, scratch)
+        except Displaced:
+            checkpoint.remove()
+            raise
         checkpoint.remove()
 
 

@@ -1,0 +1,127 @@
+"""Inputs that were edited, or that only look alike."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import zarr
+
+from svct_tools.data.arrays import follow, open_array
+from svct_tools.errors import SvctError
+from svct_tools.phantoms.kinds import KINDS
+from svct_tools.store.links import Link
+from svct_tools.store.recipe import fingerprint, fingerprints
+from svct_tools.store.seal import SEAL
+from svct_tools.store.store import Store
+
+FORMAT_1 = Path(__file__).parents[1] / "fixtures/format1"
+PHANTOMS = ("phantoms", "ellipses", "-n", 18, "--size", 8, "-o", "images.zarr")
+
+
+@pytest.fixture(autouse=True)
+def old(tmp_path, monkeypatch):
+    """A folder of stores that have no seals."""
+    monkeypatch.chdir(shutil.copytree(FORMAT_1, tmp_path / "old", copy_function=shutil.copy))
+    for file in Path().rglob("*"):
+        os.utime(file, (1000, 1000))
+
+
+@pytest.fixture(params=["sealed", "unsealed"])
+def store(request, svct):
+    if request.param == "sealed":
+        shutil.rmtree("images.zarr")
+    return svct(*PHANTOMS).path
+
+
+def test_edited_values_give_a_new_result(svct, store):
+    first = svct("export", store).path
+    svct("export", store, "-o", "x.npy")
+    array = zarr.open_array(store)
+    original, array[17] = array[17], 0.25
+    assert svct("export", store).path != first
+    assert "input store differs" in svct("export", store, "-o", "x.npy", fails=True).stderr
+    assert (np.load(svct("export", store, "-o", "x.npy", "--force").path)[17] == 0.25).all()
+    with pytest.raises(SvctError, match="edited"):
+        follow(Store(Path("sinograms.zarr")), "images", "--truth")
+    assert "was edited" in svct(*PHANTOMS, "--force", fails=True).stderr
+    array[17] = original
+    assert svct("export", store).path == first
+
+
+def test_an_edited_attribute_counts_and_a_note_does_not():
+    path = Path("sinograms.zarr")
+    first = open_array(path, "sinograms").id
+    zarr.open_array(path).attrs["note"] = "for the thesis"
+    assert Store(path).id == first
+    zarr.open_array(path).attrs["sigma_y"] = 1.0
+    assert Store(path).id != first
+
+
+def test_a_chunk_made_again_is_no_edit_even_if_it_rounds_apart(svct, store, monkeypatch):
+    first = open_array(store, "images").id
+    (store / "c.1.0.0").unlink()
+    monkeypatch.setitem(KINDS, "ellipses", lambda _, size: np.ones((size, size)))
+    assert Store(svct(*PHANTOMS).path).id == first
+    zarr.open_array(store)[17] = 0.25
+    assert Store(store).id != first
+
+
+def test_an_old_store_is_read_without_a_change_and_a_seal_renames_nothing(svct):
+    svct("export", "images.zarr")
+    assert not Path("images.zarr", SEAL).exists()
+    unsealed = fingerprint([Path("images.zarr")])
+    Store(Path("images.zarr")).seal()
+    assert fingerprint([Path("images.zarr")]) == unsealed
+
+
+def test_an_edit_from_before_any_seal_is_told_by_its_date(svct):
+    command = ("project", "images.zarr", "--views", 3, "-o", "sinograms.zarr")
+    os.utime("sinograms.zarr/zarr.json", (2000, 2000))
+    zarr.open_array("images.zarr")[0] = 0.25
+    assert "was written to after" in svct(*command).stderr
+    os.utime("images.zarr/zarr.json")  # as in a copy
+    assert svct(*command).stderr == ""
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_where_a_plain_zarr_chunk_lies_is_part_of_its_identity(version):
+    paths = [Path("a.zarr"), Path("b.zarr")]
+    for row, path in enumerate(paths):
+        layout = {"shape": (2, 8, 8), "chunks": (1, 8, 8), "dtype": "f4", "zarr_format": version}
+        zarr.create_array(path, **layout)[row] = 1
+    assert len({open_array(path, "images").id for path in paths}) == 2
+    owner = Store(Path("sinograms.zarr"))
+    owner.links["images"] = Link(fingerprints(paths[:1])[1], (paths[0],))
+    assert follow(owner, "images", "--truth").path == paths[0]
+    zarr.open_array(paths[0])[:] = 1
+    assert len(set(fingerprints(paths[:1]))) == 1
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda metadata: metadata["attributes"].update(sigma_y="0.1"),
+        lambda metadata: metadata["attributes"].update(links=None),
+        lambda metadata: metadata["attributes"].update(links={"images": 3}),
+        lambda metadata: metadata["attributes"].update(angles=["a", "b", "c"]),
+        lambda metadata: metadata["attributes"].update(history=[]),
+        lambda metadata: metadata.update(shape="18"),
+        lambda metadata: metadata.pop("codecs"),
+        lambda metadata: metadata.pop("fill_value"),
+    ],
+)
+def test_a_bad_zarr_json_is_refused(svct, damage):
+    file = Path("sinograms.zarr/zarr.json")
+    metadata = json.loads(file.read_text())
+    damage(metadata)
+    file.write_text(json.dumps(metadata))
+    assert "zarr.json" in svct("export", file.parent, fails=True).stderr
+
+
+def test_a_bad_attribute_of_a_plain_zarr_array_is_left_to_an_option(capsys):
+    zarr.create_array("y.zarr", data=np.ones((3, 8)), attributes={"sigma_y": "low"})
+    assert open_array(Path("y.zarr"), "sinograms").attributes == {}
+    assert "'sigma_y'" in capsys.readouterr().err
