@@ -1,13 +1,19 @@
 """A store -> TIFF, NumPy, NIfTI or PNG."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from svct_tools.console import say, warn
 from svct_tools.data.arrays import Array, follow, read_rows, short_name, store_kind
 from svct_tools.errors import SvctError
-from svct_tools.formats.export.files import check_export_path, read_metadata, write_images
+from svct_tools.formats.export.files import (
+    check_export_path,
+    found_export,
+    read_metadata,
+    write_images,
+)
+from svct_tools.store.links import Link
 from svct_tools.store.output import Output
 from svct_tools.store.recipe import Recipe
 from svct_tools.store.store import Store, is_store
@@ -23,10 +29,10 @@ def export_recipe(store_id: str, summary: bool) -> Recipe:
     return Recipe("export", {"summary": summary}, {"store": store_id})
 
 
-def is_exported(path: Path, recipe: Recipe, output: Output) -> bool:
+def is_exported(path: Path, recipe: Recipe, output: Output, sources: Iterable[Link] = ()) -> bool:
     """Whether `path` is this export already. Raises if it may not be written."""
     check_export_path(path)
-    return output.holds(path, recipe, lambda found: (read_metadata(found) or {}).get("id"))
+    return output.holds(path, recipe, found_export, sources)
 
 
 def export(path: Path, summary: bool, output: Output, notes: dict[str, Any] | None = None) -> Path:
@@ -36,22 +42,27 @@ def export(path: Path, summary: bool, output: Output, notes: dict[str, Any] | No
     store = Store(path)
     store_kind(store)
     store.require_complete()
+    store.remember()
     if summary and (store.kind != "reconstructions" or store.shape[1] < 2):
         raise SvctError("--summary needs reconstructions with --samples 2 or more.")
     recipe = export_recipe(store.id, summary)
     place = output.place(short_name(store), recipe, ".tif")
     notes = notes or {}
-    if is_exported(place, recipe, output) and notes.keys() <= (read_metadata(place) or {}).keys():
+    check_export_path(place)
+    claim = output.claim(place, recipe, found_export, [store.link])
+    if claim.held and notes.keys() <= (read_metadata(place) or {}).keys():
         return place
 
     metadata = {name: store.attributes[name] for name in RECORDED if name in store.attributes}
+    origin = {"id": recipe.id, "recipe": recipe.as_json(), "history": [*store.history, str(recipe)]}
     write_images(
         place,
         _summaries(store) if summary else _frames(store),
         (len(store), 2, *store.shape[2:]) if summary else store.shape,
         pixel_size=store.attributes.get("pixel_size"),
-        metadata=metadata | notes | {"id": recipe.id, "history": [*store.history, str(recipe)]},
+        metadata=metadata | notes | origin,
         channels=("mean", "std") if summary else None,
+        publisher=claim.published(refresh=True),
     )
     if summary:
         say(f"{place.name} holds the mean and the standard deviation of {store.shape[1]} samples.")

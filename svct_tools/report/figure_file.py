@@ -1,10 +1,11 @@
 """Drawing a figure into a file, with no window."""
 
+import io
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from svct_tools.formats.export.results import FIGURE_CREATOR
+from svct_tools.formats.export.figures import FIGURE_CREATOR, marked
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,6 +34,14 @@ STYLE: dict[str, Any] = {
 def write_figure(path: Path, draw: Callable[[], "Figure"], recipe_id: str) -> None:
     """The suffix picks the format. The user's matplotlibrc has no say."""
     import matplotlib.style
+    from matplotlib.text import Text
 
+    # In memory, since matplotlib buries a failure to write under a failure of its own.
+    drawn = io.BytesIO()
     with matplotlib.style.context(["default", STYLE]):
-        draw().savefig(path, dpi=DPI, metadata={"Creator": FIGURE_CREATOR + recipe_id})
+        figure = draw()
+        for text in figure.findobj(Text):  # No font can draw a file name that is not Unicode.
+            text.set_text(text.get_text().encode(errors="replace").decode())
+        metadata = {"Creator": FIGURE_CREATOR + recipe_id}
+        figure.savefig(drawn, format=path.suffix[1:].lower(), dpi=DPI, metadata=metadata)
+    path.write_bytes(marked(drawn.getvalue()))

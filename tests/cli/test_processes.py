@@ -179,7 +179,9 @@ def test_torchrun_fills_the_same_store(svct, torchrun, gaussian_prior, tmp_path,
         measured = svct("project", svct(*command).path, "--views", 3).path
         command = ["reconstruct", measured, "--method", "exact", "--samples", 2]
     path = tmp_path / "x.zarr"
-    out, _ = torchrun(*command, "--batch-size", 16, "-o", path)
+    if name == "prior-sample":
+        svct("phantoms", "ellipses", "--size", 8, "-o", path)
+    out, _ = torchrun(*command, "--batch-size", 16, "-o", path, "--force")
     assert out == f"{path}\n"
     assert_same(path, svct(*command).path)
 
@@ -262,6 +264,7 @@ def test_torchrun_refuses_a_pipe(svct, gaussian_prior, monkeypatch):
         "--help",
         "phantoms ellipses --size 8",
         "import {array} --size 8",
+        "export {drawn}",
         "train {drawn} --arch gaussian --rank 2",
         "prior-sample {prior} -n 2",
         "project {drawn} --views 3",

@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 from svct_tools.cli.main import build_app
 from svct_tools.errors import SvctError
-from svct_tools.formats.export.results import figure_id
+from svct_tools.formats.export.figures import found_figure
 from svct_tools.store.store import Store
 
 APP = build_app()
@@ -58,11 +58,7 @@ def drawn(monkeypatch):
     """Runs `svct show` and gives its figure, without the time that rendering takes."""
     figures = []
 
-    def keep(figure, path, **options):
-        figures.append(figure)
-        path.touch()
-
-    monkeypatch.setattr(Figure, "savefig", keep)
+    monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: figures.append(figure))
 
     def run(arguments):
         svct(f"show {arguments}")
@@ -194,13 +190,13 @@ def test_calibration_tells_a_narrow_sampler_from_a_true_one(drawn):
 def test_force_replaces_only_our_pictures(suffix):
     path = Path(f"p.{suffix}")
     svct(f"show x.zarr --items 0 -o {path}")
-    first = path.stat().st_ino, figure_id(path)
+    first = path.stat().st_ino, found_figure(path).id
     assert svct(f"show x.zarr --items 0 -o {path}").stdout == f"{path}\n"
     assert path.stat().st_ino == first[0]
     with pytest.raises(SvctError, match="--force"):
         svct(f"show x.zarr --items 1 -o {path}")
     svct(f"show x.zarr --items 1 -o {path} --force")
-    assert figure_id(path) not in (None, first[1])
+    assert found_figure(path).id not in (None, first[1])
     Figure((1, 1)).savefig(path)
     with pytest.raises(SvctError, match="leaves it alone"):
         svct(f"show x.zarr -o {path} --force")

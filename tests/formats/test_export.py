@@ -8,7 +8,7 @@ from PIL import Image
 
 from svct_tools.errors import SvctError
 from svct_tools.formats.export import writers
-from svct_tools.formats.export.files import SUFFIXES, read_metadata, write_images
+from svct_tools.formats.export.files import SUFFIXES, found_export, read_metadata, write_images
 from svct_tools.formats.images.slices import find_images
 
 IMAGES = np.random.default_rng(0).random((3, 2, 6, 8), np.float32)
@@ -38,6 +38,18 @@ def test_import_and_metadata_round_trip(tmp_path, suffix):
     path = write(tmp_path / f"new/a{suffix}", images, pixel_size=0.25)
     assert read_metadata(path) == METADATA
     np.testing.assert_allclose(find_images([path], 6, None).read(0, 3), images, atol=1e-5)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_a_whole_file_is_told_from_one_that_is_cut_short(tmp_path, suffix, count):
+    path, images = tmp_path / f"a{suffix}", np.random.default_rng(0).random((count, 32, 32))
+    write_images(path, images, images.shape, metadata={"id": "x"})
+    whole = path.read_bytes()
+    assert not found_export(path).broken
+    for length in (len(whole) - 20, len(whole) // 2):
+        path.write_bytes(whole[:length])
+        assert found_export(path).broken
 
 
 def test_spacing_and_channel_names(tmp_path):

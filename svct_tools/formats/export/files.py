@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from svct_tools.errors import SvctError
-from svct_tools.store.output import published
+from svct_tools.store.claim import Found
+from svct_tools.store.scratch import published
 
 if TYPE_CHECKING:
     import numpy as np
@@ -31,11 +33,12 @@ def write_images(
     pixel_size: float | None = None,
     metadata: dict[str, Any],
     channels: Sequence[str] | None = None,
+    publisher: AbstractContextManager[Path] | None = None,
 ) -> None:
     """Write the 2-D `frames` of an (H, W), (N, H, W) or (N, C, H, W) array, given in C order.
 
     The suffix picks the format. `pixel_size` is in mm, and `channels` names the C axis. The file
-    appears, replacing any other, only once it is complete.
+    appears only once it is complete: through `publisher`, or else in place of any other.
     """
     from svct_tools.formats.export.writers import FORMATS, Export
 
@@ -48,7 +51,7 @@ def write_images(
     checked = _checked(frames, shape)
     export = Export(path, checked, shape, pixel_size, channels, metadata)
     try:
-        with published(path) as scratch:
+        with publisher or published(path) as scratch:
             FORMATS[_suffix(path)].write(scratch, export)
             next(checked, None)  # A writer stops at its last frame, before the count is checked.
     except OSError as error:
@@ -75,6 +78,16 @@ def read_record(path: Path) -> dict[str, Any] | None:
             return record | {"metadata": dict(record["metadata"])} if ours else None
     except SvctError:
         return None
+
+
+def found_export(path: Path) -> Found | None:
+    from svct_tools.formats.export.writers import FORMATS
+
+    record = read_record(path)
+    if record is None or "id" not in record["metadata"]:
+        return None
+    whole = FORMATS[_suffix(path)].is_whole(path, record)
+    return Found(record["metadata"]["id"], record["metadata"].get("recipe"), broken=not whole)
 
 
 def _suffix(path: Path) -> str:

@@ -1,21 +1,26 @@
-"""For each format that svct writes: how to write it, and how to find svct's record in it."""
+"""For each format that svct writes: how to write it, find its record and tell if it is whole."""
 
 import gzip
+import io
 import json
 import math
 import shutil
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from svct_tools.console import warn
 from svct_tools.errors import SvctError
+from svct_tools.formats.containers.arrays import reading
 from svct_tools.formats.containers.pictures import PNG_KEY, PNG_WHITE
 from svct_tools.formats.containers.tiff import quiet_tiff
+from svct_tools.formats.export.endings import PNG_END, ends_with
 
 MAX_PNG_PIXELS = 8192**2
 # A classic TIFF ends at 4 GiB, of which its tags need some.
@@ -23,6 +28,8 @@ CLASSIC_TIFF_BYTES = 2**32 - 2**26
 
 _TIFF_RECORD_TAG = 65000
 _NIFTI1_MAX_LENGTH = 2**15 - 1
+# In mm. TIFF holds a resolution as the ratio of two 32-bit numbers.
+_SPACINGS = (1e-9, 1e9)
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,16 @@ class Export:
     def nchw(self) -> tuple[int, ...]:
         return (*(*self.shape[:-2], 1, 1)[:2], *self.shape[-2:])
 
+    def spacing(self) -> float | None:
+        """The pixel size, if a header can hold it."""
+        if self.pixel_size and not _SPACINGS[0] <= self.pixel_size <= _SPACINGS[1]:
+            warn(
+                f"{self.path.name} cannot state a pixel size of {self.pixel_size:g} mm, so only "
+                "svct's record has it. Check that --pixel-size is in mm."
+            )
+            return None
+        return self.pixel_size
+
     def record(self, **more: Any) -> str:
         """What svct says about the file, as ASCII JSON."""
         layout = {"shape": self.shape, "channels": self.channels, "pixel_size_mm": self.pixel_size}
@@ -49,7 +66,7 @@ def _write_tiff(path: Path, export: Export) -> None:
     import tifffile
 
     big = 4 * math.prod(export.shape) > CLASSIC_TIFF_BYTES
-    size, record = export.pixel_size, export.record()
+    size, record = export.spacing(), export.record()
     tags: dict[str, Any] = {"axes": {2: "YX", 3: "ZYX", 4: "ZCYX"}[len(export.shape)]}
     if big:
         for axis in "XYZ" if size else "":
@@ -64,10 +81,12 @@ def _write_tiff(path: Path, export: Export) -> None:
             tags["Labels"] = list(export.channels) * export.nchw[0]
     with tifffile.TiffWriter(path, bigtiff=big, ome=big, imagej=not big, byteorder="<") as tiff:
         tiff.write(
-            export.frames,
+            # Given arrays, tifffile writes through NumPy, whose errors do not say "disk full".
+            (frame.tobytes() for frame in export.frames),
             shape=export.shape,
             dtype="<f4",
             photometric="minisblack",
+            rowsperstrip=export.shape[-2],
             resolution=(1 / size, 1 / size) if size else None,
             resolutionunit="NONE",
             metadata=tags,
@@ -80,21 +99,51 @@ def _tiff_record(path: Path) -> Any:
         return json.loads(tiff.pages.first.tags[_TIFF_RECORD_TAG].value)
 
 
+def _tiff_is_whole(path: Path, record: Any) -> bool:
+    """It ends with a BigTIFF's description, or else with the tags of all pages but the first."""
+    with suppress(SvctError), reading(path, "TIFF"), quiet_tiff(path) as tiff:
+        pages = tiff.pages
+        if len(pages) != math.prod(record["shape"][:-2]):
+            return False
+        if tiff.is_bigtiff:
+            return pages.first.description.endswith("</OME>")
+        last = pages[-1]
+        tags_end = 2 * last.offset - pages[-2].offset if len(pages) > 2 else pages.next_page_offset
+        return path.stat().st_size >= max(tags_end, last.dataoffsets[-1] + last.databytecounts[-1])
+    return False
+
+
 def _write_npy(path: Path, export: Export) -> None:
-    header = {"descr": "<f4", "fortran_order": False, "shape": export.shape}
     with path.open("wb") as file:
-        np.lib.format.write_array_header_1_0(file, header)
+        file.write(_npy_header(export.shape))
         for frame in export.frames:
             file.write(frame.tobytes())
     # The checksum ties the sidecar to this array, and not to a later one of the same name.
-    _sidecar(export.path).write_text(export.record(crc32=_checksum(path)) + "\n")
+    _sidecar(path).write_text(export.record(crc32=_checksum(path)) + "\n")
 
 
 def _npy_record(path: Path) -> Any:
     record = json.loads(_sidecar(path).read_text())
-    if record["crc32"] != _checksum(path):
+    header = _npy_header(record["shape"])
+    with path.open("rb") as file:
+        cut_short = header.startswith(file.read(len(header))) and not _npy_is_whole(path, record)
+    if not cut_short and record["crc32"] != _checksum(path):
         raise ValueError("the sidecar describes another array")
     return record
+
+
+def _npy_is_whole(path: Path, record: Any) -> bool:
+    return path.stat().st_size >= len(_npy_header(record["shape"])) + _value_bytes(record)
+
+
+def _npy_header(shape: Sequence[int]) -> bytes:
+    header, fields = io.BytesIO(), {"descr": "<f4", "fortran_order": False, "shape": tuple(shape)}
+    np.lib.format.write_array_header_1_0(header, fields)
+    return header.getvalue()
+
+
+def _value_bytes(record: Any) -> int:
+    return 4 * math.prod(record["shape"])
 
 
 def _sidecar(path: Path) -> Path:
@@ -132,11 +181,12 @@ def _stream_nifti(file: IO[bytes], export: Export) -> None:
     header = (nibabel.Nifti1Header if fits else nibabel.Nifti2Header)(endianness="<")
     header.set_data_dtype("<f4")
     header.set_data_shape((width, height, count, channels)[: max(3, len(export.shape))])
-    size = export.pixel_size or 1
+    spacing = export.spacing()
+    size = spacing or 1
     affine = np.diag([-size, -size, size, 1])
     header.set_qform(affine, code="aligned")
     header.set_sform(affine, code="aligned")
-    header.set_xyzt_units("mm" if export.pixel_size else "unknown")
+    header.set_xyzt_units("mm" if spacing else "unknown")
     header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", export.record().encode()))
     header.write_to(file)
     for index, frame in enumerate(export.frames):
@@ -146,10 +196,30 @@ def _stream_nifti(file: IO[bytes], export: Export) -> None:
 
 
 def _nifti_record(path: Path) -> Any:
+    return json.loads(_nifti_header(path).extensions[0].get_content())
+
+
+def _nii_is_whole(path: Path, record: Any) -> bool:
+    return path.stat().st_size >= _nifti_bytes(path, record)
+
+
+def _nii_gz_is_whole(path: Path, record: Any) -> bool:
+    """gzip ends with the length of what it holds."""
+    return ends_with(path, (_nifti_bytes(path, record) % 2**32).to_bytes(4, "little"))
+
+
+def _nifti_bytes(path: Path, record: Any) -> int:
+    return _nifti_header(path).get_data_offset() + _value_bytes(record)
+
+
+def _nifti_header(path: Path) -> Any:
     import nibabel
 
-    image: Any = nibabel.load(path)
-    return json.loads(image.header.extensions[0].get_content())
+    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        second = int.from_bytes(file.read(4), "little") == nibabel.Nifti2Header.sizeof_hdr
+        file.seek(0)
+        kind = nibabel.Nifti2Header if second else nibabel.Nifti1Header
+        return kind.from_fileobj(file, check=False)
 
 
 def _write_png(path: Path, export: Export) -> None:
@@ -193,13 +263,14 @@ def _png_record(path: Path) -> Any:
 class Format(NamedTuple):
     write: Callable[[Path, Export], None]
     read_record: Callable[[Path], Any]
+    is_whole: Callable[[Path, Any], bool]
 
 
 FORMATS = {
-    ".tif": Format(_write_tiff, _tiff_record),
-    ".tiff": Format(_write_tiff, _tiff_record),
-    ".npy": Format(_write_npy, _npy_record),
-    ".nii": Format(_write_nii, _nifti_record),
-    ".nii.gz": Format(_write_nii_gz, _nifti_record),
-    ".png": Format(_write_png, _png_record),
+    ".tif": Format(_write_tiff, _tiff_record, _tiff_is_whole),
+    ".tiff": Format(_write_tiff, _tiff_record, _tiff_is_whole),
+    ".npy": Format(_write_npy, _npy_record, _npy_is_whole),
+    ".nii": Format(_write_nii, _nifti_record, _nii_is_whole),
+    ".nii.gz": Format(_write_nii_gz, _nifti_record, _nii_gz_is_whole),
+    ".png": Format(_write_png, _png_record, lambda path, _: ends_with(path, PNG_END)),
 }

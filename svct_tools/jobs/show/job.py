@@ -10,13 +10,14 @@ from svct_tools.console import warn
 from svct_tools.data.arrays import Array, open_array, short_name, store_kind
 from svct_tools.data.comparison import Comparison, Given
 from svct_tools.errors import SvctError
+from svct_tools.formats.export.figures import found_figure
 from svct_tools.formats.export.files import read_metadata
-from svct_tools.formats.export.results import figure_id
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.show.arrays import Case, draw_grid, draw_pixel, draw_reconstructions
 from svct_tools.report.figure_file import SUFFIXES, write_figure
 from svct_tools.scan.options import ScanOptions, Selection
-from svct_tools.store.output import Output, published
+from svct_tools.store.links import Link
+from svct_tools.store.output import Output
 from svct_tools.store.recipe import Recipe
 from svct_tools.store.store import Store, is_store
 
@@ -45,8 +46,8 @@ def show(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
         cases = [Case.of(path, choices.given) for path in paths]
         items = [_items(choices, "reconstructions", len(c.samples), len(cases)) for c in cases]
         draw = partial(draw_reconstructions, cases, items)
-        recipe = _recipe({"items": items}, [case.arrays for case in cases], choices)
-        return _write(short_name(cases[0].samples), recipe, draw, output)
+        groups = [case.arrays for case in cases]
+        return _show_arrays("", {"items": items}, groups, choices, draw, output)
     if len(paths) > 1:
         raise SvctError("Only reconstructions can share a picture. Leave out -o for one each.")
     if choices.given.truth or choices.given.sinograms:
@@ -58,7 +59,7 @@ def show(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
     array = open_array(paths[0], kinds.pop())
     chosen = _items(choices, "images" if array.kind == "images" else "sinograms", len(array))
     draw = partial(draw_grid, array, chosen, choices.given.angles)
-    return _write(short_name(array), _recipe({"items": chosen}, [[array]], choices), draw, output)
+    return _show_arrays("", {"items": chosen}, [[array]], choices, draw, output)
 
 
 def show_pixel(
@@ -79,8 +80,8 @@ def show_pixel(
     if more:
         raise SvctError("--pixel draws one item. Give --items one number.")
     draw = partial(draw_pixel, cases, item, pixel)
-    recipe = _recipe({"pixel": pixel or "auto", "item": item}, [c.arrays for c in cases], choices)
-    return _write(f"{short_name(cases[0].samples)}-pixel", recipe, draw, output)
+    options = {"pixel": pixel or "auto", "item": item}
+    return _show_arrays("-pixel", options, [case.arrays for case in cases], choices, draw, output)
 
 
 def show_calibration(paths: Sequence[Path], choices: Choices, seed: int, output: Output) -> Path:
@@ -107,23 +108,40 @@ def show_calibration(paths: Sequence[Path], choices: Choices, seed: int, output:
         return calibration_figure(records)
 
     cases = [Case(c.reconstructions, c.truth, c.sinograms) for c in comparisons]
-    recipe = _recipe({"calibration": True, "seed": seed}, [c.arrays for c in cases], choices)
-    return _write(f"{short_name(cases[0].samples)}-calibration", recipe, draw, output)
+    options, groups = {"calibration": True, "seed": seed}, [case.arrays for case in cases]
+    return _show_arrays("-calibration", options, groups, choices, draw, output)
 
 
-def _recipe(options: dict[str, Any], groups: Sequence[Sequence[Array]], choices: Choices) -> Recipe:
+def _show_arrays(
+    ending: str,
+    options: dict[str, Any],
+    groups: Sequence[Sequence[Array]],
+    choices: Choices,
+    draw: Callable[[], "Figure"],
+    output: Output,
+) -> Path:
+    """The picture is named after the first array, and `ending`."""
     if choices.array or choices.axes:
         raise SvctError("--array and --axes are for a sinogram file. Leave them out.")
     inputs = {f"{array.kind} {at}": array.id for at, group in enumerate(groups) for array in group}
-    return Recipe("show", options | {"angles": _angles(choices.given.angles)}, inputs)
+    recipe = Recipe("show", options | {"angles": _angles(choices.given.angles)}, inputs)
+    sources = [array.link for group in groups for array in group]
+    return _write(short_name(groups[0][0]) + ending, recipe, draw, output, sources)
 
 
-def _write(name: str, recipe: Recipe, draw: Callable[[], "Figure"], output: Output) -> Path:
+def _write(
+    name: str,
+    recipe: Recipe,
+    draw: Callable[[], "Figure"],
+    output: Output,
+    sources: Sequence[Link] = (),
+) -> Path:
     path = output.place(name, recipe, ".png")
     if path.suffix.lower() not in SUFFIXES:
         raise SvctError(f"Cannot draw {path}: its name must end in {', '.join(SUFFIXES)}.")
-    if not output.holds(path, recipe, figure_id):
-        with published(path) as scratch:
+    claim = output.claim(path, recipe, found_figure, sources)
+    if not claim.held:
+        with claim.published() as scratch:
             write_figure(scratch, draw, recipe.id)
     return path
 
@@ -176,6 +194,7 @@ def _show_scan(path: Path, choices: Choices, output: Output) -> Path:
         if path.suffix not in (".npy", ".zarr") or not path.exists():
             raise
         raise SvctError(f"{error}\nIf it holds images or reconstructions, give --kind.") from None
+    output.spare(scan.files)
     for warning in scan.warnings:
         warn(warning)
     items = _items(choices, "sinograms", scan.count)
