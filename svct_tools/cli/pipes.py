@@ -41,7 +41,14 @@ def _piped() -> list[str]:
 def announce(made: Path | None) -> None:
     """Print the path of a complete output."""
     if made is not None and is_leader():
-        typer.echo(os.fsencode(made))
+        typer.echo(os.fsencode(_unmistakable(made)))
+
+
+def _unmistakable(path: Path) -> str:
+    """A bare name could be read as a shipped prior, a number, an option or standard input."""
+    text = str(path)
+    bare = text == path.name and not path.suffix[1:].isalpha()
+    return f"{os.curdir}{os.sep}{text}" if bare or text.startswith("-") else text
 
 
 def for_each(

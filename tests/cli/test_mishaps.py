@@ -1,0 +1,164 @@
+"""Exports and figures that meet a cut, a kill, a signal, a full disk or an odd name."""
+
+import errno
+import io
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from matplotlib.figure import Figure
+
+from svct_tools.errors import SvctError
+from svct_tools.formats.export import writers
+from svct_tools.formats.export.figures import FIGURE_CREATOR, found_figure
+from svct_tools.formats.export.files import read_record, write_images
+from svct_tools.report.figure_file import write_figure
+from svct_tools.store.store import Store
+
+ROOT = Path(__file__).parents[2]
+RECIPE_ID = "0123456789abcdef"
+
+
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def names():
+    return {path.name for path in Path().iterdir()}
+
+
+@contextmanager
+def full_disk():
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(f"export x.{suffix}" for suffix in ("tif", "big.tif", "nii", "nii.gz", "png", "npy")),
+        *(f"show x.{suffix}" for suffix in ("png", "pdf", "svg")),
+    ],
+)
+def test_a_file_that_was_cut_short_is_written_again(svct, images, monkeypatch, command):
+    verb, name = command.split()
+    if "big" in name:
+        monkeypatch.setattr(writers, "CLASSIC_TIFF_BYTES", 100)
+    words = (verb, images, "-o", name, *(["--items", 0] if verb == "show" else []))
+    path = svct(*words).path
+    first = path.stat()
+    assert svct(*words).path.stat().st_mtime_ns == first.st_mtime_ns
+    for length in (first.st_size // 2, first.st_size - 3):
+        os.truncate(path, length)
+        assert svct(*words).path.stat().st_size == first.st_size
+
+
+def test_a_pdf_is_ours_only_if_matplotlib_wrote_all_of_it():
+    path, drawn = Path("x.pdf"), io.BytesIO()
+    Figure((1, 1)).savefig(drawn, format="pdf", metadata={"Creator": FIGURE_CREATOR + RECIPE_ID})
+    path.write_bytes(drawn.getvalue())
+    assert found_figure(path).id == RECIPE_ID
+    path.write_bytes(b"%PDF-1.5\n%\xd0\xd4\xc5\xd8\n" + drawn.getvalue())  # as in a LaTeX paper
+    assert found_figure(path) is None
+
+
+@pytest.mark.parametrize("renames", range(4))
+def test_an_npy_export_killed_at_any_rename_can_be_run_again(svct, images, monkeypatch, renames):
+    other = svct("phantoms", "ellipses", "--size", 8).path
+    svct("export", other, "-o", "out/y.npy")
+    rename, done = Path.rename, []
+
+    def killed(source, to):
+        if len(done) == renames:
+            shutil.copytree("out", "killed")
+        done.append(to)
+        return rename(source, to)
+
+    monkeypatch.setattr(Path, "rename", killed)
+    svct("export", images, "-o", "out/y.npy", "--force")
+    assert len(np.load(svct("export", images, "-o", "killed/y.npy", "--force").path)) == 48
+    assert {path.name for path in Path("killed").iterdir()} == {"y.npy", "y.npy.svct.json"}
+
+
+def test_sigterm_leaves_no_partial_file(svct, images, monkeypatch):
+    def terminated(*_):
+        assert names() and callable(signal.getsignal(signal.SIGTERM))
+        signal.raise_signal(signal.SIGTERM)
+
+    monkeypatch.setattr(Store, "read", terminated)
+    svct("export", images, "-o", "y.tif", status=143)
+    assert names() == set()
+
+
+def test_an_interrupt_during_start_up_is_quiet():
+    code = """
+import sys
+class Interrupt:
+    def find_spec(self, name, *_):
+        if name == "typer":
+            raise KeyboardInterrupt
+sys.meta_path.insert(0, Interrupt())
+import svct_tools.__main__
+"""
+    ran = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True)
+    assert (ran.returncode, ran.stderr) == (130, b"")
+
+
+def test_a_full_disk_is_named():
+    with full_disk(), pytest.raises(SvctError, match=os.strerror(errno.EFBIG)):
+        write_images(Path("x.tif"), np.ones((4, 64, 64)), (4, 64, 64), metadata={})
+    figure = Figure()
+    figure.subplots()
+    with full_disk(), pytest.raises(OSError, match=os.strerror(errno.EFBIG)):
+        write_figure(Path("x.pdf"), lambda: figure, RECIPE_ID)
+
+
+@pytest.mark.parametrize("size", [1e-10, 1e12])
+def test_a_pixel_size_that_tiff_cannot_state_costs_no_result(capsys, size):
+    write_images(Path("x.tif"), np.ones((1, 4, 4)), (4, 4), pixel_size=size, metadata={})
+    assert "cannot state" in capsys.readouterr().err
+    assert read_record(Path("x.tif"))["pixel_size_mm"] == size
+    assert (tifffile.imread("x.tif") == 1).all()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have only Unicode names")
+@pytest.mark.parametrize(
+    "kind", [("--kind", "images"), ("--axes", "svd", "--angles", "0:180:16deg")]
+)
+def test_a_name_that_is_not_utf8_is_drawn(svct, images, kind):
+    name = os.fsdecode(b"caf\xe9.npy")
+    np.save(name, Store(images).read(0, 1))
+    assert found_figure(svct("show", name, *kind, "--items", 0).path)
+
+
+@pytest.mark.parametrize("name", ["jet", "-", "0.5", "-x.zarr"])
+def test_a_printed_path_cannot_be_taken_for_anything_else(svct, name):
+    assert svct("phantoms", "ellipses", "--size", 8, "-o", f"./{name}").stdout == f"./{name}\n"
+
+
+def test_a_path_of_two_lines_is_refused(svct):
+    assert "two paths" in svct("phantoms", "ellipses", "-o", "a\nb", fails=True).stderr
+
+
+def test_a_read_only_folder_names_the_work_folder(svct, monkeypatch):
+    def read_only(path, *_, **__):
+        raise OSError(errno.EROFS, os.strerror(errno.EROFS), str(path))
+
+    monkeypatch.delenv("SVCT_WORK")
+    monkeypatch.setattr(Path, "mkdir", read_only)
+    command = ("phantoms", "ellipses", "--size", 8)
+    assert "$SVCT_WORK" in svct(*command, fails=True).stderr
+    assert "$SVCT_WORK" not in svct(*command, "-o", "out/x.zarr", fails=True).stderr
