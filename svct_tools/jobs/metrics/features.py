@@ -1,7 +1,8 @@
 """Images or reconstructions -> their features, cached in a store beside them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from svct_tools.store.fill import Work, fill
 from svct_tools.store.output import Output
 from svct_tools.store.plan import Plan
 from svct_tools.store.recipe import Recipe, fingerprint
+from svct_tools.store.refusal import Refusal
 from svct_tools.store.store import Store
 
 CACHE_FOLDER = "svct-features"
@@ -39,7 +41,9 @@ class Features:
 
     def of(self, array: Array) -> Tensor:
         """(N, d), for each image or each sinogram's first sample."""
-        return torch.from_numpy(self.extract(array).read(0, len(array)))
+        cache = self.extract(array)
+        with _as_cache(cache.path):
+            return torch.from_numpy(cache.read(0, len(array)))
 
     def extract(self, array: Array) -> Store:
         options = {"extractor": self.name, "weights": self._weights_id}
@@ -57,10 +61,11 @@ class Features:
             return Work(compute, self._hardware.batch(BATCH_SIDE))
 
         folder = array.path.resolve().parent
-        beside = folder / CACHE_FOLDER / Output().place(name, recipe, ".zarr").name
-        usable = beside.exists() or os.access(folder, os.W_OK)
-        path = fill(plan, start, Output(beside if usable else None))
-        assert path is not None  # only a shard leaves a store unfinished
+        in_work_folder = Output().place(name, recipe, ".zarr")
+        beside = folder / CACHE_FOLDER / in_work_folder.name
+        path = beside if beside.exists() or os.access(folder, os.W_OK) else in_work_folder
+        with _as_cache(path):
+            fill(plan, start, Output(path))
         return Store(path)
 
     def _embed(self) -> Embed:
@@ -73,6 +78,19 @@ class Features:
         if isinstance(self._loaded, SvctError):
             raise NoWeights(str(self._loaded))
         return self._loaded
+
+
+@contextmanager
+def _as_cache(path: Path) -> Iterator[None]:
+    """The usual advice about a store names options that `svct metrics` does not have."""
+    try:
+        yield
+    except Refusal as refusal:
+        if not refusal.path.resolve().is_relative_to(path.resolve()):
+            raise
+        raise SvctError(
+            f"{path} is a damaged cache of features. Delete it, and run the same command again."
+        ) from None
 
 
 def _first_samples(array: Array, rows: Sequence[int]) -> np.ndarray:
