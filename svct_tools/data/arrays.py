@@ -11,7 +11,7 @@ from svct_tools.errors import SvctError
 from svct_tools.store.links import Link
 from svct_tools.store.metadata import bad_value
 from svct_tools.store.recipe import fingerprint
-from svct_tools.store.store import Store, identities, is_store, leads_to
+from svct_tools.store.store import Store, is_store, leads_to
 
 if TYPE_CHECKING:
     import numpy as np
@@ -86,11 +86,6 @@ def store_kind(store: Store) -> str:
     if store.kind not in AXES:
         raise SvctError(f"{store.path} holds {store.kind}, which are for `svct metrics` alone.")
     return store.kind
-
-
-def identity(path: Path) -> str:
-    """What a link to the store or file at `path` would record."""
-    return identities(path)[0]
 
 
 def follow(owner: Array, role: str, option: str) -> Array:

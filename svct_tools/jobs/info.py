@@ -5,14 +5,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from svct_tools.data.arrays import AXES, identity
+from svct_tools.data.arrays import AXES
 from svct_tools.data.tuned import read_tuned
 from svct_tools.errors import SvctError
 from svct_tools.formats.export.files import read_record
 from svct_tools.priors.card import SUFFIX, find_prior, read_card, shipped_names
 from svct_tools.scan.options import ScanOptions
 from svct_tools.store.links import Link
-from svct_tools.store.store import Store, is_store
+from svct_tools.store.store import Store, is_store, leads_to
 
 if TYPE_CHECKING:
     from svct_tools.formats.scans.raw_scan import RawScan
@@ -56,7 +56,7 @@ def _whereabouts(link: Link) -> Description:
     places = [find_prior(link.name)] if link.name in shipped_names() else link.places
     present = [place for place in places if place.exists()]
     for place in present:
-        if identity(place) == link.id:
+        if leads_to(link, place):
             state = "unfinished" if is_store(place) and Store(place).missing() else "found"
             return {"id": link.id, "path": link.name or str(place), "state": state}
     where = link.name or str([*present, *places][0])

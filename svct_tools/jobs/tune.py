@@ -15,7 +15,8 @@ from svct_tools.errors import SvctError
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.sampling.search import best_weight, search_weight
 from svct_tools.sampling.settings import Settings, find_method
-from svct_tools.store.output import Output, published
+from svct_tools.store.claim import Found
+from svct_tools.store.output import Output
 from svct_tools.store.recipe import Recipe
 
 FAR_FROM_ONE = 1.3
@@ -48,7 +49,8 @@ def tune(
         options["angles"] = sinograms.angles
     recipe = Recipe("tune", options, {"sinograms": source.id, "prior": file.link.id})
     path = output.place(f"{short_name(source)}-{settings.method}-weight", recipe, ".json")
-    if not output.holds(path, recipe, lambda found: read_tuned(found).get("id")):
+    claim = output.claim(path, recipe, _found, [source.link, file.link])
+    if not claim.held:
         from svct_tools.jobs.reconstruct.consistency import ConsistencyCheck
         from svct_tools.jobs.reconstruct.engine import Reconstructor
 
@@ -71,10 +73,16 @@ def tune(
         ]
         best = {"views": source.shape[1], "weight": weight, "nmc": round(nmc, 4)}
         origin = {"n": len(rows), "prior": file.link.id, "id": recipe.id, "trials": tried}
-        with published(path) as scratch:
-            scratch.write_text(json.dumps(case | best | origin) + "\n")
+        record = case | best | origin | {"recipe": recipe.as_json()}
+        with claim.published() as scratch:
+            scratch.write_text(json.dumps(record) + "\n")
     tuned = read_tuned(path)
     say("{method} at {views} views: weight {weight:g}, NMC {nmc:.3g}".format(**tuned))
     if not 1 / FAR_FROM_ONE < tuned["nmc"] < FAR_FROM_ONE:
         warn("no weight tried brings NMC near 1. Raise --steps, or use --method moments.")
     return path
+
+
+def _found(path: Path) -> Found | None:
+    tuned = read_tuned(path)
+    return Found(tuned["id"], tuned.get("recipe")) if tuned else None

@@ -35,13 +35,10 @@ def is_store(path: Path) -> bool:
         return False
 
 
-def identities(path: Path) -> tuple[str, ...]:
-    """What a link to the store or file at `path` would record, then what older links may have."""
-    return (Store(path).id,) if is_store(path) else fingerprints([path])
-
-
 def leads_to(link: Link, place: Path) -> bool:
-    return place.exists() and link.id in identities(place)
+    if is_store(place):
+        return link.id == Store(place).id
+    return place.exists() and link.id in fingerprints([place])
 
 
 class Store:

@@ -78,7 +78,8 @@ def reconstruct_file(
     job = Reconstruction.of(sinograms, request.prior, settings, samples, request.seed)
 
     # Whether the image file may be written is settled before the long part, not after it.
-    done = target and is_exported(target, export_recipe(job.plan.recipe.id, summary), output)
+    recipe = export_recipe(job.plan.recipe.id, summary)
+    done = target and is_exported(target, recipe, output, job.plan.links.values())
     if done and whole is None:
         return target
     if foreign and sampled:
