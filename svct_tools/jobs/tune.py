@@ -17,7 +17,8 @@ from svct_tools.methods.declaration import Tuning
 from svct_tools.methods.registry import METHODS
 from svct_tools.methods.search import Trial, Trials, best_value, search
 from svct_tools.methods.settings import Settings
-from svct_tools.store.output import Output, published
+from svct_tools.store.claim import Found
+from svct_tools.store.output import Output
 from svct_tools.store.recipe import Recipe
 
 FAR_FROM_ONE = 1.3
@@ -57,17 +58,28 @@ def tune(
     options |= {"seed": effort.seed, "sigma_y": sinograms.sigma_y, "aim": tuning.aim}
     if sinograms.angles != source.attributes.get("angles"):
         options["angles"] = sinograms.angles
-    inputs = {"sinograms": source.id, "prior": file and file.link.id, "images": truth and truth.id}
-    recipe = Recipe("tune", options, {role: id for role, id in inputs.items() if id})
+    inputs = {"sinograms": source, "prior": file, "images": truth}
+    links = {role: each.link for role, each in inputs.items() if each}
+    recipe = Recipe("tune", options, {role: link.id for role, link in links.items()})
     path = output.place(f"{short_name(source)}-{settings.name}-weight", recipe, ".json")
-    if not output.holds(path, recipe, lambda found: read_tuned(found).get("id")):
+    claim = output.claim(path, recipe, _found, links.values())
+    if not claim.held:
         trials = _trials(sinograms, truth, file, settings, tuning, effort, hardware)
-        origin = {"views": source.shape[1], "n": effort.count, "prior": inputs["prior"]}
-        record = _record(settings, tuning, trials) | origin | {"id": recipe.id}
-        with published(path) as scratch:
-            scratch.write_text(json.dumps(record) + "\n")
+        origin: dict[str, Any] = {
+            "views": source.shape[1],
+            "n": effort.count,
+            "prior": file and file.link.id,
+        }
+        origin |= {"id": recipe.id, "recipe": recipe.as_json()}
+        with claim.published() as scratch:
+            scratch.write_text(json.dumps(_record(settings, tuning, trials) | origin) + "\n")
     _report(read_tuned(path), tuning)
     return path
+
+
+def _found(path: Path) -> Found | None:
+    tuned = read_tuned(path)
+    return Found(tuned["id"], tuned.get("recipe")) if tuned else None
 
 
 def _truth(sinograms: Sinograms, path: Path | None, tuning: Tuning) -> Array | None:
