@@ -15,6 +15,7 @@ MOST_STRIDES = 12
 SOUND = 1.0  # dB below the best PSNR
 LEVEL = 0.1  # dB. A stride that gains less has reached the top.
 TIE = 0.02  # in log NMC. A few images cannot tell misses this close apart.
+CURVED = 1.0  # in log NMC. Further from 1 than this, it falls too steeply to interpolate.
 
 
 class Trial(NamedTuple):
@@ -91,17 +92,20 @@ def _beyond(trials: Trials, aim: str) -> float | None:
 
 
 def _between(trials: Trials, aim: str) -> float | None:
-    """Where NMC crosses 1 beside the best value, or else halfway to its likelier neighbour."""
-    best, sound = best_value(trials, aim), _sound(trials)
+    """Where NMC crosses 1 among sound values, or else halfway from the best to a neighbour."""
+    best = best_value(trials, aim)
     found = trials[best]
     beside = [a if b == best else b for a, b in pairwise(sorted(trials)) if best in (a, b)]
     if aim == "nmc":
         if found.miss <= TIE:
             return None
-        across = [value for value in beside if _straddle(found, trials[value])]
-        if other := next((value for value in across if value in sound), None):
-            return best * (other / best) ** (found.miss / (found.miss + trials[other].miss))
+        for low, high in pairwise(_sound(trials)):
+            if _straddle(trials[low], trials[high]):
+                below, above = trials[low].miss, trials[high].miss
+                share = below / (below + above) if max(below, above) < CURVED else 0.5
+                return low * (high / low) ** share
         # A neighbour that fits better was passed over for its image, so the limit lies between.
+        across = [value for value in beside if _straddle(found, trials[value])]
         beside = across or [value for value in beside if trials[value].miss < found.miss] or beside
     furthest = max(beside, key=lambda value: abs(math.log(value / best)), default=best)
     return math.sqrt(best * furthest)
