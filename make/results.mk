@@ -1,0 +1,25 @@
+# make results remakes what is published in docs/results.
+
+PUBLISHED = docs/results
+BOTH      = DATASETS="ct jet"
+SPREAD    = $(BOTH) N=24 SAMPLES=2 FEATURES=none
+.PHONY: results
+
+# Stores are published by name, without the folder that held them.
+publish = $(SVCT) table $2 --format csv | sed 's|,/[^,]*/|,|' > $(PUBLISHED)/$1.csv
+scores  = $(foreach run,$1,"$$SVCT_WORK/steps/$(run)"/scores@*)
+
+results: folder
+	$(MAKE) table2 RUN=results $(BOTH) N=128
+	$(call publish,table2,$(call scores,results))
+	$(MAKE) table2 RUN=spread $(SPREAD)
+	$(call publish,spread,$(call scores,spread))
+	$(MAKE) table2 RUN=one-sampler $(SPREAD) SAMPLER=ancestral VIEWS="1 6 18"
+	$(call publish,one-sampler,$(call scores,one-sampler))
+	$(foreach rule,$(RULES),$(MAKE) table2 RUN=$(rule) $(BOTH) N=16 FEATURES=none \
+	  METHODS="$(RULED)" SET=rule=$(rule) VIEWS="$(RULE_VIEWS)" &&) true
+	$(call publish,rules,$(call scores,$(RULES)))
+	$(VENV)/bin/python examples/plot_table2.py $(PUBLISHED)/views.png \
+	  $(PUBLISHED)/table2.csv $(PUBLISHED)/spread.csv
+
+RULED = $(foreach name,$(METHODS),$(if $(filter rule,$($(name).option)),$(name)))

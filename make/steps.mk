@@ -1,0 +1,79 @@
+# The names of the steps, and the words that the rules are written in.
+
+.SECONDEXPANSION:
+
+# Parallel jobs that each start a thread for every core spend their time waiting for each other.
+THREADS = $(if $(filter -j%,$(MAKEFLAGS)),OMP_NUM_THREADS=$${OMP_NUM_THREADS:-1})
+SVCT    = $(THREADS) $(VENV)/bin/svct
+
+# ---- What the methods say about themselves, as variables such as $(dps.sampler) ----
+
+ifneq ($(filter-out install test lint bench,$(or $(MAKECMDGOALS),table2)),)
+  # Make brings an included file up to date and then starts again, so svct is there to be asked.
+  -include $(VENV)/installed
+  ifneq ($(wildcard $(VENV)/bin/svct),)
+    FACTS := $(shell $(SVCT) methods --facts $(sort $(METHODS) $(CALIBRATED)) || echo failed)
+    $(if $(filter failed,$(FACTS)),$(error Check METHODS))
+    $(foreach fact,$(FACTS),$(eval $(subst =,+=,$(fact))))
+  endif
+endif
+
+sampler-of = $(or $(SAMPLER),$($1.sampler),second-order)
+
+# ---- Names: step@set@sampler@views or step@set@method@views, as far as those apply ----
+
+cross   = $(foreach a,$1,$(addprefix $a@,$2))
+part    = $(word $1,$(subst @, ,$2))
+set     = $(call part,2,$@)
+sampler = $(call part,3,$@)
+method  = $(call part,3,$@)
+views   = $(lastword $(subst @, ,$@))
+own     = $(patsubst own-%,%,$(filter own-%,$(set)))
+
+SAMPLERS     = $(sort $(foreach name,$(METHODS),$(call sampler-of,$(name))))
+PRIORS       = $(call cross,prior,$(SETS))
+TRUTHS       = $(call cross,truth,$(call cross,$(SETS),$(SAMPLERS)))
+SINOGRAMS    = $(call cross,$(TRUTHS:truth@%=sinograms@%),$(VIEWS))
+TRIAL_TRUTHS = $(TRUTHS:%=trial-%)
+TRIALS       = $(SINOGRAMS:sinograms@%=trial@%)
+CELLS        = $(call cross,cell,$(call cross,$(SETS),$(call cross,$(METHODS),$(VIEWS))))
+TUNABLE      = $(foreach name,$(METHODS),$(if $($(name).tunable),$(name)))
+WEIGHTS      = $(call cross,weight,$(call cross,$(SETS),$(call cross,$(TUNABLE),$(VIEWS))))
+SCORES       = $(call cross,scores,$(SETS))
+.PHONY: $(PRIORS) $(TRUTHS) $(SINOGRAMS) $(TRIAL_TRUTHS) $(TRIALS) $(WEIGHTS) $(CELLS) $(SCORES)
+
+# The weights that these cells lack.
+SHIPPED_WEIGHTS = $(foreach name,$(TUNABLE),$($(name).tuned-for:%=weight@%@$(name)))
+to-tune = $(filter-out $(if $(RETUNE),,$(addsuffix @%,$(SHIPPED_WEIGHTS))),\
+            $(filter $(WEIGHTS),$(1:cell@%=weight@%)))
+
+# ---- The options of a step's own method ----
+
+its-sampler = $(call sampler-of,$(method))
+its-options = $(STEPS) $(addprefix --sampler ,$(SAMPLER)) \
+                $(addprefix --set ,$(filter $(addsuffix =%,$($(method).option)),$(SET)))
+its-weight  = $(if $(word 2,$^),--weight $(call made,$(word 2,$^)))
+its-name    = $(addprefix --dataset ,$(filter LIDC LDCT JET,$(own)))
+
+# Only the stage that was asked for is sharded: a shard prints no path for the steps after it.
+shard = $(if $(SHARD),$(if $(filter $1,$(MAKECMDGOALS)),--shard $(SHARD)))
+
+# ---- Passing paths from step to step ----
+
+# Shards run at the same time, so each keeps its own records.
+RUN    ?= $(PROFILE)$(if $(SHARD),/$(subst /,-of-,$(SHARD)))
+record  = "$$SVCT_WORK/steps/$(RUN)/$1"
+records = $(foreach step,$^,$(call record,$(step)))
+made    = "$$(cat $(call record,$1))"
+input   = $(call made,$<)
+keep    = > $(call record,$@)
+
+.PHONY: folder
+folder: install
+	@mkdir -p $(call record,)
+
+define tabulate
+$(SVCT) table $1 --format csv > "$$SVCT_WORK/$@.csv"
+$(SVCT) table $1 --format markdown > "$$SVCT_WORK/$@.md"
+@$(SVCT) table $1
+endef
