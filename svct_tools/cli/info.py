@@ -12,7 +12,7 @@ from svct_tools.scan.options import ScanOptions
 
 # These are in the heading, or folded into another line, or of use only to programs.
 _UNLISTED = {"path", "type", "kind", "axes", "items_done", "hounsfield"}
-_UNLISTED |= {"recipe", "format", "svct_format"}
+_UNLISTED |= {"recipe", "format", "svct_format", "option", "trial_psnr"}
 _SECTIONS = {"as_sinograms": "to `svct reconstruct`", "as_images": "to `svct import`"}
 
 
@@ -83,7 +83,13 @@ def _lines(key: str, found: Description) -> list[str]:
         case "arrays":
             return [", ".join(f"{name} {_dimensions(shape)}" for name, shape in value.items())]
         case "trials":
-            return [f"weight {w:g}: " + (f"NMC {n:.3g}" if n else "diverged") for w, n in value]
+            qualities = found.get("trial_psnr") or [None] * len(value)
+            return [
+                f"{found.get('option', 'weight')} {tried:g}: "
+                + (f"NMC {fit:.3g}" if fit else "diverged")
+                + (f", PSNR {quality:.1f} dB" if quality else "")
+                for (tried, fit), quality in zip(value, qualities, strict=False)
+            ]
         case "history" | "credits" | "warnings" | "notes":
             return value
     if isinstance(value, dict):

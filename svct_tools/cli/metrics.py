@@ -66,7 +66,7 @@ def metrics(
             f"give some of {','.join(FEATURES)}, or none", param_hint="--features"
         )
     given = Given(truth, sinograms, sigma_y, angles, dataset, method, by_group)
-    comparisons = [Comparison.of(path, given) for path in input_paths(reconstructions)]
+    comparisons = [Comparison.to_score(path, given) for path in input_paths(reconstructions)]
 
     from svct_tools.jobs.metrics.job import metrics as job
     from svct_tools.report.summary import summary

@@ -15,6 +15,11 @@ class SamplerName(StrEnum):
     SECOND_ORDER = "second-order"
 
 
+class BackendName(StrEnum):
+    TORCH = "torch"
+    TORCH_RADON = "torch-radon"
+
+
 def _shard(text: str) -> Shard:
     index, _, count = text.partition("/")
     if not (index.isdecimal() and count.isdecimal() and int(index) < int(count)):
@@ -91,6 +96,7 @@ Device = Annotated[
 BatchSize = Annotated[
     int | None, typer.Option(min=1, help="Images at a time.  [default: suits the device]")
 ]
+Backend = Annotated[BackendName, typer.Option(help="The projector; torch-radon needs CUDA.")]
 ShardOption = Annotated[
     Shard | None,
     typer.Option(

@@ -8,13 +8,14 @@ from svct_tools.cli import options
 from svct_tools.cli.pipes import for_each
 from svct_tools.data.sinograms import read_angles
 from svct_tools.jobs.hardware import Hardware
+from svct_tools.jobs.project import MOST_SIZE, Rig
 from svct_tools.jobs.project import project as job
 from svct_tools.store.output import Output
 
 
-class Backend(StrEnum):
-    TORCH = "torch"
-    TORCH_RADON = "torch-radon"
+class Values(StrEnum):
+    INTEGRALS = "integrals"
+    DEFLECTIONS = "deflections"
 
 
 def project(
@@ -36,9 +37,17 @@ def project(
             "[default: the paper's, 1% of the mean range of the sinograms at 180 views]",
         ),
     ] = None,
-    backend: Annotated[
-        Backend, typer.Option(help="The projector; torch-radon needs CUDA.")
-    ] = Backend.TORCH,
+    detectors: Annotated[
+        int | None,
+        typer.Option(
+            min=2, max=2 * MOST_SIZE, help="Each a pixel wide.  [default: the image's width]"
+        ),
+    ] = None,
+    values: Annotated[
+        Values,
+        typer.Option(help="Line integrals, or their derivative along the detector (schlieren)."),
+    ] = Values.INTEGRALS,
+    backend: options.Backend = options.BackendName.TORCH,
     seed: options.Seed = 0,
     device: options.Device = None,
     batch_size: options.BatchSize = None,
@@ -54,10 +63,10 @@ def project(
     """
     if (views is None) == (angles is None):
         raise typer.BadParameter("Give either --views or --angles.")
-    rig = views or read_angles(angles or "")
+    rig = Rig(views or read_angles(angles or ""), detectors, values.value, sigma_y)
     hardware, destination = Hardware(device, batch_size), Output(output, force)
     for_each(
         images,
         output,
-        lambda name: job(Path(name), rig, sigma_y, backend, seed, hardware, destination),
+        lambda name: job(Path(name), rig, backend, seed, hardware, destination),
     )

@@ -8,7 +8,8 @@ import typer
 from svct_tools.cli import options
 from svct_tools.cli.pipes import for_each
 from svct_tools.jobs.hardware import Hardware
-from svct_tools.jobs.reconstruct.command import FileOptions, Request, reconstruct_file
+from svct_tools.jobs.reconstruct.command import Request, reconstruct_file
+from svct_tools.jobs.reconstruct.reading import Reading
 from svct_tools.methods.registry import DEFAULT_METHOD, METHODS
 from svct_tools.methods.settings import Settings
 from svct_tools.scan.options import ScanOptions
@@ -24,6 +25,7 @@ class Values(StrEnum):
     COUNTS = "counts"
     TRANSMISSION = "transmission"
     INTEGRALS = "integrals"
+    DEFLECTIONS = "deflections"
 
 
 def _for_file(text: str, **more: Any) -> Any:
@@ -68,6 +70,15 @@ def reconstruct(
     ] = None,
     assignments: options.Assignments = None,
     sigma_y: options.SigmaY = None,
+    size: Annotated[
+        int | None,
+        typer.Option(
+            min=2,
+            max=2**14,
+            help="Pixels across the image, each a detector wide.  "
+            "[default: the store's, or the number of detectors]",
+        ),
+    ] = None,
     angles: options.FileAngles = None,
     angle_unit: Annotated[AngleUnit | None, _for_file("the unit of the angles.")] = None,
     center: Annotated[float | None, _for_file("the axis of rotation, in detectors from 0.")] = None,
@@ -92,6 +103,7 @@ def reconstruct(
             "that --views leaves out, or else every fifth.",
         ),
     ] = False,
+    backend: options.Backend = options.BackendName.TORCH,
     seed: options.Seed = 0,
     device: options.Device = None,
     batch_size: options.BatchSize = None,
@@ -124,14 +136,15 @@ def reconstruct(
         center=center,
         sigma_y=sigma_y,
         scale=scale,
+        pixel_size=pixel_size,
         keep_stripes=keep_stripes,
         dead=None if dead is None else [] if dead == "none" else options.indices(dead, "--dead"),
     )
     settings = Settings(
         method, sampler, steps, options.assignments(assignments, particles=particles)
     )
-    request = Request(settings, prior, weight, samples, summary, seed)
-    reading = FileOptions(scan, array, pixel_size, check)
+    request = Request(settings, prior, weight, samples, summary, seed, backend)
+    reading = Reading(scan, array, size, check)
     hardware, destination = Hardware(device, batch_size), Output(output, force)
     for_each(
         sinograms,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from svct_tools.console import warn
 from svct_tools.errors import SvctError
+from svct_tools.formats.export.files import read_metadata
 from svct_tools.store.links import Link
 from svct_tools.store.metadata import bad_value
 from svct_tools.store.recipe import fingerprint
@@ -22,6 +23,9 @@ AXES = {
     "noise": ("N", "views", "detectors"),
     "reconstructions": ("N", "samples", "H", "W"),
 }
+# The attributes that count: of another program's Zarr array, and in the record of our own export.
+PLAIN = ("angles", "sigma_y", "method")
+EXPORTED = ("angles", "sigma_y", "center", "smooth_share", "size", "values")
 
 
 class BareArray:
@@ -32,9 +36,11 @@ class BareArray:
 
         self.path, self.kind = path, kind
         self._values, attributes = open_bare(path)
-        self.attributes: dict[str, Any] = {
-            name: attributes[name] for name in ("angles", "sigma_y", "method") if name in attributes
-        }
+        record = read_metadata(path) or {}
+        stated, names = (
+            (record, EXPORTED) if kind == "sinograms" and record else (attributes, PLAIN)
+        )
+        self.attributes: dict[str, Any] = {name: stated[name] for name in names if name in stated}
         while key := bad_value(self.attributes):
             warn(f"the attribute {key!r} of {path} is not valid, and is ignored.")
             del self.attributes[key]

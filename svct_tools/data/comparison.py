@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from svct_tools.console import say
-from svct_tools.data.arrays import Array, follow, open_array, short_name
+from svct_tools.console import say, warn
+from svct_tools.data.arrays import Array, follow, open_array, read_rows, short_name
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.errors import SvctError
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 @dataclass(frozen=True)
@@ -25,74 +28,115 @@ class Given:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`groups` has the rows of each patient group that is to be scored apart."""
+    """Reconstructions, with whatever is known of what they came from."""
 
     reconstructions: Array
     truth: Array | None
     sinograms: Sinograms | None
-    dataset: str
-    method: str
-    groups: dict[int, list[int]]
+    given: Given
 
     @classmethod
-    def of(cls, path: Path, given: Given) -> Self:
+    def of(cls, path: Path, given: Given, lenient: bool = False) -> Self:
+        """If `lenient`, as for a picture, a link that leads to nothing usable is only a warning."""
         samples = open_array(path, "reconstructions")
-        measured = _find(given.sinograms, "sinograms", "--sinograms", samples)
-        truth = _find(given.truth, "images", "--truth", samples, measured)
-        count, _, height, width = samples.shape
-        if truth is not None and truth.shape != (count, height, width):
-            raise _mismatch(samples, truth, "--truth")
 
-        sinograms = None
-        if measured is not None:
-            if (len(measured), measured.shape[2]) != (count, width) or height != width:
-                raise _mismatch(samples, measured, "--sinograms")
-            sigma_y = given.sigma_y
-            if sigma_y is None and measured.attributes.get("sigma_y") is None:
-                sigma_y = samples.attributes.get("sigma_y")
-            sinograms = Sinograms.of(measured, sigma_y, given.angles)
-            if sinograms.angles is None:
-                say(f"Angles: {measured.shape[1]}, taken as even over half a turn (--angles)")
+        def find(named: Path | None, kind: str, option: str, *owners: Array | None) -> Array | None:
+            owner = next((each for each in owners if each and kind in each.links), None)
+            try:
+                found = open_array(named, kind) if named else owner and follow(owner, kind, option)
+                return found and _fitting(samples, found, option)
+            except SvctError as error:
+                if named or not lenient:
+                    raise
+                warn(str(error))
+                return None
 
-        source = truth or measured
-        if source is None:
+        measured = find(given.sinograms, "sinograms", "--sinograms", samples)
+        truth = find(given.truth, "images", "--truth", samples, measured)
+        if measured is None:
+            return cls(samples, truth, None, given)
+        sigma_y = given.sigma_y
+        if sigma_y is None and measured.attributes.get("sigma_y") is None:
+            sigma_y = samples.attributes.get("sigma_y")
+        sinograms = Sinograms.of(measured, sigma_y, given.angles, samples.shape[-1])
+        return cls(samples, truth, sinograms, given)
+
+    @classmethod
+    def to_score(cls, path: Path, given: Given) -> Self:
+        """One that has enough for some figure."""
+        found = cls.of(path, given)
+        if found.sinograms and found.sinograms.stated("angles") is None:
+            say(f"Angles: {found.views}, taken as even over half a turn (--angles)")
+        if not (found.truth or found.sinograms):
             raise SvctError(
                 f"{path} does not say what it was made from. Give --truth, --sinograms or both."
             )
-        if truth is None and sinograms and not sinograms.sigma_y:
+        if not found.truth and found.sinograms and not found.sinograms.sigma_y:
             raise SvctError(
                 f"{path} has no truth, and NMC needs a noise level above zero. "
                 "Give --truth or --sigma-y."
             )
+        if given.by_group and not found.groups:
+            raise SvctError("--by-group needs a truth that `svct import` made. Leave it out.")
+        return found
+
+    @property
+    def views(self) -> int:
+        return self.sinograms.views if self.sinograms else 0
+
+    @property
+    def scale(self) -> float:
+        return self.reconstructions.attributes.get("scale") or 1.0
+
+    @property
+    def method(self) -> str:
+        recorded = self.reconstructions.attributes.get("method")
+        return self.given.method or str(recorded or short_name(self.reconstructions))
+
+    @property
+    def dataset(self) -> str:
+        _, source, *_ = *self.arrays, self.reconstructions
         prior = source.links.get("prior")
-        dataset = given.dataset or (prior and prior.name) or short_name(source)
-        method = given.method or str(samples.attributes.get("method") or short_name(samples))
-        groups = _groups(truth) if given.by_group else {}
-        return cls(samples, truth, sinograms, dataset, method, groups)
+        return self.given.dataset or (prior and prior.name) or short_name(source)
+
+    @property
+    def arrays(self) -> list[Array]:
+        sinograms = self.sinograms.array if self.sinograms else None
+        return [array for array in (self.reconstructions, self.truth, sinograms) if array]
+
+    @property
+    def groups(self) -> dict[int, list[int]]:
+        """The rows of each patient that is to be scored apart."""
+        groups: dict[int, list[int]] = {}
+        if self.truth and self.given.by_group:
+            for row, label in enumerate(self.truth.attributes.get("groups") or ()):
+                groups.setdefault(label, []).append(row)
+        return groups
+
+    def item(self, row: int) -> tuple["np.ndarray", "np.ndarray", "np.ndarray | None"]:
+        """Its samples, which of them have diverged, and its truth."""
+        import torch
+
+        from svct_tools.metrics.fidelity import diverged
+
+        samples = self.reconstructions.read(row, row + 1)[0]
+        truth = read_rows(self.truth, [row])[0] if self.truth else None
+        sinogram = self.sinograms.read([row])[0] if self.sinograms else None
+        known = (None if data is None else torch.from_numpy(data) for data in (truth, sinogram))
+        return samples, diverged(torch.from_numpy(samples), self.scale, *known).numpy(), truth
 
 
-def _find(named: Path | None, kind: str, option: str, *owners: Array | None) -> Array | None:
-    if named is not None:
-        return open_array(named, kind)
-    for owner in owners:
-        if owner is not None and kind in owner.links:
-            return follow(owner, kind, option)
-    return None
-
-
-def _mismatch(samples: Array, other: Array, option: str) -> SvctError:
-    axes = "(N, H, W)" if option == "--truth" else "(N, views, W), for square images"
-    return SvctError(
-        f"{samples.path} is (N, samples, H, W) = {samples.shape}, but {other.path} is "
-        f"{other.shape}.\nGive {option} of shape {axes}."
-    )
-
-
-def _groups(truth: Array | None) -> dict[int, list[int]]:
-    labels = None if truth is None else truth.attributes.get("groups")
-    if not labels:
-        raise SvctError("--by-group needs a truth that `svct import` made. Leave it out.")
-    groups: dict[int, list[int]] = {}
-    for row, label in enumerate(labels):
-        groups.setdefault(label, []).append(row)
-    return groups
+def _fitting(samples: Array, source: Array, option: str) -> Array:
+    count, _, height, width = samples.shape
+    if source.kind == "images":
+        fits, axes = source.shape == (count, height, width), "(N, H, W)"
+    else:
+        grid = samples.attributes.get("size") or Sinograms.of(source).size
+        fits = (len(source), grid, grid) == (count, height, width)
+        axes = "(N, views, W), for square images"
+    if not fits:
+        raise SvctError(
+            f"{samples.path} is (N, samples, H, W) = {samples.shape}, but {source.path} is "
+            f"{source.shape}.\nGive {option} of shape {axes}."
+        )
+    return source

@@ -1,8 +1,9 @@
-"""Sinograms with their geometry and noise, from a store's attributes or from options."""
+"""Sinograms with their acquisition, from a store's attributes and the user's options."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from svct_tools.console import say, warn
 from svct_tools.data.arrays import Array, follow, read_rows
@@ -11,7 +12,9 @@ from svct_tools.errors import SvctError
 if TYPE_CHECKING:
     import numpy as np
 
-    from svct_tools.physics.geometry import Geometry
+    from svct_tools.physics.acquisition import Acquisition
+    from svct_tools.physics.operator import Operator
+    from svct_tools.sampling.measurement import Measurement
 
 
 def read_angles(spec: str) -> list[float]:
@@ -30,47 +33,111 @@ def read_angles(spec: str) -> list[float]:
 
 @dataclass(frozen=True)
 class Sinograms:
-    """`noise` holds each reading's standard deviation where they differ, and inf where dead.
-
-    `sigma_y` is then their typical value. It is None if nothing states it.
-    """
+    """`given` has what the user's options state, under the names of the attributes."""
 
     array: Array
-    angles: Sequence[float] | None
-    sigma_y: float | None
-    noise: Array | None
+    given: dict[str, Any]
 
     @classmethod
     def of(
-        cls, array: Array, sigma_y: float | None = None, angles: str | None = None
+        cls,
+        array: Array,
+        sigma_y: float | None = None,
+        angles: str | None = None,
+        size: int | None = None,
     ) -> "Sinograms":
-        """`sigma_y` and `angles` are the user's options, which override the attributes."""
-        radians = read_angles(angles) if angles else array.attributes.get("angles")
+        if sigma_y is not None:
+            check_sigma_y(sigma_y)
+        given = {"sigma_y": sigma_y, "angles": angles and read_angles(angles), "size": size}
+        sinograms = cls(array, {name: value for name, value in given.items() if value is not None})
+        radians = sinograms.stated("angles")
         if radians is not None and len(radians) != array.shape[1]:
             raise SvctError(
                 f"{array.path} has {array.shape[1]} views, but there are {len(radians)} angles. "
                 "Check --angles."
             )
-        if sigma_y is not None:
-            check_sigma_y(sigma_y)
-            return cls(array, radians, sigma_y, None)
-        noise = follow(array, "noise", "--sigma-y") if "noise" in array.links else None
-        return cls(array, radians, array.attributes.get("sigma_y"), noise)
+        return sinograms
+
+    def stated(self, name: str) -> Any:
+        return self.given.get(name, self.array.attributes.get(name))
 
     @property
-    def geometry(self) -> "Geometry":
-        """Without angles, views are evenly spaced over half a turn."""
-        from svct_tools.physics.geometry import Geometry
+    def views(self) -> int:
+        return self.array.shape[1]
 
-        _, views, detectors = self.array.shape
-        if self.angles is None:
-            return Geometry.even(detectors, views)
-        return Geometry.of(detectors, self.angles, center=self.array.attributes.get("center"))
+    @property
+    def size(self) -> int:
+        """Of the grid that it is reconstructed on."""
+        return self.stated("size") or self.array.shape[2]
 
-    def read(self, rows: Sequence[int]) -> tuple["np.ndarray", "np.ndarray | None"]:
-        """Ascending rows, and their `noise` if it differs between readings."""
-        noise = None if self.noise is None else read_rows(self.noise, rows, finite=False)
-        return read_rows(self.array, rows), noise
+    @property
+    def sigma_y(self) -> float | None:
+        return self.stated("sigma_y")
+
+    @property
+    def scale(self) -> float:
+        """The image value that a prior sees as 1."""
+        return self.stated("scale") or 1.0
+
+    @cached_property
+    def acquisition(self) -> "Acquisition":
+        from svct_tools.physics.acquisition import Acquisition
+
+        found = Acquisition.from_attributes(
+            self.array.attributes | self.given, *self.array.shape[1:]
+        )
+        return replace(found, smooth_share=0.0) if "sigma_y" in self.given else found
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        """What the options make other than the store has it, for a recipe."""
+        own = Sinograms(self.array, {})
+        usual = {"sigma_y": own.sigma_y, "angles": own.stated("angles"), "size": own.size}
+        changes = {name: value for name, value in self.given.items() if value != usual[name]}
+        if "sigma_y" in self.given and "noise" in self.array.links:
+            changes["sigma_y"] = self.sigma_y  # It evens out the levels, whatever its value.
+            changes["noise_revision"] = None if self.noise is None else 2
+        return changes
+
+    @cached_property
+    def noise(self) -> Array | None:
+        """Each reading's standard deviation, with inf where it is dead, if they are not all alike.
+
+        `--sigma-y` replaces the levels, but a dead reading stays dead.
+        """
+        if "noise" not in self.array.links:
+            return None
+        try:
+            levels = follow(self.array, "noise", "--sigma-y")
+        except SvctError:
+            if "sigma_y" not in self.given:
+                raise
+            warn(f"the noise levels of {self.array.path} are lost, so no reading counts as dead.")
+            return None
+        return levels if "sigma_y" not in self.given or _has_dead(levels) else None
+
+    def read(self, rows: Sequence[int]) -> "np.ndarray":
+        """Ascending rows."""
+        return read_rows(self.array, rows)
+
+    def measurement(self, rows: Sequence[int], A: "Operator") -> "Measurement":
+        """Ascending rows, for this acquisition's operator."""
+        import torch
+
+        from svct_tools.sampling.measurement import Measurement
+
+        y, relative = torch.from_numpy(self.read(rows)).to(A.device), None
+        if self.noise is not None:
+            levels = torch.from_numpy(read_rows(self.noise, rows, finite=False)).to(A.device)
+            typical = None if "sigma_y" in self.given else self.sigma_y
+            relative = levels / typical if typical else levels.where(levels.isinf(), 1)
+        return Measurement(A, y, self.sigma_y or 0.0, relative, self.acquisition.smooth_share)
+
+
+def _has_dead(levels: Array) -> bool:
+    import numpy as np
+
+    return any(np.isinf(levels.read(row, row + 1)).any() for row in range(len(levels)))
 
 
 def check_sigma_y(sigma_y: float) -> None:

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from svct_tools.console import say, warn
 from svct_tools.data.arrays import Array, follow, read_rows, short_name, store_kind
+from svct_tools.data.sinograms import Sinograms
 from svct_tools.errors import SvctError
 from svct_tools.formats.export.files import (
     check_export_path,
     found_export,
+    levels_path,
     read_metadata,
     write_images,
 )
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 # Paths, and the patient number of each slice, stay behind.
-RECORDED = ("kind", "method", "prior", "angles", "sigma_y", "scale", "findings", "credits")
+RECORDED = ("kind", "method", "prior", "sigma_y", "scale", "findings", "credits")
 
 
 def export_recipe(store_id: str, summary: bool) -> Recipe:
@@ -50,6 +52,10 @@ def export(path: Path, summary: bool, output: Output, notes: dict[str, Any] | No
     notes = notes or {}
     check_export_path(place)
     claim = output.claim(place, recipe, found_export, [store.link])
+    if store.kind == "sinograms":
+        notes |= Sinograms.of(store).acquisition.as_attributes() | _export_noise(
+            store, place, output
+        )
     if claim.held and notes.keys() <= (read_metadata(place) or {}).keys():
         return place
 
@@ -69,6 +75,30 @@ def export(path: Path, summary: bool, output: Output, notes: dict[str, Any] | No
     return place
 
 
+def _export_noise(store: Store, place: Path, output: Output) -> dict[str, Any]:
+    """The record has the dead detectors. Whatever else differs between readings goes beside it."""
+    import numpy as np
+
+    if "noise" not in store.links or place.suffix.lower() == ".png":
+        return {}
+    try:
+        levels = Store(follow(store, "noise", "").path)
+    except SvctError:
+        warn(f"the noise levels of {store.path} are lost, so the export has even noise.")
+        return {}
+    first = levels.read(0, 1)[0, 0]
+    dead, even = np.isinf(first), True
+    for frame in _frames(levels):
+        even = even and bool((frame == np.where(dead, np.inf, first.min())).all())
+        dead = dead & np.isinf(frame).all(axis=0)
+    stated: dict[str, Any] = {"dead": np.flatnonzero(dead).tolist()}
+    if even:
+        return stated
+    beside = export(levels.path, False, Output(levels_path(place), output.force))
+    say(f"{beside.name} holds the noise of each reading. Keep it beside {place.name}.")
+    return stated | {"noise_id": export_recipe(levels.id, False).id}
+
+
 def _frames(store: Store) -> Iterator["np.ndarray"]:
     for rows in map(store.rows, store.chunks):
         yield from store.read(rows.start, rows.stop).reshape(-1, *store.shape[-2:])
@@ -77,13 +107,13 @@ def _frames(store: Store) -> Iterator["np.ndarray"]:
 def _summaries(store: Store) -> Iterator["np.ndarray"]:
     import torch
 
-    from svct_tools.metrics.fidelity import diverged, top_value
+    from svct_tools.metrics.fidelity import diverged
 
     scale, sinograms = store.attributes.get("scale") or 1.0, _sinograms_of(store)
     for rows in map(store.rows, store.chunks):
         data = torch.from_numpy(read_rows(sinograms, rows)) if sinograms else [None] * len(rows)
         for row, samples, y in zip(rows, store.read(rows.start, rows.stop), data, strict=True):
-            lost = diverged(torch.from_numpy(samples), top_value(scale, None, y)).numpy()
+            lost = diverged(torch.from_numpy(samples), scale, None, y).numpy()
             kept = _without_diverged(samples, lost, row)
             yield from (kept.mean(0), kept.std(0, ddof=1))
 

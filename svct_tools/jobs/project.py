@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from svct_tools.console import Advance, progress, say
 from svct_tools.data.arrays import Array, open_array, read_rows, short_name
@@ -19,66 +20,85 @@ if TYPE_CHECKING:
     import numpy as np
     from torch import Tensor
 
-    from svct_tools.physics.geometry import Geometry
-    from svct_tools.physics.projector import Operator
+    from svct_tools.physics.operator import Operator
+
+MOST_SIZE = 8192
+
+
+@dataclass(frozen=True)
+class Rig:
+    """The user's options. `views` is a count, evenly spaced, or angles in radians.
+
+    With no `sigma_y`, the noise follows the paper's Eq. 8.
+    """
+
+    views: int | Sequence[float]
+    detectors: int | None = None
+    values: str = "integrals"
+    sigma_y: float | None = None
+
+    @property
+    def angles(self) -> list[float]:
+        if isinstance(self.views, int):
+            return [i * math.pi / self.views for i in range(self.views)]
+        return list(self.views)
+
+    def as_recipe(self, size: int) -> dict[str, Any]:
+        return {
+            "views" if isinstance(self.views, int) else "angles": self.views,
+            "detectors": None if self.detectors == size else self.detectors,
+            "values": None if self.values == "integrals" else self.values,
+            "sigma_y": self.sigma_y,
+        }
 
 
 def project(
-    path: Path,
-    views: int | Sequence[float],
-    sigma_y: float | None,
-    backend: str,
-    seed: int,
-    hardware: Hardware,
-    output: Output,
+    path: Path, rig: Rig, backend: str, seed: int, hardware: Hardware, output: Output
 ) -> Path | None:
-    """`views` is a count, evenly spaced, or angles in radians. No `sigma_y` means Eq. 8."""
     images = open_array(path, "images")
     count, size, width = images.shape
     if size != width:
         raise SvctError(f"{path} holds {size} x {width} images. `svct import` makes them square.")
-    if sigma_y is not None:
-        check_sigma_y(sigma_y)
-    angles = [i * math.pi / views for i in range(views)] if isinstance(views, int) else views
+    if size > MOST_SIZE:
+        raise SvctError(
+            f"{path} holds {size:,} x {size:,} images, and projecting stops at {MOST_SIZE:,}. "
+            "`svct import --size` makes them smaller."
+        )
+    if rig.sigma_y is not None:
+        check_sigma_y(rig.sigma_y)
+    shape = (len(rig.angles), rig.detectors or size)
 
     def start() -> Work:
         import torch
 
-        from svct_tools.physics.geometry import Geometry
-        from svct_tools.physics.projector import Projector
-        from svct_tools.physics.torch_radon import TorchRadonProjector
+        from svct_tools.physics.acquisition import Acquisition
+        from svct_tools.physics.noise import reference_scan
         from svct_tools.sampling.noise import Noise
 
         device, batch = hardware.device(), hardware.batch_size or 2 * hardware.batch(size)
 
-        def operator(geometry: Geometry) -> "Operator":
-            return (TorchRadonProjector if backend == "torch-radon" else Projector)(
-                geometry, device
-            )
-
         def read(rows: Sequence[int]) -> "Tensor":
             return torch.from_numpy(read_rows(images, rows)).to(device)
 
-        A = operator(Geometry.of(size, angles))
-        level = _paper_noise(images, read, operator, batch) if sigma_y is None else sigma_y
+        stated = {"size": size, "angles": rig.angles, "values": rig.values}
+        acquisition, level = Acquisition.from_attributes(stated, *shape), rig.sigma_y
+        A = acquisition.operator(device, backend)
+        if level is None:
+            reference = reference_scan(acquisition).operator(device, backend)
+            level = _paper_noise(images, read, reference, batch)
 
         def compute(rows: Sequence[int], advance: Advance) -> "np.ndarray":
             noise = Noise([(seed, "project", row) for row in rows], device)
-            return (A(read(rows)) + level * noise.normal(len(angles), size)).cpu().numpy()
+            return (A(read(rows)) + level * noise.normal(*shape)).cpu().numpy()
 
-        return Work(compute, batch, {"angles": list(angles), "sigma_y": level})
+        return Work(compute, batch, replace(acquisition, sigma_y=level).as_attributes())
 
-    options = {
-        "views" if isinstance(views, int) else "angles": views,
-        "sigma_y": sigma_y,
-        "backend": None if backend == "torch" else backend,
-        "seed": seed,
-    }
+    options = {"backend": None if backend == "torch" else backend, "seed": seed}
     plan = Plan(
-        f"{short_name(images)}-p{len(angles)}",
+        f"{short_name(images)}-p{shape[0]}",
         "sinograms",
-        (count, len(angles), size),
-        Recipe("project", options, {"images": images.id}),
+        (count, *shape),
+        Recipe("project", rig.as_recipe(size) | options, {"images": images.id}),
         images.links | {"images": images.link},
         images.history,
     )
@@ -86,20 +106,15 @@ def project(
 
 
 def _paper_noise(
-    images: Array,
-    read: Callable[[Sequence[int]], "Tensor"],
-    operator: Callable[["Geometry"], "Operator"],
-    batch: int,
+    images: Array, read: Callable[[Sequence[int]], "Tensor"], reference: "Operator", batch: int
 ) -> float:
-    from svct_tools.physics.geometry import Geometry
-    from svct_tools.physics.noise import NOISE_FRACTION, REFERENCE_VIEWS, sinogram_ranges
+    from svct_tools.physics.noise import NOISE_FRACTION, ranges
 
-    A = operator(Geometry.even(images.shape[1], REFERENCE_VIEWS))
     total = 0.0
     with progress("noise level", len(images)) as advance:
         for first in range(0, len(images), batch):
             rows = range(len(images))[first : first + batch]
-            total += float(sinogram_ranges(A, read(rows)).double().sum())
+            total += float(ranges(reference(read(rows))).double().sum())
             advance(len(rows))
     # Rounded, so that the last bits of a sum do not depend on the batch size.
     level = float(f"{NOISE_FRACTION * total / len(images):.5g}")

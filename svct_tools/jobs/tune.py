@@ -56,8 +56,7 @@ def tune(
 
     options = settings.as_recipe() | {"n": effort.count, "refinements": effort.refinements}
     options |= {"seed": effort.seed, "sigma_y": sinograms.sigma_y, "aim": tuning.aim}
-    if sinograms.angles != source.attributes.get("angles"):
-        options["angles"] = sinograms.angles
+    options |= sinograms.changes
     inputs = {"sinograms": source, "prior": file, "images": truth}
     links = {role: each.link for role, each in inputs.items() if each}
     recipe = Recipe("tune", options, {role: link.id for role, link in links.items()})
@@ -90,7 +89,7 @@ def _truth(sinograms: Sinograms, path: Path | None, tuning: Tuning) -> Array | N
         warn("with no truths, NMC alone decides, and may choose a ruined image. Give --truth.")
         return None
     truth = open_array(path, "images") if path else follow(source, "images", "--truth")
-    size = sinograms.geometry.size
+    size = sinograms.size
     if truth.shape != (len(source), size, size):
         raise SvctError(
             f"{truth.path} is {truth.shape}, but the truths of {source.path} are "
@@ -110,12 +109,12 @@ def _trials(
 ) -> Trials:
     import torch
 
-    from svct_tools.jobs.reconstruct.consistency import ConsistencyCheck
+    from svct_tools.jobs.reconstruct.consistency import fits_and_losses
     from svct_tools.jobs.reconstruct.engine import Reconstructor
     from svct_tools.metrics.fidelity import psnr
 
     rows, engine = range(effort.count), Reconstructor(sinograms, file, hardware)
-    check = ConsistencyCheck(sinograms, engine.device)
+    A = sinograms.acquisition.operator(engine.device)
     truths = torch.from_numpy(read_rows(truth, rows)) if truth else None
     option = settings.declared.options[tuning.option]
     guess = settings.options.get(tuning.option)
@@ -128,7 +127,7 @@ def _trials(
                 return Trial(math.inf)
             tried = settings.with_options(**{tuning.option: value})
             images = engine.draw(rows, 1, tried, (effort.seed, "tune"), advance)
-            fits, lost = check(rows, images)
+            fits, lost = fits_and_losses(sinograms, A, rows, images)
             if lost.any():
                 return Trial(math.inf)
             quality = None if truths is None else psnr(torch.from_numpy(images[:, 0]), truths)

@@ -11,9 +11,7 @@ if TYPE_CHECKING:
 
 
 def fbp(measurement: "Measurement") -> "Tensor":
-    from svct_tools.physics.fbp import fbp
-
-    return fbp(measurement.A.geometry, measurement.y)
+    return measurement.operator.inverse(measurement.y)
 
 
 METHOD = Method(

@@ -20,14 +20,13 @@ def mcg(prior: Prior, measurement: Measurement, weight: float, rule: str) -> Gui
 
     Its authors also move x onto the data at every step, which the paper leaves out.
     """
-    from svct_tools.physics.fbp import fbp
     from svct_tools.sampling.linear import linearise, unit
 
     onto_data = _onto_data(measurement) if rule == "authors" else lambda x: x
 
     def guided(x: Tensor, sigma: float) -> Step:
         denoised, covariance = linearise(prior, x, sigma)
-        direction = unit(fbp(measurement.A.geometry, measurement.residual(denoised)))
+        direction = unit(measurement.operator.inverse(measurement.residual(denoised)))
         step = stepped(rule, denoised, weight * covariance(direction), sigma)
         return step._replace(then=lambda x: step.then(onto_data(x)))
 

@@ -13,13 +13,14 @@ if TYPE_CHECKING:
 def tv(measurement: "Measurement", weight: float | None = None) -> "Tensor":
     from svct_tools.physics.tv import tv
 
-    return tv(measurement.A, measurement.y, measurement.deviation, weight)
+    return tv(measurement.operator, measurement.y, measurement.deviation, weight)
 
 
 def _usual_weight(measurement: "Measurement") -> float:
     from svct_tools.physics.tv import default_weight
 
-    return float(default_weight(measurement.y, measurement.deviation).median())
+    usual = default_weight(measurement.operator, measurement.y, measurement.deviation)
+    return float(usual.median())
 
 
 METHOD = Method(

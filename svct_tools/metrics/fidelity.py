@@ -64,15 +64,18 @@ def nmc_range(measurements: int, false_alarm: float) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def top_value(nominal: float, truth: Tensor | None, sinogram: Tensor | None) -> float:
-    """The scale against which an item's samples are judged: at least what its data imply."""
+def diverged(
+    samples: Tensor, scale: float = 1.0, truth: Tensor | None = None, sinogram: Tensor | None = None
+) -> Tensor:
+    """Which of an item's samples (K, H, W) are not finite, or reach 100 times what is expected.
+
+    That is `scale`, or more if the truth says so, or else the sinogram, or else the least sample.
+    """
+    peaks = samples.abs().amax((-2, -1))
     if truth is not None:
-        return max(nominal, float(truth.abs().max()))
-    if sinogram is not None:
-        return max(nominal, float(sinogram.nan_to_num().abs().max()) / sinogram.shape[-1])
-    return nominal
-
-
-def diverged(images: Tensor, scale: float | Tensor = 1.0) -> Tensor:
-    """Which images are not finite, or reach 100 times `scale`: (..., H, W) → (...) of bool."""
-    return ~(images.abs().amax((-2, -1)) < DIVERGENCE_FACTOR * scale)
+        implied = truth.abs().max()
+    elif sinogram is not None:
+        implied = sinogram.nan_to_num().abs().max() / sinogram.shape[-1]
+    else:
+        implied = peaks.nan_to_num(torch.inf, torch.inf).min()
+    return ~(peaks < DIVERGENCE_FACTOR * implied.clamp(min=scale))

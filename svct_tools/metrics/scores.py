@@ -61,7 +61,7 @@ def score_sinogram(
     `scale` is the images' nominal top value, against which divergence is judged.
     """
     sinogram = measured.sinogram if measured else None
-    diverged = fidelity.diverged(samples, fidelity.top_value(scale, truth, sinogram))
+    diverged = fidelity.diverged(samples, scale, truth, sinogram)
     score, sound = Score(diverged.tolist()), samples[~diverged]
     if not len(sound):
         return score

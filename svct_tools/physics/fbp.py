@@ -9,7 +9,7 @@ from torch import Tensor
 
 from svct_tools.physics.geometry import Geometry
 from svct_tools.physics.joseph import CSR_DEVICES, Sparse
-from svct_tools.physics.projector import Linear, check_shape
+from svct_tools.physics.operator import Linear, check_shape
 
 # Up to this many pixel-view pairs, a stored matrix is quick to build and the fastest to apply.
 MATRIX_LIMIT = 2**23

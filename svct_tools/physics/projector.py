@@ -1,33 +1,18 @@
 """The parallel-beam projector and its exact adjoint, in plain torch."""
 
-from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 
-from svct_tools.errors import SvctError
 from svct_tools.physics.geometry import Geometry
 from svct_tools.physics.joseph import CSR_DEVICES, MatrixFree, Sparse, sparse_bytes
+from svct_tools.physics.operator import Linear, Operator, check_shape
 
 SPARSE_LIMIT_BYTES = 1_100_000_000
 
-LinearMap = Callable[[Tensor], Tensor]
 
-
-class Operator(Protocol):
-    """What every back end offers."""
-
-    geometry: Geometry
-    device: torch.device
-
-    def __call__(self, x: Tensor) -> Tensor: ...
-
-    def T(self, y: Tensor) -> Tensor: ...
-
-
-class Projector:
+class Projector(Operator):
     """Line integrals by Joseph's method: `A(x)`, and the adjoint `A.T(y)`.
 
     Both are differentiable, and compute in `dtype` whatever they are given. `sparse` chooses
@@ -71,24 +56,5 @@ class Projector:
         x = Linear.apply(flat, self._form.back_project, self._form.project)
         return x.reshape(*y.shape[:-2], *self._image)
 
-
-def check_shape(tensor: Tensor, shape: tuple[int, int], what: str) -> None:
-    if tensor.shape[-2:] != shape:
-        raise SvctError(
-            f"This geometry takes {what} of {shape[0]} x {shape[1]}, not {tuple(tensor.shape)}."
-        )
-
-
-class Linear(torch.autograd.Function):
-    """A linear map whose gradient is its adjoint, so that autograd stores nothing."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, operator: LinearMap, adjoint: LinearMap) -> Tensor:
-        ctx.maps = (adjoint, operator)
-        # Half precision would swamp the 1% noise that the measurements carry.
-        with torch.autocast(x.device.type, enabled=False):
-            return operator(x)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return Linear.apply(gradient, *ctx.maps), None, None
+    def like(self, geometry: Geometry, device: torch.device, dtype: torch.dtype) -> Operator:
+        return Projector(geometry, device, dtype)

@@ -1,29 +1,58 @@
-"""Move sinograms and images between grids that cover the same field of view."""
+"""Move a scan between grids that cover the same field of view."""
+
+from dataclasses import dataclass, replace
 
 from torch import Tensor
 from torch.nn.functional import interpolate
 
+from svct_tools.physics.acquisition import Acquisition
 from svct_tools.physics.geometry import Geometry
 
 
-def resize(planes: Tensor, rows: int, columns: int, mode: str = "bicubic") -> Tensor:
-    """(B, H, W) -> (B, rows, columns)."""
-    if planes.shape[1:] == (rows, columns):
+def resize(planes: Tensor, size: int) -> Tensor:
+    """(B, N, N) -> (B, size, size)."""
+    if planes.shape[-1] == size:
         return planes
-    return interpolate(planes[:, None], (rows, columns), mode=mode, antialias=True)[:, 0]
+    return interpolate(planes[:, None], (size, size), mode="bicubic", antialias=True)[:, 0]
 
 
-def resized_geometry(geometry: Geometry, size: int) -> Geometry:
-    """For a geometry with as many detectors as pixels."""
-    center = (geometry.center + 0.5) * size / geometry.size - 0.5
-    return Geometry(size, geometry.angles, size, center)
+@dataclass(frozen=True)
+class Regridding:
+    """From an acquisition to the one with `size` pixels across, and detectors as wide as those."""
 
+    source: Acquisition
+    size: int
 
-def resize_sinograms(y: Tensor, size: int) -> Tensor:
-    """Lengths are in pixels, so line integrals grow with the number of detectors."""
-    return resize(y, y.shape[1], size) * (size / y.shape[2])
+    @property
+    def zoom(self) -> float:
+        return self.size / self.source.geometry.size
 
+    @property
+    def reading_gain(self) -> float:
+        return self.zoom ** self.source.operator().length_power
 
-def noise_gain(detectors: int, size: int) -> float:
-    """What `resize_sinograms` multiplies independent noise by, counted per new detector."""
-    return (size / detectors) ** 1.5
+    @property
+    def noise_gain(self) -> float:
+        """What independent noise is multiplied by, counted per new detector."""
+        return self.reading_gain * self.zoom**0.5
+
+    @property
+    def target(self) -> Acquisition:
+        old = self.source.geometry
+        center = (old.center + 0.5) * self.size / old.size - 0.5
+        geometry = Geometry(self.size, old.angles, old.detectors * self.size // old.size, center)
+        sigma_y = (self.source.sigma_y or 0) * self.noise_gain
+        return replace(self.source, geometry=geometry, sigma_y=sigma_y)
+
+    def readings(self, y: Tensor) -> Tensor:
+        return self._along_detector(y, "bicubic") * self.reading_gain
+
+    def relative_noise(self, levels: Tensor) -> Tensor:
+        return self._along_detector(levels**-2, "bilinear").rsqrt()
+
+    def _along_detector(self, sinograms: Tensor, mode: str) -> Tensor:
+        if self.zoom == 1:
+            return sinograms
+        # Given a size, torch would stretch the detector to fill it. It also rounds this one down.
+        factors = (1.0, self.zoom + 1e-9)
+        return interpolate(sinograms[:, None], None, factors, mode, antialias=True)[:, 0]

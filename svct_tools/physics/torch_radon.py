@@ -7,12 +7,16 @@ from torch import Tensor
 
 from svct_tools.errors import SvctError
 from svct_tools.physics.geometry import Geometry
-from svct_tools.physics.projector import check_shape
+from svct_tools.physics.operator import Operator, check_shape
+from svct_tools.physics.projector import Projector
 
-INSTALL = "conda install -c conda-forge carterbox-torch-radon"
+NEEDS = (
+    "svct installed inside a conda environment that has version 2 of it, and tkinter "
+    "(`conda install -c conda-forge 'carterbox-torch-radon>=2' tk`)"
+)
 
 
-class TorchRadonProjector:
+class TorchRadonProjector(Operator):
     """`A(x)` and `A.T(y)` in float32, as `Projector` has them. `A.T` is only nearly the adjoint.
 
     The library's ray for detector offset s passes through (s cos θ, −s sin θ), with x along the
@@ -21,12 +25,12 @@ class TorchRadonProjector:
 
     def __init__(self, geometry: Geometry, device: str | torch.device = "cuda") -> None:
         self.geometry = geometry
-        self.device = torch.device(device)
+        self.device, self.dtype = torch.device(device), torch.float32
         if geometry.center != (geometry.detectors - 1) / 2:
             raise SvctError("torch-radon needs a centred axis of rotation. Leave out --backend.")
         if self.device.type != "cuda" or not torch.cuda.is_available():
             raise SvctError(
-                f"torch-radon needs a CUDA GPU (--device cuda) and its library: `{INSTALL}`.\n"
+                f"torch-radon needs a CUDA GPU (--device cuda) and {NEEDS}.\n"
                 "Leave out --backend to use the built-in projector."
             )
         try:
@@ -34,7 +38,7 @@ class TorchRadonProjector:
             from torch_radon.volumes import Volume2D
         except ImportError as error:
             raise SvctError(
-                f"torch-radon cannot be imported ({error}). Install it with `{INSTALL}`.\n"
+                f"torch-radon cannot be imported ({error}). It needs {NEEDS}.\n"
                 "Leave out --backend to use the built-in projector."
             ) from error
         volume = Volume2D()
@@ -54,6 +58,9 @@ class TorchRadonProjector:
         """(..., views, detectors) -> (..., size, size)."""
         check_shape(y, self._sinogram, "sinograms")
         return self._apply(self._radon.backward, y, self._image)
+
+    def like(self, geometry: Geometry, device: torch.device, dtype: torch.dtype) -> Operator:
+        return Projector(geometry, device, dtype)
 
     def _apply(self, kernel: Callable[..., Tensor], data: Tensor, shape: tuple[int, int]) -> Tensor:
         batch = data.float().reshape(-1, 1, *data.shape[-2:]).contiguous()

@@ -13,12 +13,13 @@ and z takes the noise weights, whatever they are.
 import math
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from svct_tools.errors import SvctError
-from svct_tools.physics.projector import Operator, check_shape
+from svct_tools.physics.operator import Operator, check_shape
 
 # λ = WEIGHT_FACTOR √SNR / rms(y), fitted to CT slices over view counts and noise levels.
 WEIGHT_FACTOR = 3.3
@@ -47,7 +48,7 @@ def tv(A: Operator, y: Tensor, sigma_y: float | Tensor, weight: float | None = N
     check_shape(y, (A.geometry.views, A.geometry.detectors), "sinograms")
     if weight is not None and not 0 < weight < math.inf:
         raise SvctError(f"The TV weight must be positive, not {weight}. Change or omit --weight.")
-    data, noise, scale = _normalise(y, sigma_y)
+    data, noise, scale = _normalise(A, y, sigma_y)
     strength = _weight_rule(noise) if weight is None else weight * scale
     softness = torch.where(noise.isfinite(), strength * noise**2, math.inf)
     precondition = _preconditioner(A, y)
@@ -57,14 +58,14 @@ def tv(A: Operator, y: Tensor, sigma_y: float | Tensor, weight: float | None = N
     return (x * scale).reshape(*y.shape[:-2], size, size)
 
 
-def default_weight(y: Tensor, sigma_y: float | Tensor) -> Tensor:
+def default_weight(A: Operator, y: Tensor, sigma_y: float | Tensor) -> Tensor:
     """The λ that `tv` chooses for each sinogram: (..., views, detectors) -> (...)."""
-    _, noise, scale = _normalise(y, sigma_y)
+    _, noise, scale = _normalise(A, y, sigma_y)
     return (_weight_rule(noise) / scale).reshape(y.shape[:-2])
 
 
-def _normalise(y: Tensor, sigma_y: float | Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """y and σ_y as (n, views, detectors) in units of rms(y), and rms(y) as (n, 1, 1)."""
+def _normalise(A: Operator, y: Tensor, sigma_y: float | Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """y and σ_y as (n, views, detectors) over the line integrals' rms, and that as (n, 1, 1)."""
     sigma = torch.as_tensor(sigma_y, dtype=y.dtype, device=y.device).expand_as(y)
     if not (sigma >= 0).all():
         raise SvctError("The noise level must be zero or more. Check --sigma-y.")
@@ -73,7 +74,8 @@ def _normalise(y: Tensor, sigma_y: float | Tensor) -> tuple[Tensor, Tensor, Tens
     y = torch.where(live, y, 0)
     if not y.isfinite().all():
         raise SvctError("The sinogram holds NaN or infinite values. Remove or replace them.")
-    scale = (y.square().sum((1, 2), keepdim=True) / live.sum((1, 2), keepdim=True)).sqrt()
+    energy = A.integrals(y).square().sum((1, 2), keepdim=True)
+    scale = (energy / live.sum((1, 2), keepdim=True)).sqrt()
     scale = torch.where(scale > 0, scale, 1)
     return y / scale, (sigma / scale).clamp(min=NOISE_FLOOR), scale
 
@@ -127,7 +129,8 @@ def _preconditioner(A: Operator, like: Tensor) -> Callable[[Tensor], Tensor]:
     length = 2 * geometry.detectors
     frequency = torch.fft.rfftfreq(length, dtype=torch.float64).clamp(min=1 / (4 * size))
     overlap = 1 / (frequency * torch.from_numpy(geometry.coverage())[:, None])
-    response = (1 / (overlap.clamp(min=size) + size)).to(like)
+    gain = torch.from_numpy(np.pad(A.gain(), (0, 1), "edge"))
+    response = (1 / (gain * overlap.clamp(min=size) + size)).to(like)
 
     def precondition(r: Tensor) -> Tensor:
         filtered = torch.fft.irfft(torch.fft.rfft(r, length) * response, length)

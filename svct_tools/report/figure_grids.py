@@ -1,17 +1,19 @@
 """Grids of images and of sinograms, on one colour scale."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from svct_tools.physics.acquisition import Acquisition
 from svct_tools.report.figure_file import WIDTH
 from svct_tools.report.figure_parts import BAR, GAP, Scale, bare, place, tag
 
 LARGEST_PANEL = 4.5  # inches
 LABELLED_VIEWS = 6  # or up to twice as many
+READINGS = {"integrals": "line integral", "deflections": "deflection"}
 
 
 def images_figure(title: str, images: Mapping[int, np.ndarray]) -> Figure:
@@ -40,8 +42,7 @@ def images_figure(title: str, images: Mapping[int, np.ndarray]) -> Figure:
 def sinograms_figure(
     title: str,
     sinograms: Mapping[int, np.ndarray],
-    angles: Sequence[float],
-    center: float | None,
+    acquisition: Acquisition,
     pixel_size: float | None,
 ) -> Figure:
     """`sinograms` are (views, detectors), NaN where dead. A view is a row, in order of angle."""
@@ -50,12 +51,13 @@ def sinograms_figure(
     figure = Figure((WIDTH, 0.6 + down * (4 if across == 1 else 2.2)), layout="constrained")
     figure.suptitle(title, fontsize=11)
     grid = figure.subplots(down, across, squeeze=False, sharex=True, sharey=True)
-    scale = Scale.fit(sinograms.values(), "gray", "line integral")
+    angles, center = acquisition.geometry.angles, acquisition.geometry.center
+    scale = Scale.fit(sinograms.values(), "gray", READINGS[acquisition.values])
     order = np.argsort(angles, kind="stable")
     views, detectors = next(iter(sinograms.values())).shape
     ends = np.array([-0.5, detectors - 0.5])
     if pixel_size:
-        ends = (ends - ((detectors - 1) / 2 if center is None else center)) * pixel_size
+        ends = (ends - center) * pixel_size
     ticks = np.arange(0, views, max(1, views // LABELLED_VIEWS))
     degrees = np.degrees(np.asarray(angles)[order][ticks])
     for at, (axes, (item, sinogram)) in enumerate(zip(grid.flat, sinograms.items(), strict=False)):

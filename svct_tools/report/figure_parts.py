@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from matplotlib import colormaps
@@ -91,8 +91,14 @@ def _round_down(value: float, digits: Iterable[int]) -> float:
     return max((digit * decade for digit in digits if digit * decade <= value), default=decade)
 
 
-def value_label(pixel_size: float | None, name: str = "value") -> str:
-    return f"{name} (1/mm)" if pixel_size else name
+class Units(NamedTuple):
+    """`pixel_size` is in mm. Values from deflections are not per mm, even so."""
+
+    pixel_size: float | None = None
+    per_mm: bool = False
+
+    def label(self, name: str = "value") -> str:
+        return f"{name} (1/mm)" if self.per_mm else name
 
 
 def bare(axes: Axes) -> Axes:

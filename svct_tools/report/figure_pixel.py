@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from svct_tools.report.figure_file import ALARM, INK, WIDTH
-from svct_tools.report.figure_parts import BAR, GAP, Scale, bare, place, scale_bar, tag, value_label
+from svct_tools.report.figure_parts import BAR, GAP, Scale, Units, bare, place, scale_bar, tag
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 
@@ -39,12 +39,12 @@ def pixel_figure(
     pixel: tuple[int, int],
     histograms: Sequence[Histogram],
     truth: float | None,
-    pixel_size: float | None,
+    units: Units,
 ) -> Figure:
     """`pair` is (2, H, W), from the posterior of the first histogram."""
     left, top, side = 0.12, 0.36, 2.65
     figure = Figure((WIDTH, top + side + 0.6))
-    scale = Scale.fit(pair, "gray", value_label(pixel_size))
+    scale = Scale.fit(pair, "gray", units.label())
     row, column = pixel
     box = max(1, pair.shape[2] / 24)
     for number, image in enumerate(pair):
@@ -55,8 +55,8 @@ def pixel_figure(
         tag(axes, f"pixel: {image[row, column]:.3g}")
         if number == 0:
             axes.set_title(f"Two samples from {histograms[0].label}", loc="left")
-            if pixel_size:
-                scale_bar(axes, image.shape[1], pixel_size)
+            if units.pixel_size:
+                scale_bar(axes, image.shape[1], units.pixel_size)
     scale.bar(place(figure, left + 0.1, top + side + 0.09, 2 * side + GAP - 0.2, BAR))
 
     start = left + 2 * side + 0.75
@@ -71,6 +71,6 @@ def pixel_figure(
     if truth is not None:
         axes.axvline(truth, color=INK, lw=1, ls="--", label="truth")
     axes.set_title(f"The pixel at row {row}, column {column}", loc="left")
-    axes.set(xlabel=value_label(pixel_size), ylabel="density")
+    axes.set(xlabel=units.label(), ylabel="density")
     axes.legend(fontsize=8, handlelength=1.4)
     return figure

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from svct_tools.metrics.fidelity import psnr
 from svct_tools.report.figure_file import WIDTH
-from svct_tools.report.figure_parts import BAR, GAP, Scale, bare, place, scale_bar, tag, value_label
+from svct_tools.report.figure_parts import BAR, GAP, Scale, Units, bare, place, scale_bar, tag
 
 LARGEST_PANEL = 4.0  # inches
 SHOWN_SAMPLES = 3
@@ -38,7 +38,7 @@ class Row:
     label: str
     panels: dict[str, Panel]
     reference: list[np.ndarray]
-    pixel_size: float | None
+    units: Units
 
     @classmethod
     def of(
@@ -48,7 +48,7 @@ class Row:
         diverged: np.ndarray,
         truth: np.ndarray | None,
         fbp: np.ndarray | None,
-        pixel_size: float | None,
+        units: Units,
     ) -> Self:
         """`samples` is (K, H, W), and `diverged` (K,). Only what will be drawn is kept."""
 
@@ -71,7 +71,7 @@ class Row:
 
         sound = samples[~diverged]
         if not len(sound):
-            return cls(label, panels, [x for x in (truth, fbp) if x is not None][:1], pixel_size)
+            return cls(label, panels, [x for x in (truth, fbp) if x is not None][:1], units)
         mean = sound.mean(0)
         alarm = f"{diverged.sum()} of {len(samples)} left out" if diverged.any() else ""
         if len(samples) > 1:
@@ -80,7 +80,7 @@ class Row:
             panels["Std. deviation"] = Panel(sound.std(0, ddof=1), alarm=alarm)
         if truth is not None:
             panels["Residual"] = Panel(mean - truth, alarm=alarm)
-        return cls(label, panels, [mean if truth is None else truth], pixel_size)
+        return cls(label, panels, [mean if truth is None else truth], units)
 
 
 def reconstructions_figure(rows: Sequence[Row]) -> Figure:
@@ -103,8 +103,8 @@ def reconstructions_figure(rows: Sequence[Row]) -> Figure:
                     tag(axes, panel.note)
                 if panel.alarm:
                     tag(axes, panel.alarm, alarm=True, top=True)
-                if row.pixel_size and name == next(iter(row.panels)):
-                    scale_bar(axes, panel.image.shape[1], row.pixel_size)
+                if row.units.pixel_size and name == next(iter(row.panels)):
+                    scale_bar(axes, panel.image.shape[1], row.units.pixel_size)
 
     first, inset = 0, 0.1
     for quantity, names in groupby(columns, COLUMNS.__getitem__):
@@ -121,7 +121,7 @@ def _scales(rows: Sequence[Row], averaged: bool) -> dict[Quantity, Scale]:
         return [row.panels[name].image for row in rows if name in row.panels]
 
     def label(name: str) -> str:
-        return value_label(min(row.pixel_size or 0 for row in rows), name)
+        return Units(per_mm=all(row.units.per_mm for row in rows)).label(name)
 
     references = [image for row in rows for image in row.reference]
     residual = label("mean − truth" if averaged else "image − truth")

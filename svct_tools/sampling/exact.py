@@ -6,8 +6,7 @@ import torch
 from torch import Tensor
 
 from svct_tools.errors import SvctError
-from svct_tools.physics.geometry import Geometry
-from svct_tools.physics.projector import Projector
+from svct_tools.physics.operator import Operator
 from svct_tools.priors.covariance import Covariance
 from svct_tools.priors.dct import idct
 from svct_tools.priors.mixture import GaussianPrior, MixturePrior
@@ -49,20 +48,20 @@ class Posterior:
     def __init__(
         self,
         prior: MixturePrior,
-        geometry: Geometry,
+        A: Operator,
         sigma_y: float,
         smooth_share: float,
         relative_noise: Tensor | None = None,
     ) -> None:
+        geometry = A.geometry
         if geometry.size != prior.size:
             prior = GaussianPrior(prior.gaussian_at(geometry.size))
         self.prior = prior
-        A = Projector(geometry, prior.device, torch.float64)
         # Sinograms are taken about that of the overall mean, which keeps the terms small.
         centre = A(idct(prior.gaussian.mean.double()))
         self.measurement = Measurement(A, centre[None], sigma_y, relative_noise, smooth_share)
         detail = Covariance(prior.spectrum.double())
-        rough = coarse_space(geometry, prior.device).preconditioner(detail, sigma_y, smooth_share)
+        rough = coarse_space(A.detached()).preconditioner(detail, sigma_y, smooth_share)
         self.system = Innovation(self.measurement, detail, rough)
         readings = geometry.views * geometry.detectors
         small = readings <= MOST_DENSE_READINGS and geometry.size <= MOST_DENSE_SIZE
@@ -103,7 +102,8 @@ _shared_posterior = lru_cache(maxsize=1)(Posterior)
 def exact(prior: MixturePrior, measurement: Measurement, noise: Noise) -> Tensor:
     if not measurement.sigma_y:
         raise SvctError("The exact posterior needs a noise level above zero.")
-    model = (prior, measurement.A.geometry, measurement.sigma_y, measurement.smooth_share)
+    A = measurement.operator.detached(torch.float64)
+    model = (prior, A, measurement.sigma_y, measurement.smooth_share)
     if measurement.relative_noise is None:
         return _shared_posterior(*model).draw(measurement.y, noise)
     rows = zip(measurement.y, measurement.relative_noise, noise.split(), strict=True)

@@ -6,7 +6,7 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
-from svct_tools.physics.geometry import Geometry
+from svct_tools.physics.operator import Operator
 from svct_tools.priors.covariance import Covariance
 from svct_tools.priors.gaussian import Gaussian
 from svct_tools.sampling.linear import (
@@ -89,19 +89,17 @@ def innovation(
     covariance_at: CovarianceAt = Gaussian.denoising_covariance,
 ) -> Innovation:
     """For Σ = covariance_at(gaussian, σ). What does not depend on y is kept for later batches."""
-    A = measurement.A
     noise = (measurement.sigma_y, measurement.smooth_share)
-    level = _level(A.geometry, A.device, noise, gaussian, sigma, covariance_at)
+    level = _level(measurement.operator.detached(), noise, gaussian, sigma, covariance_at)
     return Innovation(measurement, covariance_at(gaussian, sigma), level)
 
 
 @lru_cache(maxsize=128)
 def _level(
-    geometry: Geometry,
-    device: torch.device,
+    A: Operator,
     noise: tuple[float, float],
     gaussian: Gaussian,
     sigma: float,
     covariance_at: CovarianceAt,
 ) -> LinearMap:
-    return coarse_space(geometry, device).preconditioner(covariance_at(gaussian, sigma), *noise)
+    return coarse_space(A).preconditioner(covariance_at(gaussian, sigma), *noise)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from svct_tools.physics.projector import LinearMap
+from svct_tools.physics.operator import LinearMap
 from svct_tools.priors.prior import Prior
 
 # Asking a GPU whether all are done stalls it, so only long solves ask. Finished images idle.

@@ -1,12 +1,14 @@
 """What a sampler is conditioned on."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import torch
 from torch import Tensor
 
 from svct_tools.errors import SvctError
-from svct_tools.physics.projector import Operator
+from svct_tools.physics.foreign import as_operator
+from svct_tools.physics.operator import BareOperator, Operator
 from svct_tools.priors.dct import dct_matrix
 
 # Smooth noise is flat up to this many half cycles across the detector, and falls as 1/f² beyond.
@@ -22,7 +24,7 @@ class Measurement:
     correlated along the detector, as drift and motion make it.
     """
 
-    A: Operator
+    A: BareOperator
     y: Tensor
     sigma_y: float
     relative_noise: Tensor | None = None
@@ -38,10 +40,17 @@ class Measurement:
         if not 0 <= self.sigma_y < float("inf"):
             raise SvctError(f"sigma_y must be a finite number from 0 up, not {self.sigma_y}.")
 
-    @property
+    @cached_property
+    def operator(self) -> Operator:
+        """`A`, with what solvers need to know of it."""
+        return as_operator(self.A)
+
+    @cached_property
     def deviation(self) -> Tensor | float:
         """The noise of each reading."""
-        return self.sigma_y if self.relative_noise is None else self.sigma_y * self.relative_noise
+        if self.relative_noise is None:
+            return self.sigma_y
+        return (self.sigma_y * self.relative_noise).where(self.relative_noise.isfinite(), torch.inf)
 
     def live(self, sinograms: Tensor) -> Tensor:
         """Sinograms with their dead readings set to zero."""

@@ -68,7 +68,8 @@ def moments(prior: Prior, measurement: Measurement) -> Denoiser:
 
 def _stiffness(measurement: Measurement, sigma: float) -> float:
     white = measurement.sigma_y**2 * (1 - measurement.smooth_share)
-    return sigma**2 * measurement.A.geometry.size / white if white else math.inf
+    A = measurement.operator
+    return sigma**2 * A.geometry.size * float(A.gain().mean()) / white if white else math.inf
 
 
 def _effort(measurement: Measurement, stiffness: float) -> tuple[int, int]:

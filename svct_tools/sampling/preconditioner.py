@@ -6,7 +6,8 @@ largest: there the coarsest image modes E are treated exactly, through B = H E:
 
     M ≈ (B Eᵀ Σ E Bᵀ + diag λ)⁻¹,    with B cut to the lowest detector frequencies
 
-and λ(f) = (length of a ray) · (spectrum of Σ at f, beyond those modes) + (noise power at f).
+and λ(f) = (length of a ray) · (H's gain) · (spectrum of Σ beyond those modes) + (noise power),
+each at the frequency f.
 """
 
 from functools import lru_cache
@@ -15,7 +16,7 @@ import torch
 from torch import Tensor
 
 from svct_tools.physics.geometry import Geometry
-from svct_tools.physics.projector import Projector
+from svct_tools.physics.operator import Operator
 from svct_tools.priors.covariance import Covariance
 from svct_tools.priors.dct import dct_matrix, idct, radii
 from svct_tools.sampling.linear import LinearMap
@@ -27,15 +28,16 @@ BAND_MARGIN = 1.5
 
 
 class CoarseSpace:
-    """The coarse modes of one geometry, and B = basis · triangle with an orthonormal basis."""
+    """The coarse modes of one operator, and B = basis · triangle with an orthonormal basis."""
 
-    def __init__(self, geometry: Geometry, device: torch.device) -> None:
+    def __init__(self, A: Operator) -> None:
+        geometry, device = A.geometry, A.device
         size, detectors = geometry.size, geometry.detectors
         radius = min(COARSE_RADIUS, size // 3)
         index = radii(size) * 2 * size
         modes = torch.nonzero(index < radius)[:, 0]
         self.band = min(detectors, max(1, round(BAND_MARGIN * radius * detectors / size)))
-        basis, triangle = torch.linalg.qr(self._project(geometry, modes).flatten(1).T.double())
+        basis, triangle = torch.linalg.qr(self._project(A, modes).flatten(1).T.double())
         self.modes, self.basis, self.triangle = (t.to(device) for t in (modes, basis, triangle))
         by_frequency = self.basis.reshape(geometry.views, self.band, -1).transpose(0, 1)
         self.grams = by_frequency.mT @ by_frequency
@@ -45,19 +47,23 @@ class CoarseSpace:
         sampled = (torch.arange(detectors) * size / detectors).round().long()
         self.sampled = sampled.clamp(radius, size - 1).to(device)
         self.sampled[: self.band] = radius
-        self.size = size
+        self.ray = torch.from_numpy(size * A.gain()).float().to(device)
 
-    def _project(self, geometry: Geometry, modes: Tensor) -> Tensor:
+    def _project(self, A: Operator, modes: Tensor) -> Tensor:
         """The low detector frequencies of each mode's sinogram, (Q, views, band)."""
+        geometry = A.geometry
         size = min(geometry.size, COARSE_GRID)
         detectors = max(2, self.band, round(geometry.detectors * size / geometry.size))
         center = (geometry.center + 0.5) * detectors / geometry.detectors - 0.5
-        project = Projector(Geometry(size, geometry.angles, detectors, center))
+        coarse = Geometry(size, geometry.angles, detectors, center)
+        project = A.like(coarse, modes.device, torch.float32)
+        # A user's own operator keeps its grid.
+        size, detectors = project.geometry.size, project.geometry.detectors
         band = dct_matrix(detectors, modes.device, torch.float32)[: self.band]
         on_grid = modes // geometry.size * size + modes % geometry.size
         units = (torch.nn.functional.one_hot(some, size**2).float() for some in on_grid.split(32))
         sinograms = torch.cat([project(idct(unit)) @ band.T for unit in units])
-        return sinograms * (geometry.size / size) ** 0.5
+        return sinograms * (geometry.size / size) ** (A.length_power - 0.5)
 
     def preconditioner(
         self, covariance: Covariance, sigma_y: float, smooth_share: float
@@ -66,7 +72,7 @@ class CoarseSpace:
         power = covariance.diagonal.expand(len(self.ring))
         spectrum = power.new_zeros(len(self.ring_size)).index_add(0, self.ring, power)
         noise = sigma_y**2 * noise_spectrum(len(self.sampled), smooth_share, power.device)
-        variance = self.size * (spectrum / self.ring_size)[self.sampled] + noise
+        variance = self.ray * (spectrum / self.ring_size)[self.sampled] + noise
         # Woodbury's identity, in float64: the largest eigenvalues are up to 1e8 times λ.
         coarse = self.triangle @ covariance.block(self.modes).double() @ self.triangle.T
         gram = torch.tensordot(1 / variance[: self.band].double(), self.grams, 1)
@@ -86,5 +92,5 @@ class CoarseSpace:
 
 
 @lru_cache(maxsize=2)
-def coarse_space(geometry: Geometry, device: torch.device) -> CoarseSpace:
-    return CoarseSpace(geometry, device)
+def coarse_space(A: Operator) -> CoarseSpace:
+    return CoarseSpace(A)

@@ -62,6 +62,8 @@ class Noise:
     shades: tuple[float, float] = (0.0, 0.0)
     correlated: float = 0.0
     smooth: float = 0.0
+    recorded: bool = False
+    """Whether the levels of an export, if it has any, stand in for this model."""
 
     def sigma(self, shade: np.ndarray) -> np.ndarray:
         white = self.white * np.exp(self.growth * np.clip(shade, *self.shades))
@@ -70,15 +72,15 @@ class Noise:
 
 def find_noise(probes: list[Slice], angles: np.ndarray, center: float) -> Noise:
     """One model for the stack, from a few of its slices."""
-    floor = NOISE_FLOOR * max(peak(probe.sinogram) for probe in probes)
-    noise = _white_noise(probes, floor)
+    noise = find_white_noise(probes)
     local = np.mean([_excess_in_air(probe) for probe in probes])
     smooth = np.mean([_inconsistency(probe, angles, center, noise) for probe in probes])
     return replace(noise, correlated=float(np.sqrt(local + smooth)), smooth=float(np.sqrt(smooth)))
 
 
-def _white_noise(probes: list[Slice], floor: float) -> Noise:
+def find_white_noise(probes: list[Slice], *, shaded: bool = True) -> Noise:
     """Pixel-to-pixel noise, which grows with the shade if the data shows that it does."""
+    floor = NOISE_FLOOR * max(peak(probe.sinogram) for probe in probes)
     rough = np.vstack([roughness(np.where(p.dead, np.nan, p.sinogram)) for p in probes])
     if not np.isfinite(rough).any():
         rough = np.vstack([roughness(probe.sinogram) for probe in probes])
@@ -92,7 +94,7 @@ def _white_noise(probes: list[Slice], floor: float) -> Noise:
     width = _NEIGHBOURHOOD
     light = known & (ndimage.maximum_filter1d(shade, width) < low + (high - low) / 2)
     dark = known & (ndimage.minimum_filter1d(shade, width) > low + (high - low) / 2)
-    if min(light.sum(), dark.sum()) < _FEWEST_SAMPLES:
+    if not shaded or min(light.sum(), dark.sum()) < _FEWEST_SAMPLES:
         return uniform
     quiet, loud = (_level(rough[part], structure[part]) for part in (light, dark))
     chance = _CHANCE_SIGMAS * np.sqrt(1 / light.sum() + 1 / dark.sum())

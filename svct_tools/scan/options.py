@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from svct_tools.formats.scans.raw_scan import AngleUnit
 
-Values = Literal["counts", "transmission", "integrals"]
+Values = Literal["counts", "transmission", "integrals", "deflections"]
 Selection = slice | Sequence[int]
 
 
@@ -34,6 +34,8 @@ class ScanOptions:
     """The noise standard deviation of every line integral."""
     scale: float | None = None
     """The image value, in line-integral units per pixel, that a prior sees as 1."""
+    pixel_size: float | None = None
+    """A detector's width in mm. It is never estimated."""
     keep_stripes: bool = False
     """Subtract nothing from the line integrals: neither stripes nor the level in air."""
     dead: Sequence[int] | None = None

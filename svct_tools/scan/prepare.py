@@ -1,6 +1,6 @@
 """From what a file holds to what a reconstruction needs."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import get_args
 
@@ -8,12 +8,14 @@ import numpy as np
 
 from svct_tools.errors import SvctError
 from svct_tools.formats.scans.raw_scan import RawScan
+from svct_tools.physics.acquisition import Acquisition
 from svct_tools.scan.angles import to_radians
 from svct_tools.scan.center import find_center
+from svct_tools.scan.exported import recorded_options, recorded_sources
 from svct_tools.scan.findings import Finding, Notes
 from svct_tools.scan.layout import find_axes, read_plane, select
 from svct_tools.scan.measures import peak
-from svct_tools.scan.noise import Noise, find_noise
+from svct_tools.scan.noise import Noise, find_noise, find_white_noise
 from svct_tools.scan.options import ScanOptions, Values
 from svct_tools.scan.scale import find_scale
 from svct_tools.scan.slices import Slice, SliceReader
@@ -58,13 +60,44 @@ class Scan:
     @property
     def sources(self) -> dict[str, str]:
         """The identity of all that it was read from, for a recipe."""
-        export = self._reader.raw.export_id
-        return {"file": fingerprint(self.files)} | ({"export": export} if export else {})
+        raw = self._reader.raw
+        corrected = {"reading": ",".join(raw.corrections)} if raw.corrections else {}
+        return {"file": fingerprint(self.files)} | corrected | recorded_sources(raw)
 
     @property
     def smooth_share(self) -> float:
         """The share of the noise's variance that varies slowly along the detector."""
         return (self._noise.smooth / self.sigma_y) ** 2
+
+    @property
+    def acquisition(self) -> Acquisition:
+        """In the file's units."""
+        exported = self._reader.raw.exported
+        stated = {
+            "angles": self.angles.tolist(),
+            "center": self.center,
+            "size": exported and exported.record.get("size"),
+            "values": self._reader.values if self._reader.values == "deflections" else None,
+            "sigma_y": self.sigma_y,
+            "smooth_share": self.smooth_share,
+        }
+        return Acquisition.from_attributes(stated, len(self.angles), self.detectors)
+
+    @property
+    def pixel_size(self) -> float | None:
+        return self._reader.options.pixel_size
+
+    @property
+    def unit_length(self) -> float:
+        """What the readings are divided by, to have their lengths in pixels. An export's are so."""
+        exported, unit_length = self._reader.raw.exported, self.acquisition.unit_length
+        return unit_length(self.pixel_size) / (unit_length(exported.pixel_size) if exported else 1)
+
+    @property
+    def has_levels(self) -> bool:
+        """False for an export of simulated sinograms, which had no noise level of their own."""
+        exported, dead = self._reader.raw.exported, self._reader.options.dead
+        return not (exported and exported.is_whole) or "dead" in exported.record or bool(dead)
 
     def read(self, i: int) -> tuple[np.ndarray, np.ndarray]:
         """The line integrals of chosen slice i and their noise levels, float32 (views, detectors).
@@ -77,12 +110,15 @@ class Scan:
                 f"Slice {self.slices[i]} of {self._reader.raw.name} has no usable reading. "
                 "Leave it out with --slices."
             )
-        sigma = np.where(found.dead, np.inf, self._noise.sigma(found.shade))
+        stated = found.levels if self._noise.recorded else None
+        levels = self._noise.sigma(found.shade) if stated is None else stated
+        sigma = np.where(found.dead, np.inf, levels)
         return found.sinogram.astype(np.float32), sigma.astype(np.float32)
 
 
 def prepare(raw: RawScan, options: ScanOptions) -> Scan:
     """Estimate whatever the file and the options leave open. Reads only a few slices."""
+    given, options = options, recorded_options(raw, options)
     _check(options)
     notes = Notes()
     axes = find_axes(raw, options, notes)
@@ -104,22 +140,27 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
             f"Read as {reader.values}, {raw.name} shows no object in most views. "
             "Check --values and --dead, and any flats and darks."
         )
-    note_values(reader, probes, notes)
+    outlines = [reader.outline(probe) for probe in probes]
+    note_values(reader, outlines, notes)
     note_corrections(probes, options, notes)
 
     # A sum of slices is the sinogram of their sum, with less noise.
     usable = np.all([probe.usable for probe in probes], axis=0)
     usable = usable if usable.any() else probes[0].usable
-    total = np.sum([probe.sinogram[usable] for probe in probes], axis=0)
+    total = np.sum([outline.sinogram[usable] for outline in outlines], axis=0)
     if angles is None:
         angles = views * find_turn(total, views[usable], size["v"], notes)
         note_angles(angles, notes, given=False)
     else:
         angles = angles[order]
     center = _center(total, angles[usable], options, notes)
-    noise = Noise(options.sigma_y) if options.sigma_y else find_noise(probes, angles, center)
+    noise = _noise(reader, given, probes, angles, center)
     sigma_y = note_noise(noise, probes, notes, given=options.sigma_y is not None)
-    scale = _scale(probes, angles, center, options, notes)
+    scale = _scale(outlines, angles, center, options, notes)
+    if given.scale is None and raw.exported and raw.exported.is_whole:
+        # Whether a prior may round the scale depends on how it was first found.
+        was_given = raw.exported.record.get("findings", {}).get("scale", {}).get("given", True)
+        notes.findings[-1] = replace(notes.findings[-1], given=was_given)
     return Scan(
         angles=angles,
         views=views,
@@ -136,6 +177,8 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
 
 
 def _check(options: ScanOptions) -> None:
+    if options.pixel_size is not None and not 0 < options.pixel_size < np.inf:
+        raise SvctError(f"--pixel-size must be above zero, not {options.pixel_size}.")
     for option, value in (("--sigma-y", options.sigma_y), ("--scale", options.scale)):
         if value is not None and not 0 < value < np.inf:
             raise SvctError(f"{option} must be positive, not {value}. Leave it out to estimate it.")
@@ -196,6 +239,19 @@ def _center(total: np.ndarray, angles: np.ndarray, options: ScanOptions, notes: 
     text = f"Axis of rotation: detector {center:g}, {place}"
     notes.add("center", center, text, "--center", given=options.center is not None)
     return center
+
+
+def _noise(
+    reader: SliceReader, given: ScanOptions, probes: list[Slice], angles: np.ndarray, center: float
+) -> Noise:
+    if reader.options.sigma_y:
+        exported = None if given.sigma_y else reader.raw.exported
+        share = (exported and exported.record.get("smooth_share")) or 0.0
+        level = reader.options.sigma_y
+        return Noise(level, smooth=level * share**0.5, recorded=exported is not None)
+    if reader.values == "deflections":
+        return find_white_noise(probes, shaded=False)
+    return find_noise(probes, angles, center)
 
 
 def _scale(

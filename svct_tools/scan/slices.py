@@ -1,6 +1,6 @@
 """One slice's way from the file to clean line integrals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -30,6 +30,8 @@ class Slice:
     """(detectors,) subtracted."""
     background: np.ndarray
     """(views,) subtracted."""
+    levels: np.ndarray | None = None
+    """The noise of each reading, if the file states it."""
 
     @property
     def usable(self) -> np.ndarray:
@@ -60,26 +62,44 @@ class SliceReader:
         readings = read_plane(self.raw.data, self.axes, index)[self.views]
         sinogram, beam = self._line_integrals(readings, index)
         dead = ~np.isfinite(sinogram)
+        levels = None
+        if self.raw.exported and self.raw.exported.levels is not None:
+            levels = read_plane(self.raw.exported.levels, self.axes, index)[self.views]
+            dead |= ~np.isfinite(levels)
         if self.options.dead is None:
             dead |= stuck_detectors(readings)
         else:
             dead[:, self._listed_dead(readings.shape[1])] = True
         if dead.all():
             return None
-        if self.options.dead is None:
+        # A round object's deflections have a peak at its edge in every view, as a fault has.
+        has_integrals = self.values != "deflections"
+        if self.options.dead is None and has_integrals:
             dead |= wild_detectors(fill(sinogram, dead))
         sinogram = fill(sinogram, dead)
 
         background, stripes = (np.zeros(size) for size in sinogram.shape)
-        if not self.options.keep_stripes:
+        if has_integrals and not self.options.keep_stripes:
             stripes = find_stripes(sinogram)
             background = find_background(sinogram - stripes)
             sinogram = fill(sinogram - stripes - background[:, None], dead)
-        return Slice(sinogram, dead, beam, stripes, background)
+        return Slice(sinogram, dead, beam, stripes, background, levels)
+
+    def outline(self, found: Slice) -> Slice:
+        """As line integrals, from which the geometry and the scale are estimated."""
+        if self.values != "deflections":
+            return found
+        import torch
+
+        from svct_tools.physics.deflections import integrate
+
+        # Noise would add up to a slope across the detector.
+        level = found.sinogram - found.sinogram.mean(axis=1, keepdims=True)
+        return replace(found, sinogram=integrate(torch.from_numpy(level)).numpy())
 
     def _line_integrals(self, readings: np.ndarray, index: int) -> tuple[np.ndarray, np.ndarray]:
         beam = np.ones(readings.shape[1])
-        if self.values == "integrals":
+        if self.values in ("integrals", "deflections"):
             return readings, beam
         if self.values == "counts":
             flats, darks = self.raw.flats, self.raw.darks

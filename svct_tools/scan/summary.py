@@ -9,6 +9,7 @@ from svct_tools.scan.options import ScanOptions
 from svct_tools.scan.slices import Slice, SliceReader
 from svct_tools.scan.values import ends_are_level
 
+_VALUES = {"integrals": "line integrals", "transmission": "transmission, 1 in air"}
 _MOST_LISTED = 8
 _MOSTLY_NEGATIVE = 2
 """Noise and phase contrast take the minimum below zero, but not to this multiple of the maximum."""
@@ -29,7 +30,7 @@ def note_angles(angles: np.ndarray, notes: Notes, *, given: bool) -> None:
 def note_values(reader: SliceReader, probes: list[Slice], notes: Notes) -> None:
     raw, sinograms = reader.raw, [probe.sinogram for probe in probes]
     if reader.values != "counts":
-        text = "line integrals" if reader.values == "integrals" else "transmission, 1 in air"
+        text = _VALUES.get(reader.values, reader.values)
     elif raw.flats is not None:
         text = "counts, corrected by the flats" + ("" if raw.darks is None else " and darks")
     else:

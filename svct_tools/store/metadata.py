@@ -51,6 +51,9 @@ _REQUIRED: dict[str, Check] = {
 _OPTIONAL: dict[str, Check] = {
     "sigma_y": lambda value: _number(value) and value >= 0,
     "angles": _list_of(_number),
+    "size": _count,
+    "values": lambda value: value in ("integrals", "deflections"),
+    "dead": _list_of(lambda value: type(value) is int, 0),
     "groups": _list_of(_number),
     "window": _list_of(_number, 2),
     "credits": _list_of(_text, 0),

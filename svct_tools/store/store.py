@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     import numpy as np
     import zarr
 
-FORMAT = 1
+FORMAT = 2
+# A reader of format 1 would ignore these, and be wrong. A store without them is written as that.
+SINCE_FORMAT_2 = frozenset({"size", "values"})
 CHECKSUM_BYTES = 4
 
 _CHUNK = re.compile(r"c(\.\d+)+")
@@ -52,11 +54,11 @@ class Store:
         self.path = path
         metadata = json.loads((path / "zarr.json").read_bytes())
         self.attributes: dict[str, Any] = metadata["attributes"]
-        if self.attributes["svct_format"] != FORMAT:
+        if self.attributes["svct_format"] not in range(1, FORMAT + 1):
             raise Refusal(
                 path,
-                f"has format {self.attributes['svct_format']}, and this svct reads format "
-                f"{FORMAT}. Upgrade svct-tools.",
+                f"has format {self.attributes['svct_format']}, and this svct reads up to "
+                f"format {FORMAT}. Upgrade svct-tools.",
             )
         if key := bad_key(metadata):
             raise Refusal(path, f"is damaged: its zarr.json has no valid {key!r}. {_REMEDY}")

@@ -25,6 +25,12 @@ def check_export_path(path: Path) -> None:
         raise SvctError(f"Cannot write {path}: its name must end in {', '.join(SUFFIXES)}.")
 
 
+def levels_path(path: Path) -> Path:
+    """Where the noise levels of exported sinograms go, if they differ between readings."""
+    cut = -len(_suffix(path))
+    return path.with_name(f"{path.name[:cut]}.noise{path.name[cut:]}")
+
+
 def write_images(
     path: Path,
     frames: Iterable["np.ndarray"],

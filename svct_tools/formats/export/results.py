@@ -9,9 +9,9 @@ from svct_tools.store.work_folder import work_folder
 
 
 def is_result(path: Path) -> bool:
-    """Whether this is the work folder, a store, a figure or an exported reconstruction."""
+    """Whether this is the work folder, a store, a figure, or exported samples or noise levels."""
     if path.is_dir():
         return is_store(path) or path.resolve() == work_folder().resolve()
     if path.suffix.lower() == ".png" and found_figure(path):
         return True
-    return (read_metadata(path) or {}).get("kind") == "reconstructions"
+    return (read_metadata(path) or {}).get("kind") in ("reconstructions", "noise")

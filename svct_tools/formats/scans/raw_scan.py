@@ -19,6 +19,20 @@ class LazyArray(Protocol):
 
 
 @dataclass(frozen=True)
+class Exported:
+    """The record of sinograms from `svct export`, with the noise levels from beside them."""
+
+    record: dict[str, Any]
+    pixel_size: float | None
+    levels: LazyArray | None
+
+    @property
+    def is_whole(self) -> bool:
+        """An export of format 1 states only its angles and its noise."""
+        return "center" in self.record
+
+
+@dataclass(frozen=True)
 class RawScan:
     """A 2-D sinogram or a 3-D stack of them, with whatever the file says about it.
 
@@ -41,7 +55,7 @@ class RawScan:
     """Every file or Zarr folder that the values come from."""
     unknown_lists: tuple[str, ...] = ()
     """Arrays that are as long as an axis of `data`, and might be the angles."""
-    export_id: str | None = None
+    exported: Exported | None = None
     """Set if svct wrote the file, whose record then gave the axes, angles and noise."""
     corrections: tuple[str, ...] = ()
     """As for `FileArray`, of the data, the angles, the flats and the darks."""

@@ -12,11 +12,12 @@ from svct_tools.formats.containers.numpy_files import open_npy, open_npz
 from svct_tools.formats.containers.pictures import open_picture
 from svct_tools.formats.containers.tiff import open_tiff
 from svct_tools.formats.containers.zarr_files import is_zarr, open_zarr
-from svct_tools.formats.export.files import read_metadata
+from svct_tools.formats.export.files import levels_path, read_metadata, read_record
 from svct_tools.formats.scans.named_scan import scan_from
-from svct_tools.formats.scans.raw_scan import RawScan
+from svct_tools.formats.scans.raw_scan import Exported, RawScan
 from svct_tools.formats.scans.scan_folder import open_folder
 from svct_tools.formats.scans.text_sinogram import open_text
+from svct_tools.store.metadata import bad_value
 
 
 def open_scan(path: Path, array: str | None = None) -> RawScan:
@@ -34,16 +35,30 @@ def open_scan(path: Path, array: str | None = None) -> RawScan:
 
 def _with_record(raw: RawScan, path: Path) -> RawScan:
     """Sinograms from `svct export` state their geometry and noise. A PNG holds only their looks."""
-    record = None if suffix_of(path) == ".png" else read_metadata(path)
-    if not record or record.get("kind") != "sinograms":
+    found = None if suffix_of(path) == ".png" else read_record(path)
+    if not found or found["metadata"].get("kind") != "sinograms":
         return raw
+    record, pixel_size = found["metadata"], found.get("pixel_size_mm")
+    if key := bad_value(record | {"pixel_size": pixel_size}):
+        raise SvctError(
+            f"The record of {path} has no valid {key!r}. Put it right, or export again."
+        )
+    levels, files, notes = None, raw.files, raw.notes
+    if record.get("noise_id"):
+        beside = levels_path(path)
+        if (read_metadata(beside) or {}).get("id") == record["noise_id"]:
+            levels, files = _contents(beside).arrays[""], (*files, beside)
+        else:
+            notes += (f"Keep {beside.name} beside {path.name}: without it, noise counts as even.",)
     return replace(
         raw,
         axes="svd"[-len(raw.data.shape) :],
-        angles=np.array(record["angles"]),
+        angles=np.array(record["angles"]) if record.get("angles") else None,
         angle_unit="radians",
-        sigma_y=record["sigma_y"] or None,
-        export_id=record["id"],
+        sigma_y=record.get("sigma_y") or None,
+        exported=Exported(record, pixel_size, levels),
+        files=files,
+        notes=notes,
     )
 
 

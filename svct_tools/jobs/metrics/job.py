@@ -15,7 +15,6 @@ from svct_tools.jobs.metrics.features import Features, NoWeights
 from svct_tools.metrics.distances import frechet_distance
 from svct_tools.metrics.extractors import EXTRACTORS
 from svct_tools.metrics.scores import Measured, Record, Score, score_sinogram, summarise
-from svct_tools.physics.projector import Projector
 
 NO_TRUTH = "needs the truth; give --truth"
 
@@ -70,9 +69,8 @@ def _scores(comparison: Comparison, seed: int, hardware: Hardware) -> list[Score
     array, sinograms = comparison.reconstructions, comparison.sinograms
     A = None
     if sinograms and sinograms.sigma_y:
-        A = Projector(sinograms.geometry, hardware.device())
+        A = sinograms.acquisition.operator(hardware.device())
     step = max(1, hardware.batch(array.shape[2]) // array.shape[1])
-    scale = array.attributes.get("scale", 1.0)
     scores = []
     with progress("metrics", len(array)) as advance:
         for first in range(0, len(array), step):
@@ -82,13 +80,13 @@ def _scores(comparison: Comparison, seed: int, hardware: Hardware) -> list[Score
             measured: list[Measured | None] = [None] * len(rows)
             if comparison.truth:
                 truths = list(torch.from_numpy(read_rows(comparison.truth, rows)))
-            if A and sinograms and sinograms.sigma_y:
-                y, noise = sinograms.read(rows)
-                sigmas = [sinograms.sigma_y] * len(rows) if noise is None else torch.tensor(noise)
+            if A and sinograms:
+                taken = sinograms.measurement(rows, A)
+                sigmas = torch.as_tensor(taken.deviation).cpu().expand(taken.y.shape)
                 projections = A(samples.to(A.device)).cpu()
-                measured = list(map(Measured, torch.from_numpy(y), sigmas, projections))
+                measured = list(map(Measured, taken.y.cpu(), sigmas, projections))
             for item in zip(samples, truths, measured, strict=True):
-                scores.append(score_sinogram(*item, scale=scale, seed=seed))
+                scores.append(score_sinogram(*item, scale=comparison.scale, seed=seed))
             advance(len(rows))
     return scores
 
@@ -98,7 +96,7 @@ def _labels(comparison: Comparison, group: int | None) -> Record:
     return {
         "dataset": comparison.dataset,
         "group": group,
-        "views": sinograms and sinograms.array.shape[1],
+        "views": sinograms and sinograms.views,
         "method": comparison.method,
         "path": str(comparison.reconstructions.path),
         "sigma_y": sinograms and sinograms.sigma_y,

@@ -1,5 +1,6 @@
 """Tell the user whether reconstructions fit their sinograms."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,14 +10,15 @@ import torch
 from svct_tools.console import say, warn
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.methods.declaration import Method
-from svct_tools.metrics.fidelity import diverged, nmc, nmc_range, top_value
-from svct_tools.physics.projector import Projector
+from svct_tools.metrics.fidelity import diverged, nmc, nmc_range
+from svct_tools.physics.operator import Operator
 from svct_tools.store.store import Store
 
 # A noise level that was estimated is itself off by some percent, so chance is not the only margin.
 NMC_MARGIN = 1.3
 # Projecting this many pixels times views back takes longer than FBP itself.
 MOST_CHECKED_FBP = 2**28
+CHECKED_PIXELS = 2**18  # at a time
 
 
 @dataclass(frozen=True)
@@ -27,34 +29,29 @@ class Consistency:
     diverged: int
 
 
-class ConsistencyCheck:
-    def __init__(self, sinograms: Sinograms, device: torch.device) -> None:
-        self.sinograms, self.A = sinograms, Projector(sinograms.geometry, device)
-
-    def __call__(self, rows: Sequence[int], images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The NMC of images (rows, samples, N, N), and which of them have diverged."""
-        y, deviation = self.sinograms.read(rows)
-        x, measured = (torch.from_numpy(a).to(self.A.device) for a in (images, y[:, None]))
-        sigma = self.sinograms.sigma_y or 0.0
-        fit = nmc(
-            self.A(x), measured, sigma if deviation is None else x.new_tensor(deviation)[:, None]
-        )
-        scale = self.sinograms.array.attributes.get("scale", 1.0)
-        tops = [[top_value(scale, None, sinogram)] for sinogram in torch.from_numpy(y)]
-        return fit.cpu().numpy(), diverged(x, x.new_tensor(tops)).cpu().numpy()
+def fits_and_losses(
+    sinograms: Sinograms, A: Operator, rows: Sequence[int], images: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The NMC of images (rows, samples, N, N), and which of them have diverged."""
+    measured, x = sinograms.measurement(rows, A), torch.from_numpy(images).to(A.device)
+    deviation = torch.as_tensor(measured.deviation, device=A.device).expand_as(measured.y)
+    fits = nmc(A(x), measured.y[:, None], deviation[:, None])
+    lost = [diverged(own, sinograms.scale, None, y) for own, y in zip(x, measured.y, strict=True)]
+    return fits.cpu().numpy(), torch.stack(lost).cpu().numpy()
 
 
 def report_consistency(
-    store: Store, sinograms: Sinograms, method: Method, device: torch.device
+    store: Store, sinograms: Sinograms, method: Method, A: Operator
 ) -> Consistency:
     _, views, detectors = sinograms.array.shape
-    if not method.fits_data and views * detectors**2 > MOST_CHECKED_FBP:
+    if not method.fits_data and views * sinograms.size**2 > MOST_CHECKED_FBP:
         return Consistency(None, 0)
-    check = ConsistencyCheck(sinograms, device)
-    results = [
-        check(rows, store.read(rows.start, rows.stop)) for rows in map(store.rows, store.chunks)
-    ]
-    fits, lost = (np.concatenate(parts) for parts in zip(*results, strict=True))
+    # Filled in place: small arrays that outlive each chunk would keep its freed memory from reuse.
+    fits, lost = np.empty(store.shape[:2]), np.empty(store.shape[:2], bool)
+    for row in range(0, len(store), step := max(1, CHECKED_PIXELS // math.prod(store.shape[1:]))):
+        rows = range(len(store))[row : row + step]
+        images = store.read(rows.start, rows.stop)
+        fits[rows], lost[rows] = fits_and_losses(sinograms, A, rows, images)
     if lost.any():
         items = np.flatnonzero(lost.any(1))
         listed = ", ".join(map(str, items[:8])) + (", ..." if len(items) > 8 else "")

@@ -12,6 +12,7 @@ from svct_tools.data.priors import PriorFile, choose_prior
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.errors import SvctError
 from svct_tools.jobs.hardware import Hardware
+from svct_tools.methods.registry import METHODS
 from svct_tools.methods.settings import Settings
 from svct_tools.store.fill import Work, fill
 from svct_tools.store.output import Output
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 MOST_SAMPLED_SIZE = 2048
 MOST_ITEM_BYTES = 2**31
+INHERITED = ("findings", "pixel_size", "size", "values")
 
 
 @dataclass
@@ -38,17 +40,30 @@ class Reconstruction:
     settings: Settings
     samples: int
     seed: int
+    backend: str
     _consistency: "Consistency | None" = None
 
     @classmethod
     def of(
-        cls, sinograms: Sinograms, prior: str | None, settings: Settings, samples: int, seed: int
+        cls,
+        sinograms: Sinograms,
+        prior: str | None,
+        settings: Settings,
+        samples: int,
+        seed: int,
+        backend: str,
     ) -> "Reconstruction":
-        _, views, size = sinograms.array.shape
+        views, size = sinograms.views, sinograms.size
+        if backend != "torch" and settings.declared.needs_exact_adjoint:
+            allowed = (name for name, method in METHODS.items() if not method.needs_exact_adjoint)
+            raise SvctError(
+                f"{settings.name} needs an exact adjoint, which {backend} lacks. Leave out "
+                f"--backend, or choose from {', '.join(allowed)}."
+            )
         if not settings.declared.samples:
             if samples > 1:
                 say(f"{settings.name} has one answer for each sinogram, so --samples is 1.")
-            return cls(sinograms, None, settings.resolved(views), 1, 0)
+            return cls(sinograms, None, settings.resolved(views), 1, 0, backend)
         file = choose_prior(prior, sinograms.array)
         settings = settings.resolved(views, file.link.name)
         if settings.declared.needs_closed_form and not file.closed_form:
@@ -60,15 +75,15 @@ class Reconstruction:
             )
         if size > MOST_SAMPLED_SIZE:
             raise SvctError(
-                f"Sampling stops at {MOST_SAMPLED_SIZE:,} detectors, and there are {size:,}. "
-                "Bin them, or use --method fbp."
+                f"Sampling stops at {MOST_SAMPLED_SIZE:,} pixels across, and there are {size:,}. "
+                "Bin the detectors, give a smaller --size, or use --method fbp."
             )
         if 4 * samples * size**2 > MOST_ITEM_BYTES:
             raise SvctError(
                 f"--samples stops at {MOST_ITEM_BYTES // (4 * size**2):,} for images of this size. "
                 "Run again with another --seed for more."
             )
-        return cls(sinograms, file, settings, samples, seed)
+        return cls(sinograms, file, settings, samples, seed, backend)
 
     @property
     def plan(self) -> Plan:
@@ -77,17 +92,13 @@ class Reconstruction:
         links["sinograms"] = source.link
         if self.prior:
             links["prior"] = self.prior.link
-        overridden = self.sinograms.sigma_y != source.attributes.get("sigma_y")
-        options = self.settings.as_recipe() | {
-            "samples": self.samples,
-            "sigma_y": self.sinograms.sigma_y if overridden else None,
-            "seed": self.seed,
-        }
+        options = self.settings.as_recipe() | {"samples": self.samples, **self.sinograms.changes}
+        options |= {"backend": None if self.backend == "torch" else self.backend, "seed": self.seed}
         inputs = {role: links[role].id for role in ("sinograms", "prior") if role in links}
         return Plan(
             f"{short_name(source)}-{self.settings.name}",
             "reconstructions",
-            (len(source), self.samples, source.shape[2], source.shape[2]),
+            (len(source), self.samples, self.sinograms.size, self.sinograms.size),
             Recipe("reconstruct", options, inputs),
             links,
             source.history,
@@ -101,15 +112,15 @@ class Reconstruction:
         from svct_tools.jobs.reconstruct.consistency import report_consistency
 
         if self._consistency is None:
-            self._consistency = report_consistency(
-                Store(path), self.sinograms, self.settings.declared, hardware.device()
-            )
+            A = self.sinograms.acquisition.operator(hardware.device(), self.backend)
+            method = self.settings.declared
+            self._consistency = report_consistency(Store(path), self.sinograms, method, A)
         return self._consistency
 
     def _start(self, hardware: Hardware) -> Work:
         from svct_tools.jobs.reconstruct.engine import Reconstructor
 
-        engine = Reconstructor(self.sinograms, self.prior, hardware)
+        engine = Reconstructor(self.sinograms, self.prior, hardware, self.backend)
 
         def compute(rows: Sequence[int], advance: Advance) -> "np.ndarray":
             return engine.draw(
@@ -122,13 +133,13 @@ class Reconstruction:
             del engine.A  # The check builds its own projector, and two may not fit.
             self.consistency(store.path, hardware)
 
-        inherited = self.sinograms.array.attributes
+        inherited = self.sinograms.array.attributes | self.sinograms.changes
         attributes = {
             "method": self.settings.name,
             "prior": self.prior and self.prior.name,
             "sigma_y": self.sinograms.sigma_y,
             "scale": engine.scale,
-        } | {name: inherited[name] for name in ("findings", "pixel_size") if name in inherited}
+        } | {name: inherited[name] for name in INHERITED if name in inherited}
         return Work(compute, max(1, engine.batch_size // self.samples), attributes, finish)
 
 

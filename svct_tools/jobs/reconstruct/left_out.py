@@ -1,5 +1,6 @@
 """Check reconstructions of a measured scan against the views that they were not given."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,7 @@ import torch
 from svct_tools.console import say
 from svct_tools.errors import SvctError
 from svct_tools.metrics.prediction import inside_interval
-from svct_tools.physics.geometry import Geometry
-from svct_tools.physics.projector import Projector
+from svct_tools.physics.acquisition import Acquisition
 from svct_tools.scan.prepare import Scan
 from svct_tools.store.store import Store
 
@@ -34,16 +34,18 @@ def left_out_views(whole: Scan, used: Scan) -> np.ndarray:
     return left[:: -(-len(left) // MOST_VIEWS)]
 
 
-def check_left_out(store: Store, whole: Scan, used: Scan) -> dict[str, Any]:
+def check_left_out(
+    store: Store, acquisition: Acquisition, whole: Scan, used: Scan
+) -> dict[str, Any]:
     """The error of the mean's predictions and, from several samples, their interval's coverage."""
     left = left_out_views(whole, used)
-    A = Projector(Geometry.of(whole.detectors, whole.angles[left], center=used.center))
-    pixel = store.attributes.get("pixel_size") or 1
+    geometry = replace(acquisition.geometry, angles=tuple(whole.angles[left].tolist()))
+    A = replace(acquisition, geometry=geometry).operator()
     # Rows: all live readings, and those in the shadow. Columns: count, squared error, hits.
     totals = np.zeros((2, 3))
     for row in range(len(store)):
         measured, noise = (part[left] for part in whole.read(row))
-        predicted = pixel * A(torch.from_numpy(store.read(row, row + 1)[0])).numpy()
+        predicted = used.unit_length * A(torch.from_numpy(store.read(row, row + 1)[0])).numpy()
         live = np.isfinite(noise)
         predicted, measured, noise = predicted[:, live], measured[live], noise[live]
         hits = inside_interval(predicted, measured, noise) if len(predicted) > 1 else 0 * noise

@@ -1,88 +1,19 @@
 """Read the items that a picture needs, and hand them to its figure."""
 
-import math
 from collections.abc import Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from svct_tools.console import say, warn
-from svct_tools.data.arrays import Array, follow, open_array, read_rows, short_name
-from svct_tools.data.comparison import Given
+from svct_tools.data.arrays import Array, short_name
+from svct_tools.data.comparison import Comparison
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.errors import SvctError
 from svct_tools.methods.registry import METHODS
 
 if TYPE_CHECKING:
-    import numpy as np
     from matplotlib.figure import Figure
 
-
-class Case(NamedTuple):
-    """Reconstructions, with whatever can be found of what they came from."""
-
-    samples: Array
-    truth: Array | None
-    sinograms: Sinograms | None
-
-    @classmethod
-    def of(cls, path: Path, given: Given) -> "Case":
-        samples = open_array(path, "reconstructions")
-        measured = _source(samples, "sinograms", given.sinograms, "--sinograms")
-        owner = samples if given.truth or "images" in samples.links else measured or samples
-        truth = _source(owner, "images", given.truth, "--truth")
-        # No picture of a case needs the noise, so none should fail for want of it.
-        return cls(samples, truth, Sinograms.of(measured, 0.0, given.angles) if measured else None)
-
-    @property
-    def views(self) -> int:
-        return self.sinograms.array.shape[1] if self.sinograms else 0
-
-    @property
-    def method(self) -> str:
-        return str(self.samples.attributes.get("method") or short_name(self.samples))
-
-    @property
-    def is_direct_inverse(self) -> bool:
-        return self.method in METHODS and not METHODS[self.method].fits_data
-
-    @property
-    def arrays(self) -> list[Array]:
-        sinograms = self.sinograms.array if self.sinograms else None
-        return [array for array in (self.samples, self.truth, sinograms) if array]
-
-    def read(self, item: int) -> tuple["np.ndarray", "np.ndarray", "np.ndarray | None"]:
-        """An item's samples, which of them `svct metrics` counts as diverged, and its truth."""
-        import torch
-
-        from svct_tools.metrics.fidelity import diverged, top_value
-
-        samples = self.samples.read(item, item + 1)[0]
-        truth = read_rows(self.truth, [item])[0] if self.truth else None
-        scale = self.samples.attributes.get("scale", 1.0)
-        sinogram = self.sinograms.read([item])[0] if self.sinograms else None
-        if truth is None and sinogram is None:
-            # Nothing states the units, so the samples are judged against the smallest of them.
-            scale = max(scale, min(filter(math.isfinite, abs(samples).max((1, 2))), default=0))
-        known = (None if data is None else torch.from_numpy(data) for data in (truth, sinogram))
-        return samples, diverged(torch.from_numpy(samples), top_value(scale, *known)).numpy(), truth
-
-
-def _source(samples: Array, kind: str, named: Path | None, option: str) -> Array | None:
-    if named is None:
-        try:
-            return follow(samples, kind, option) if kind in samples.links else None
-        except SvctError as error:
-            warn(str(error))
-            return None
-    source = open_array(named, kind)
-    count, _, height, width = samples.shape
-    rows = height if kind == "images" else source.shape[1]
-    if source.shape != (count, rows, width) or (kind == "sinograms" and height != width):
-        raise SvctError(
-            f"{samples.path} is (N, samples, H, W) = {samples.shape}, but {named} is "
-            f"{source.shape}. Check {option}."
-        )
-    return source
+    from svct_tools.report.figure_parts import Units
 
 
 def draw_grid(array: Array, items: Sequence[int], angles: str | None) -> "Figure":
@@ -96,44 +27,51 @@ def draw_grid(array: Array, items: Sequence[int], angles: str | None) -> "Figure
         return images_figure(title, values)
     if array.kind == "noise":
         raise SvctError(f"{array.path} holds noise levels. Give the sinograms beside it.")
-    geometry = Sinograms.of(array, 0.0, angles).geometry
-    pixel_size, noise = (
-        array.attributes.get("pixel_size"),
-        _source(array, "noise", None, "the file"),
-    )
+    sinograms = Sinograms.of(array, None, angles)
+    acquisition, pixel_size = sinograms.acquisition, sinograms.stated("pixel_size")
+    try:
+        noise = sinograms.noise
+    except SvctError as error:
+        noise = None
+        warn(str(error))
     for item, sinogram in values.items():
-        sinogram *= pixel_size or 1  # The store holds line integrals over the pixel size.
+        sinogram *= acquisition.unit_length(pixel_size)
         if noise:
             sinogram[np.isinf(noise.read(item, item + 1)[0])] = np.nan
-    title += f", {geometry.views:,} views"
-    return sinograms_figure(title, values, geometry.angles, geometry.center, pixel_size)
+    return sinograms_figure(f"{title}, {sinograms.views:,} views", values, acquisition, pixel_size)
 
 
-def draw_reconstructions(cases: Sequence[Case], items: Sequence[Sequence[int]]) -> "Figure":
+def _units(case: Comparison) -> "Units":
+    from svct_tools.report.figure_parts import Units
+
+    attributes = case.reconstructions.attributes
+    pixel_size = attributes.get("pixel_size")
+    return Units(pixel_size, per_mm=bool(pixel_size) and "values" not in attributes)
+
+
+def draw_reconstructions(cases: Sequence[Comparison], items: Sequence[Sequence[int]]) -> "Figure":
     import torch
 
-    from svct_tools.physics.fbp import fbp
     from svct_tools.report.figure_reconstructions import Row, reconstructions_figure
 
     rows = []
     for case, chosen in zip(cases, items, strict=True):
         for item in chosen:
-            samples, diverged, truth = case.read(item)
+            samples, diverged, truth = case.item(item)
             baseline = None
-            if case.sinograms and not case.is_direct_inverse:
-                y = torch.from_numpy(case.sinograms.read([item])[0][0])
-                baseline = fbp(case.sinograms.geometry, y).numpy()
+            if case.sinograms and (case.method not in METHODS or METHODS[case.method].fits_data):
+                y = torch.from_numpy(case.sinograms.read([item])[0])
+                baseline = case.sinograms.acquisition.operator().inverse(y).numpy()
             label = (
                 f"{case.method[:16]}\n"
                 + (f"{case.views} views, " if case.views else "")
                 + f"#{item}"
             )
-            pixel_size = case.samples.attributes.get("pixel_size")
-            rows.append(Row.of(label, samples, diverged, truth, baseline, pixel_size))
+            rows.append(Row.of(label, samples, diverged, truth, baseline, _units(case)))
     return reconstructions_figure(rows)
 
 
-def draw_pixel(cases: Sequence[Case], item: int, pixel: tuple[int, int] | None) -> "Figure":
+def draw_pixel(cases: Sequence[Comparison], item: int, pixel: tuple[int, int] | None) -> "Figure":
     from svct_tools.report.figure_pixel import (
         Histogram,
         contrasting_pair,
@@ -144,12 +82,13 @@ def draw_pixel(cases: Sequence[Case], item: int, pixel: tuple[int, int] | None) 
     histograms: list[Histogram] = []
     true_value = None
     for case in cases:
-        samples, diverged, truth = case.read(item)
+        samples, diverged, truth = case.item(item)
         sound = samples[~diverged]
         if len(sound) < 2:
             raise SvctError(
-                f"{diverged.sum()} of {len(samples)} samples of item {item} in {case.samples.path} "
-                "diverged. Choose another with --items, or leave out --pixel to see them."
+                f"{diverged.sum()} of {len(samples)} samples of item {item} in "
+                f"{case.reconstructions.path} diverged. Choose another with --items, or leave out "
+                "--pixel to see them."
             )
         if pixel is None:
             pixel = widest_pixel(sound)
@@ -163,5 +102,4 @@ def draw_pixel(cases: Sequence[Case], item: int, pixel: tuple[int, int] | None) 
         histograms.append(Histogram(", ".join(words), values, int(diverged.sum())))
         true_value = true_value if truth is None else float(truth[pixel])
     assert pixel is not None
-    pixel_size = cases[0].samples.attributes.get("pixel_size")
-    return pixel_figure(pair, pixel, histograms, true_value, pixel_size)
+    return pixel_figure(pair, pixel, histograms, true_value, _units(cases[0]))

@@ -13,7 +13,7 @@ from svct_tools.errors import SvctError
 from svct_tools.formats.export.figures import found_figure
 from svct_tools.formats.export.files import read_metadata
 from svct_tools.jobs.hardware import Hardware
-from svct_tools.jobs.show.arrays import Case, draw_grid, draw_pixel, draw_reconstructions
+from svct_tools.jobs.show.arrays import draw_grid, draw_pixel, draw_reconstructions
 from svct_tools.report.figure_file import SUFFIXES, write_figure
 from svct_tools.scan.options import ScanOptions, Selection
 from svct_tools.store.links import Link
@@ -43,8 +43,9 @@ def show(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
     """One picture: of images, of sinograms, or of any number of reconstructions."""
     kinds = {_kind(path, choices) for path in paths}
     if kinds == {"reconstructions"}:
-        cases = [Case.of(path, choices.given) for path in paths]
-        items = [_items(choices, "reconstructions", len(c.samples), len(cases)) for c in cases]
+        cases = [Comparison.of(path, choices.given, lenient=True) for path in paths]
+        counts = [len(case.reconstructions) for case in cases]
+        items = [_items(choices, "reconstructions", count, len(cases)) for count in counts]
         draw = partial(draw_reconstructions, cases, items)
         groups = [case.arrays for case in cases]
         return _show_arrays("", {"items": items}, groups, choices, draw, output)
@@ -66,12 +67,15 @@ def show_pixel(
     paths: Sequence[Path], pixel: tuple[int, int] | None, choices: Choices, output: Output
 ) -> Path:
     """With no `pixel`, it is the one that varies most at the fewest views."""
-    cases = sorted((Case.of(path, choices.given) for path in paths), key=lambda case: case.views)
-    count, _, *size = cases[0].samples.shape
+    cases = [Comparison.of(path, choices.given, lenient=True) for path in paths]
+    cases.sort(key=lambda case: case.views)
+    count, _, *size = cases[0].reconstructions.shape
     for case in cases:
-        if case.samples.shape[1] < 2:
-            raise SvctError(f"{case.samples.path} has one sample. Reconstruct with more --samples.")
-    shapes = {(len(case.samples), *case.samples.shape[2:]) for case in cases}
+        if case.reconstructions.shape[1] < 2:
+            raise SvctError(
+                f"{case.reconstructions.path} has one sample. Reconstruct with more --samples."
+            )
+    shapes = {(len(case.reconstructions), *case.reconstructions.shape[2:]) for case in cases}
     if len(shapes) > 1 or len({case.truth.id for case in cases if case.truth}) > 1:
         raise SvctError("--pixel needs reconstructions of the same images, and these are not.")
     if pixel and not all(0 <= at < side for at, side in zip(pixel, size, strict=True)):
@@ -87,7 +91,7 @@ def show_pixel(
 def show_calibration(paths: Sequence[Path], choices: Choices, seed: int, output: Output) -> Path:
     if choices.items is not None:
         raise SvctError("--calibration uses every item. Leave out --items.")
-    comparisons = [Comparison.of(path, choices.given) for path in paths]
+    comparisons = [Comparison.to_score(path, choices.given) for path in paths]
     for path, comparison in zip(paths, comparisons, strict=True):
         if comparison.truth is None:
             raise SvctError(f"Calibration needs the true images of {path}. Give --truth.")
@@ -107,8 +111,7 @@ def show_calibration(paths: Sequence[Path], choices: Choices, seed: int, output:
                 )
         return calibration_figure(records)
 
-    cases = [Case(c.reconstructions, c.truth, c.sinograms) for c in comparisons]
-    options, groups = {"calibration": True, "seed": seed}, [case.arrays for case in cases]
+    options, groups = {"calibration": True, "seed": seed}, [case.arrays for case in comparisons]
     return _show_arrays("-calibration", options, groups, choices, draw, output)
 
 
@@ -185,7 +188,7 @@ def _items(choices: Choices, kind: str, count: int, sharing: int = 1) -> list[in
 def _show_scan(path: Path, choices: Choices, output: Output) -> Path:
     import numpy as np
 
-    from svct_tools.jobs.reconstruct.prepare import read_scan
+    from svct_tools.jobs.reconstruct.scans import read_scan
 
     angles = choices.given.angles
     try:
@@ -205,7 +208,7 @@ def _show_scan(path: Path, choices: Choices, output: Output) -> Path:
         read = {item: scan.read(item) for item in items}
         live = {item: np.where(np.isinf(noise), np.nan, y) for item, (y, noise) in read.items()}
         title = f"{path.name}: {len(scan.angles):,} views, corrected as for reconstruction"
-        return sinograms_figure(title, live, scan.angles.tolist(), scan.center, None)
+        return sinograms_figure(title, live, scan.acquisition, None)
 
     options = {"items": items, "array": choices.array, "axes": choices.axes}
     recipe = Recipe("show", options | {"angles": _angles(angles)}, scan.sources)

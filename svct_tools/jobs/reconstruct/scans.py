@@ -24,7 +24,7 @@ def read_scan(path: Path, array: str | None, options: ScanOptions) -> Scan:
     raw = open_scan(path, array)
     if options.axes and sorted(options.axes) == sorted("vds"[: len(raw.data.shape)]):
         check_size(raw.name, raw.data.shape, options.axes)
-    scan = prepare(raw, replace(options, sigma_y=options.sigma_y or raw.sigma_y))
+    scan = prepare(raw, options)
     check_size(raw.name, (scan.count, len(scan.angles), scan.detectors), "svd")
     scan.warnings[:0] = raw.notes
     if raw.unknown_lists and options.angles is None:
@@ -35,21 +35,19 @@ def read_scan(path: Path, array: str | None, options: ScanOptions) -> Scan:
     return scan
 
 
-def store_scan(
-    scan: Scan, path: Path, array: str | None, options: ScanOptions, pixel_size: float | None
-) -> Store:
-    """Report what was found, and store the line integrals under $SVCT_WORK.
+def store_scan(scan: Scan, path: Path, array: str | None, options: ScanOptions) -> Store:
+    """Report what was found, and store the readings under $SVCT_WORK.
 
-    They are divided by `pixel_size`, so that lengths stay in pixels and images come out per mm.
+    Their lengths are in pixels, so that with a pixel size the images come out per mm.
     """
     for finding in scan.findings:
         say(finding.line)
     for warning in scan.warnings:
         warn(warning)
-    pixel = pixel_size or 1.0
+    pixel = scan.unit_length
     read = lru_cache(maxsize=1)(scan.read)
     given = {name: _plain(value) for name, value in asdict(options).items() if value is not False}
-    given |= {"array": array, "pixel_size": pixel_size}
+    given |= {"array": array}
     sources = scan.sources
     shape = (scan.count, len(scan.angles), scan.detectors)
 
@@ -65,18 +63,11 @@ def store_scan(
         assert made is not None
         return Store(made)
 
-    noise = store("noise", 1, {}, {})
+    links = {"noise": store("noise", 1, {}, {}).link} if scan.has_levels else {}
     findings = {f.name: {"value": f.value, "given": f.given, "line": f.line} for f in scan.findings}
-    attributes = {
-        "angles": scan.angles.tolist(),
-        "sigma_y": scan.sigma_y / pixel,
-        "smooth_share": scan.smooth_share,
-        "center": scan.center,
-        "scale": scan.scale / pixel,
-        "pixel_size": pixel_size,
-        "findings": findings,
-    }
-    return store("sinograms", 0, {"noise": noise.link}, attributes)
+    attributes = replace(scan.acquisition, sigma_y=scan.sigma_y / pixel).as_attributes()
+    attributes |= {"scale": scan.scale / pixel, "pixel_size": scan.pixel_size, "findings": findings}
+    return store("sinograms", 0, links, attributes)
 
 
 def _plain(value: object) -> object:

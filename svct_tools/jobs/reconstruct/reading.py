@@ -1,0 +1,69 @@
+"""The input of `svct reconstruct`: a store as it is, or a user's file made into one."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from svct_tools.data.arrays import open_array
+from svct_tools.data.sinograms import Sinograms
+from svct_tools.errors import SvctError
+from svct_tools.scan.options import ScanOptions
+from svct_tools.store.store import is_store
+
+if TYPE_CHECKING:
+    from svct_tools.scan.prepare import Scan
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The user's options. Only `size` and `scan.sigma_y` apply to a store too."""
+
+    scan: ScanOptions = field(default_factory=ScanOptions)
+    array: str | None = None
+    size: int | None = None
+    check: bool = False
+
+
+class Input(NamedTuple):
+    """For a file, also its scan and, with --check, the scan with all its views."""
+
+    sinograms: Sinograms
+    scan: "Scan | None" = None
+    whole: "Scan | None" = None
+
+
+def read_input(path: Path, reading: Reading) -> Input:
+    return Input(_read_store(path, reading)) if is_store(path) else _read_file(path, reading)
+
+
+def _read_store(path: Path, reading: Reading) -> Sinograms:
+    sinograms = Sinograms.of(open_array(path, "sinograms"), reading.scan.sigma_y, size=reading.size)
+    scan = replace(reading.scan, sigma_y=None, angles=None)
+    if scan.values == sinograms.stated("values"):
+        scan = replace(scan, values=None)
+    if reading.scan.angles is not None or replace(reading, scan=scan, size=None) != Reading():
+        raise SvctError(
+            f"{path} is a store, and knows its own geometry. Leave out --angles, --center and the "
+            "other options for reading a file."
+        )
+    return sinograms
+
+
+def _read_file(path: Path, reading: Reading) -> Input:
+    from svct_tools.jobs.reconstruct.scans import read_scan, store_scan
+
+    noiseless = reading.scan.sigma_y == 0
+    options = replace(reading.scan, sigma_y=None) if noiseless else reading.scan
+    whole = None
+    if reading.check:
+        from svct_tools.jobs.reconstruct.left_out import left_out_views, views_to_keep
+
+        whole = read_scan(path, reading.array, replace(options, views=None))
+        options = replace(options, views=options.views or views_to_keep(whole))
+    used = read_scan(path, reading.array, options)
+    if noiseless:
+        used.findings[:] = [finding for finding in used.findings if finding.name != "sigma_y"]
+    if whole is not None:
+        left_out_views(whole, used)
+    store = store_scan(used, path, reading.array, options)
+    return Input(Sinograms.of(store, 0.0 if noiseless else None, size=reading.size), used, whole)
