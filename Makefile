@@ -10,9 +10,12 @@
 include make/development.mk make/settings.mk make/steps.mk make/priors.mk
 
 # 1. Draw the truths from the prior. The paper's Eq. 6 holds only if truths and reconstructions
-#    come from one sampler, so each sampler has its own.
-$(TRUTHS): prior@$$(set)
+#    come from one sampler, so each sampler has its own. TEST=folder gives real images instead.
+$(DRAWN_TRUTHS): prior@$$(set)
 	$(SVCT) prior-sample $(input) -n $(N) --sampler $(sampler) $(STEPS) $(call shard,truths) $(keep)
+
+$(TEST_TRUTHS): folder
+	$(SVCT) import "$$TEST" $(IMPORT) $(keep)
 
 # 2. Measure them from each number of views, with the noise of Eq. 8.
 $(SINOGRAMS): truth@$$(set)@$$(sampler)
@@ -29,8 +32,8 @@ $(WEIGHTS): trial@$$(set)@$$(its-sampler)@$$(views)
 	$(SVCT) tune $(input) --method $(method) $(its-options) -n $(TUNE_N) $(TUNE) $(keep)
 
 # 4. Reconstruct every sinogram by every method.
-$(CELLS): sinograms@$$(set)@$$(its-sampler)@$$(views) $$(call to-tune,$$@)
-	$(SVCT) reconstruct $(input) --method $(method) $(its-options) $(its-weight) \
+$(CELLS): sinograms@$$(set)@$$(its-sampler)@$$(views) $$(call to-tune,$$@) | prior@$$(set)
+	$(SVCT) reconstruct $(input) --method $(method) $(its-options) $(its-prior) $(its-weight) \
 	  --samples $(SAMPLES) $(call shard,cells) $(keep)
 
 # 5. Score them. A true posterior fits the data to the noise, and is distributed like the truths.

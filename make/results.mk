@@ -1,4 +1,4 @@
-# make results remakes what is published in docs/results.
+# make results remakes what is published in docs/results. It needs the public test data.
 
 PUBLISHED = docs/results
 BOTH      = DATASETS="ct jet"
@@ -10,6 +10,7 @@ publish = $(SVCT) table $2 --format csv | sed 's|,/[^,]*/|,|' > $(PUBLISHED)/$1.
 scores  = $(foreach run,$1,"$$SVCT_WORK/steps/$(run)"/scores@*)
 
 results: folder
+	$(if $(SVCT_TEST_DATA),,$(error Set SVCT_TEST_DATA))
 	$(MAKE) table2 RUN=results $(BOTH) N=128
 	$(call publish,table2,$(call scores,results))
 	$(MAKE) table2 RUN=spread $(SPREAD)
@@ -19,6 +20,9 @@ results: folder
 	$(foreach rule,$(RULES),$(MAKE) table2 RUN=$(rule) $(BOTH) N=16 FEATURES=none \
 	  METHODS="$(RULED)" SET=rule=$(rule) VIEWS="$(RULE_VIEWS)" &&) true
 	$(call publish,rules,$(call scores,$(RULES)))
+	$(MAKE) table2 RUN=patients TEST="$$SVCT_TEST_DATA/ct128/test" METHODS="tv moments" \
+	  VIEWS="6 18 90" SAMPLES=4 FEATURES=none
+	$(call publish,patients,$(call scores,patients))
 	$(VENV)/bin/python examples/plot_table2.py $(PUBLISHED)/views.png \
 	  $(PUBLISHED)/table2.csv $(PUBLISHED)/spread.csv
 

@@ -14,7 +14,7 @@ SETS      = $(DATASETS) $(OWN)
 
 # Clusters set $WORK and $DATA for their own ends, so these are taken from the command line alone.
 WORK := $(or $(value SVCT_WORK),svct-work)
-$(foreach name,$(FOLDERS) PRIOR SAMPLER SET,$(eval $(name) =))
+$(foreach name,$(FOLDERS) PRIOR TEST SAMPLER SET,$(eval $(name) =))
 
 ifeq ($(PROFILE),smoke)
   N ?= 2
@@ -48,7 +48,7 @@ TUNE_N   ?= 16
 
 # Users' paths reach the shell through the environment, so that any character is safe in them.
 export SVCT_WORK := $(WORK)
-export $(FOLDERS) PRIOR
+export $(FOLDERS) PRIOR TEST
 
 ifdef SHARD
   ifneq ($(words $(MAKECMDGOALS) $(filter-out truths cells,$(MAKECMDGOALS))),1)

@@ -33,6 +33,8 @@ own     = $(patsubst own-%,%,$(filter own-%,$(set)))
 SAMPLERS     = $(sort $(foreach name,$(METHODS),$(call sampler-of,$(name))))
 PRIORS       = $(call cross,prior,$(SETS))
 TRUTHS       = $(call cross,truth,$(call cross,$(SETS),$(SAMPLERS)))
+TEST_TRUTHS  = $(if $(TEST),$(TRUTHS))
+DRAWN_TRUTHS = $(if $(TEST),,$(TRUTHS))
 SINOGRAMS    = $(call cross,$(TRUTHS:truth@%=sinograms@%),$(VIEWS))
 TRIAL_TRUTHS = $(TRUTHS:%=trial-%)
 TRIALS       = $(SINOGRAMS:sinograms@%=trial@%)
@@ -53,7 +55,9 @@ its-sampler = $(call sampler-of,$(method))
 its-options = $(STEPS) $(addprefix --sampler ,$(SAMPLER)) \
                 $(addprefix --set ,$(filter $(addsuffix =%,$($(method).option)),$(SET)))
 its-weight  = $(if $(word 2,$^),--weight $(call made,$(word 2,$^)))
-its-name    = $(addprefix --dataset ,$(filter LIDC LDCT JET,$(own)))
+its-prior   = $(if $(TEST),--prior $(call made,prior@$(set)))
+its-name    = $(if $(TEST),--dataset "$(or $(own),$(set)) on test images",\
+                $(addprefix --dataset ,$(filter LIDC LDCT JET,$(own))))
 
 # Only the stage that was asked for is sharded: a shard prints no path for the steps after it.
 shard = $(if $(SHARD),$(if $(filter $1,$(MAKECMDGOALS)),--shard $(SHARD)))

@@ -7,13 +7,13 @@ make table2 METHODS="projection moments"
 
 from torch import Tensor
 
-from svct_tools import Denoiser, Measurement, Prior
+from svct_tools import Denoiser, Measurement, Method, Option, Prior, Tuning
 
 ITERATIONS = 8
 
 
-def projection(prior: Prior, measurement: Measurement, weight: float = 1.0) -> Denoiser:
-    """Denoise, then move towards the sinogram by steepest descent. `weight` is --weight."""
+def projection(prior: Prior, measurement: Measurement, weight: float) -> Denoiser:
+    """Denoise, then move towards the sinogram by steepest descent."""
     A = measurement.A
 
     def guided(x: Tensor, sigma: float) -> Tensor:
@@ -28,3 +28,11 @@ def projection(prior: Prior, measurement: Measurement, weight: float = 1.0) -> D
         return estimate
 
     return guided
+
+
+METHOD = Method(
+    projection,
+    "steepest descent towards the sinogram",
+    options={"weight": Option(float, "How far to move.", default=1.0, least=1e-6)},
+    tuning=Tuning("weight"),
+)

@@ -108,3 +108,15 @@ class Settings:
             + (f", which is for --method {' or '.join(owners)}. " if owners else ". ")
             + (f"Its options are {', '.join(options)}." if options else "It has no options.")
         )
+
+
+def options_in_recipe(recipe: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """All that a reconstruction's recipe states or implies, with the tuned option apart."""
+    stated = {name: value for name, value in recipe.items() if name not in ("method", "set")}
+    stated |= recipe.get("set", {})
+    method = METHODS.get(recipe.get("method", ""))
+    declared = method.options if method else {}
+    implied = {k: v for name in stated.keys() & declared for k, v in declared[name].implies.items()}
+    tunable = method.tuning.option if method and method.tuning else "weight"
+    tuned = {tunable: stated.pop(tunable)} if tunable in stated else {}
+    return implied | stated, tuned

@@ -33,7 +33,8 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "dataset": (str, _NULL),
     "verdict": (str, _NULL),
     "verdict_scale": (str, _NULL),
-    "unavailable": (dict, _NULL),
+    "acquisition": (str, _NULL),
+    **dict.fromkeys(("options", "tuned", "unavailable"), (dict, _NULL)),
     **dict.fromkeys(("views", "samples", "diverged", "group"), (int, _NULL)),
     **{key + end: (*_NUMBER, _NULL) for key in HEADINGS for end in ("", "_se", "_reference")},
 }

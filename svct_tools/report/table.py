@@ -9,8 +9,9 @@ from itertools import groupby
 
 from rich.cells import cell_len, chop_cells
 
+from svct_tools.report.cells import all_options, place
 from svct_tools.report.records import HEADINGS, Record, printable
-from svct_tools.report.table_layout import Block, Column, distinct, lay_out
+from svct_tools.report.table_layout import Block, Column, lay_out
 
 COLUMN_GAP = "  "
 GROUP_GAP = " | "
@@ -20,6 +21,7 @@ LATEX_ESCAPES = str.maketrans(
     | {c: f"{{{c}}}" for c in "[]"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"}
+    | {"°": r"\textdegree{}"}
 )
 
 
@@ -42,7 +44,7 @@ def markdown_table(records: Sequence[Record]) -> str:
 
     parts = []
     for block in lay_out(records):
-        columns = [["p", "--:", *block.views]] + [
+        columns = [["p", "--:", *map(escape, block.views)]] + [
             [escape(f"{column.method} {column.heading}"), "--:", *map(escape, column.cells)]
             for column in block.columns
         ]
@@ -91,16 +93,21 @@ def csv_table(records: Sequence[Record]) -> str:
         text = printable(value)
         return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text  # not a formula
 
-    rows = distinct(records)
+    rows = [cell.record for cell in place(records)]
     # Scripts may count columns, so figures that need several samples follow the usual ones.
     always = ["dataset", "views", "method", "n", *(k for k in HEADINGS if k not in AFTER_THE_REST)]
     others = (k for row in rows for k, v in row.items() if not isinstance(v, list | dict | None))
-    keys = list(dict.fromkeys([*always, *others]))
+    keys = list(dict.fromkeys([*always, *others, "options"]))
+    rows = [row | {"options": _as_words(all_options(row))} for row in rows]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(field, keys))
     writer.writerows([field(row.get(key)) for key in keys] for row in rows)
     return text.getvalue()
+
+
+def _as_words(options: dict[str, object]) -> str:
+    return " ".join(f"{key}={value}" for key, value in options.items())
 
 
 def _by_method(columns: list[Column]) -> list[list[Column]]:

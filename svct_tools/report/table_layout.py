@@ -6,9 +6,10 @@ group of columns for each method.
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
-from svct_tools.errors import SvctError
+from svct_tools.report.cells import Cell, place
 from svct_tools.report.records import (
     HEADINGS,
     PAIRING_CAVEAT,
@@ -38,38 +39,17 @@ class Block(NamedTuple):
     notes: list[str]
 
 
-def distinct(records: Sequence[Record]) -> list[Record]:
-    """One record for each data set, view count and method, in the table's order."""
-    blocks: dict[str, dict[tuple[int | None, str], Record]] = defaultdict(dict)
-    for record in records:
-        name, views, method = _block_name(record), record.get("views"), record["method"]
-        if blocks[name].setdefault((views, method), record) != record:
-            raise SvctError(
-                f"Two different results for {method!r} on {name!r} at {views} views. "
-                "Leave one out, or rename it with `svct metrics --method` or `--dataset`."
-            )
+def lay_out(records: Sequence[Record]) -> list[Block]:
+    methods = list(dict.fromkeys(record["method"] for record in records))
     return [
-        record
-        for block in blocks.values()
-        for record in sorted(block.values(), key=lambda record: -(record.get("views") or 0))
+        _block(name, list(cells), methods)
+        for name, cells in groupby(place(records), lambda cell: cell.block)
     ]
 
 
-def lay_out(records: Sequence[Record]) -> list[Block]:
-    methods = list(dict.fromkeys(record["method"] for record in records))
-    blocks: dict[str, list[Record]] = defaultdict(list)
-    for record in distinct(records):
-        blocks[_block_name(record)].append(record)
-    return [_block(name, members, methods) for name, members in blocks.items()]
-
-
-def _block_name(record: Record) -> str:
-    name = record.get("dataset") or "unnamed"
-    return name if record.get("group") is None else f"{name}, group {record['group']}"
-
-
-def _block(name: str, records: list[Record], methods: list[str]) -> Block:
-    views = list(dict.fromkeys(record.get("views") for record in records))
+def _block(name: str, placed: list[Cell], methods: list[str]) -> Block:
+    records = [cell.record for cell in placed]
+    rows = list(dict.fromkeys(cell.row for cell in placed))
     n = Counter(record["n"] for record in records).most_common(1)[0][0]
     shown = [key for key in COLUMN_HEADINGS if any(r.get(key) is not None for r in records)]
     shown = shown or ["psnr"]  # so that a block of failures still has its rows
@@ -92,19 +72,23 @@ def _block(name: str, records: list[Record], methods: list[str]) -> Block:
         return " ".join([text, *map(mark, notes)])
 
     columns = []
-    for method in methods:
-        own = {record.get("views"): record for record in records if record["method"] == method}
+    by_method = sorted(placed, key=lambda cell: methods.index(cell.record["method"]))
+    for method in dict.fromkeys(cell.column for cell in by_method):
+        own = {cell.row: cell.record for cell in placed if cell.column == method}
         keys = [
             k for k in shown if any(r.get(k) is not None or _reason(r, k) for r in own.values())
         ]
         for index, key in enumerate(keys or shown[: len(own)][:1]):
-            cells = [cell(own.get(p), key, index == 0) for p in views]
+            cells = [cell(own.get(row), key, index == 0) for row in rows]
             columns.append(Column(printable(method), COLUMN_HEADINGS[key], cells))
 
     notes = [f"{label} {note}" for note, label in footnotes.items()]
     notes += _dropped_notes(records, shown) + _reference_notes([r for r in records if r["n"] == n])
-    title = f"{printable(name)} (n = {n}, ± one standard error)"
-    return Block(title, ["?" if p is None else str(p) for p in views], columns, notes)
+    # An acquisition that all rows share is said once.
+    shared = rows[0][1] if len({acquisition for _, acquisition in rows}) == 1 else ""
+    title = f"{printable(', '.join(filter(None, (name, shared))))} (n = {n}, ± one standard error)"
+    views = [f"{p or '?'}" + (f" ({printable(how)})" if how != shared else "") for p, how in rows]
+    return Block(title, views, columns, notes)
 
 
 def _reason(record: Record, key: str) -> str:

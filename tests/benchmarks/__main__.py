@@ -7,7 +7,7 @@ stopped. Those for speed start afresh, and need a machine that is doing nothing 
 import sys
 from importlib import import_module
 
-QUALITY = ["closed_form", "own_draws", "patients", "jets", "scans", "dps", "tv"]
+QUALITY = ["closed_form", "jets", "deflections", "scans", "tv"]
 SPEED = ["projector", "guidance", "overhead", "rivals", "commands", "scale", "large"]
 NAMES = QUALITY + SPEED
 

@@ -4,7 +4,7 @@ import deepinv
 import torch
 from deepinv import sampling
 
-from svct_tools.methods.settings import SAMPLERS
+from svct_tools.sampling.schedules import SAMPLERS
 from tests.benchmarks.harness import timed
 
 

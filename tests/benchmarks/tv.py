@@ -24,7 +24,7 @@ def row(x, views):
     A = Projector(Geometry.even(x.shape[-1], views))
     y = A(x)
     y += SIGMA_Y * torch.randn(y.shape, generator=torch.Generator().manual_seed(0))
-    weights = default_weight(y, SIGMA_Y).tolist()
+    weights = default_weight(A, y, SIGMA_Y).tolist()
     images = [fbp(A.geometry, y).clamp(0, 1)]
     for factor in (0.5, 1, 2):
         pairs = zip(y, weights, strict=True)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from svct_tools.jobs import tune
+from svct_tools.methods.search import Trial
 
 
 def test_an_export_over_an_ancestor_is_refused_before_the_work(svct, images, tmp_path, work):
@@ -17,9 +18,9 @@ def test_a_file_made_during_tuning_is_kept(svct, sinograms, tmp_path, monkeypatc
 
     def search(*_):
         path.write_text("mine")
-        return {1.0: 1.0}
+        return {1.0: Trial(1.0)}
 
-    monkeypatch.setattr(tune, "search_weight", search)
+    monkeypatch.setattr(tune, "search", search)
     command = ("tune", sinograms, "--method", "dps")
     said = svct(*command, "-o", path, fails=True).stderr
     kept = Path(said.rpartition("kept in ")[2].strip()[:-1])

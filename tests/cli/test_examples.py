@@ -1,9 +1,6 @@
 """The commands and code in the README, the manual and examples/, made small enough to be quick."""
 
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -31,16 +28,8 @@ def blocks(page, language):
 
 
 @pytest.fixture
-def run(tmp_path):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path, "SAMPLES": "2", "HF_HUB_OFFLINE": "1"}
-
-    def run(*words):
-        done = subprocess.run(words, cwd=tmp_path, env=environment, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
-
-    return run
+def run(shell, tmp_path):
+    return lambda *words: shell(*words, cwd=tmp_path, SAMPLES="2", HF_HUB_OFFLINE="1").stdout
 
 
 def test_the_readme(run, tmp_path):

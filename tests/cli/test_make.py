@@ -2,9 +2,11 @@
 
 import csv
 import os
+import runpy
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,15 +19,9 @@ ROOT = Path(__file__).parents[2]
 PIP = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target"]
 
 
-def make(*arguments, **environment):
-    # The environment is installed already, and this make is not a part of one that runs the tests.
-    command = ["make", "-j2", f"VENV={sys.prefix}", "-o", f"{sys.prefix}/installed", *arguments]
-    inherited = {name: value for name, value in os.environ.items() if "MAKE" not in name}
-    done = subprocess.run(
-        command, cwd=ROOT, env=inherited | environment, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return done
+@pytest.fixture
+def make(shell):
+    return partial(shell, "make", "-j2")
 
 
 def rows(path):
@@ -33,9 +29,9 @@ def rows(path):
         return list(csv.DictReader(file))
 
 
-def test_smoke_fills_every_cell_and_resumes(work):
+def test_smoke_fills_every_cell_and_resumes(make, work):
     work = work / "é x"
-    arguments = ["table2", "PROFILE=smoke", "VIEWS=1 6", f"WORK={work}"]
+    arguments = ["table2", "PROFILE=smoke", "VIEWS=1 6", "STEPS=--steps 12", f"WORK={work}"]
     printed = make(*arguments).stdout
     table = rows(work / "table2.csv")
     methods = ("mcg", "dps", "pig", "moments")
@@ -56,44 +52,55 @@ def test_smoke_fills_every_cell_and_resumes(work):
     assert others == {path: path.stat().st_mtime_ns for path in others}
 
 
-@pytest.fixture
-def plugin(tmp_path):
+def test_own_data_and_a_method_from_another_package(make, work, images, tmp_path):
     source = shutil.copytree(ROOT / "examples/plugin", tmp_path / "source")
     subprocess.run([*PIP, tmp_path / "plugin", source], check=True)
-    return str(tmp_path / "plugin")
-
-
-def test_own_data_and_a_method_from_another_package(work, images, plugin):
-    options = [f"DATA={images}", "METHODS=projection", "VIEWS=6"]
-    make("table2", "PROFILE=smoke", f"WORK={work}", *options, PYTHONPATH=plugin)
+    options = [f"DATA={images}", "IMPORT=--size 16", "METHODS=projection", "VIEWS=6"]
+    options += [f"WORK={work}", "TUNE=--refinements 0"]
+    make("table2", "PROFILE=smoke", *options, PYTHONPATH=str(tmp_path / "plugin"))
     (row,) = rows(work / "table2.csv")
     assert row["method"] == "projection" and float(row["psnr"]) > 10
-    assert len(list(work.glob("*.safetensors"))) == 1
+    assert len(list(work.glob("*.safetensors"))) == len(list(work.glob("*-weight-*.json"))) == 1
+
+
+def test_real_truths_one_sampler_and_an_option(make, work, images, gaussian_prior):
+    options = [f"PRIOR={gaussian_prior}", f"TEST={images}", "IMPORT=--size 16", "VIEWS=3"]
+    options += ["METHODS=pig moments", "SAMPLER=ancestral", "SET=rule=bounded", "STEPS=--steps 4"]
+    make("table2", "PROFILE=smoke", f"WORK={work}", *options)
+    pig, moments = rows(work / "table2.csv")
+    assert pig["n"] == "48" and pig["dataset"] == "PRIOR on test images"
+    assert "rule=bounded" in pig["options"] and "rule" not in moments["options"]
+    assert "sampler=ancestral" in moments["options"] and "gaussian" in moments["options"]
+
+
+def test_an_unknown_method_stops_make_at_once(make):
+    assert "no method 'magic'" in make("table2", "METHODS=magic", status=2).stderr
 
 
 @pytest.mark.parametrize(
     ("option", "count"), [("DATASETS=ct jet", 0), ("DATA=scans", 6), ("PRIOR=mine", 6)]
 )
-def test_weights_are_tuned_only_where_none_are_shipped(option, count):
+def test_weights_are_tuned_only_where_none_are_shipped(make, option, count):
     assert make("--dry-run", "table2", "PROFILE=smoke", option).stdout.count("svct tune") == count
 
 
-def test_a_clusters_variables_are_not_taken_for_options():
+def test_a_clusters_variables_are_not_taken_for_options(make):
     planned = make("--dry-run", "table2", DATA="/data", PRIOR="other").stdout
     assert planned == make("--dry-run", "table2").stdout
 
 
-def test_each_data_set_has_a_block_and_a_plot(work):
-    options = ["DATASETS=ct jet", "METHODS=moments", "VIEWS=6", f"WORK={work}"]
+def test_each_data_set_has_a_block_and_a_plot(make, work):
+    options = ["DATASETS=ct jet", "METHODS=moments", "VIEWS=6", "STEPS=--steps 3", f"WORK={work}"]
     make("table2", "PROFILE=smoke", *options)
     assert [row["dataset"] for row in rows(work / "table2.csv")] == ["ct", "jet"]
     assert (work / "table2.md").read_text().count("### ") == 2
-    plot = [sys.executable, ROOT / "examples/plot_table2.py", "views.png", "table2.csv"]
-    subprocess.run(plot, cwd=work, check=True)
+    runpy.run_path(ROOT / "examples/plot_table2.py")["main"](
+        work / "views.png", work / "table2.csv"
+    )
     assert np.asarray(Image.open(work / "views.png")).std() > 10
 
 
-def test_the_paper_profile_trains_ncsnpp_on_each_data_set(svct, work, data, tmp_path):
+def test_the_paper_profile_trains_ncsnpp_on_each_data_set(make, svct, work, data, tmp_path):
     jets = svct("phantoms", "jet", "-n", 8, "--size", 40).path
     svct("export", jets, "-o", tmp_path / "jets" / "stack.tif")
     folders = [f"LIDC={data / 'dicom'}", f"JET={tmp_path / 'jets'}", f"WORK={work}"]
@@ -105,14 +112,14 @@ def test_the_paper_profile_trains_ncsnpp_on_each_data_set(svct, work, data, tmp_
     assert len(list(work.glob("*-dps-weight-*.json"))) == 2
 
 
-def test_calibration(work, images):
+def test_calibration(make, work, images):
     options = [f"DATA={images}", "CALIBRATED=exact", "CASES=1@16"]
     make("calibration", f"WORK={work}", *options)
     (row,) = rows(work / "calibration.csv")
     assert row["verdict"].startswith("consistent")
 
 
-def test_the_installed_package_runs_a_pipeline_away_from_the_checkout(tmp_path):
+def test_the_installed_package_runs_away_from_the_checkout(sinograms, tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     shutil.copytree(ROOT / "svct_tools", source / "svct_tools")
     for name in ("pyproject.toml", "README.md", "LICENSE"):
@@ -121,12 +128,12 @@ def test_the_installed_package_runs_a_pipeline_away_from_the_checkout(tmp_path):
     script = f"""
         {sys.executable} -c 'import svct_tools; print(svct_tools.__file__)'
         svct info jet generic > /dev/null
-        svct prior-sample ct -n 1 --steps 4 | svct project --views 6 |
-          svct reconstruct --method dps --steps 4 | svct metrics --features none
+        svct methods dps
+        svct reconstruct "$1" --method dps --prior ct --steps 2
     """
     variables = {"PATH": f"{site / 'bin'}{os.pathsep}{os.environ['PATH']}", "PYTHONPATH": str(site)}
     printed = subprocess.check_output(
-        ["bash", "-euo", "pipefail", "-c", script], cwd=tmp_path, env=os.environ | variables
+        ["bash", "-eu", "-c", script, "-", sinograms], cwd=tmp_path, env=os.environ | variables
     ).decode()
     assert printed.startswith(str(site))
-    assert "NMC" in printed
+    assert "as tuned for ct and jet" in " ".join(printed.split()) and printed.endswith(".zarr\n")

@@ -60,11 +60,11 @@ def distance(image, reference):
 
 
 def test_every_format_gives_the_same_image(svct, tmp_path, sinogram, reconstruct):
-    expected, _ = reconstruct(sinogram, angles=ANGLES)
+    expected, _ = reconstruct(sinogram, "--method", "fbp", angles=ANGLES)
     (tmp_path / "saved").mkdir()
     for path in save_in_every_format(tmp_path / "saved", sinogram, ANGLES):
         angles = ["--angles", f"0:180:{VIEWS}"] if path.name in WITHOUT_ANGLES else []
-        image = zarr.open_array(svct("reconstruct", path, *angles).path)[0, 0]
+        image = zarr.open_array(svct("reconstruct", path, "--method", "fbp", *angles).path)[0, 0]
         if path.suffix == ".png":  # Its 16-bit values have lost their units.
             assert np.corrcoef(image.ravel(), expected.ravel())[0, 1] > 0.99
         else:
@@ -94,13 +94,21 @@ FORMS = {
 }
 
 
+@pytest.fixture(scope="module")
+def plain_images():
+    """By method, from the first test that needs each."""
+    return {}
+
+
 @pytest.mark.parametrize("method", ["fbp", "moments"])
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_same_image(reconstruct, sinogram, form, method):
-    expected, _ = reconstruct(sinogram, "--method", method, angles=ANGLES)
+def test_every_form_gives_the_same_image(reconstruct, plain_images, sinogram, form, method):
+    options = ("--method", method, "--steps", 12)
+    if method not in plain_images:
+        plain_images[method], _ = reconstruct(sinogram, *options, angles=ANGLES)
     changed, arrays, factor = FORMS[form](sinogram)
-    image, _ = reconstruct(changed, "--method", method, **arrays)
-    assert distance(image / factor, expected) < 0.02
+    image, _ = reconstruct(changed, *options, **arrays)
+    assert distance(image / factor, plain_images[method]) < 0.02
 
 
 def test_fbp_has_the_scale_and_the_position_of_the_truth(reconstruct, truth):

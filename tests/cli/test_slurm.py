@@ -3,14 +3,10 @@
 import argparse
 import csv
 import os
-import subprocess
-import sys
-from pathlib import Path
+from functools import partial
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
-INSTALLED = [f"VENV={sys.prefix}", "-o", f"{sys.prefix}/installed"]
 SBATCH = """#!/bin/sh
 printf '%s\\t' "$@" >> "$0.log"
 echo >> "$0.log"
@@ -19,20 +15,10 @@ echo "$(($(wc -l < "$0.log")));cluster"
 
 
 @pytest.fixture
-def run(tmp_path):
+def run(shell, tmp_path):
     (tmp_path / "sbatch").write_text(SBATCH)
     (tmp_path / "sbatch").chmod(0o755)
-    inherited = {k: v for k, v in os.environ.items() if "MAKE" not in k and "SLURM" not in k}
-    inherited |= {"PATH": f"{tmp_path}:{os.environ['PATH']}", "SHARDS": "2"}
-
-    def run(*words, status=0, **environment):
-        done = subprocess.run(
-            words, cwd=ROOT, env=inherited | environment, capture_output=True, text=True
-        )
-        assert done.returncode == status, done.stderr
-        return done
-
-    return run
+    return partial(shell, PATH=f"{tmp_path}:{os.environ['PATH']}", SHARDS="2")
 
 
 def submitted(log):
@@ -46,9 +32,16 @@ def submitted(log):
 
 def test_the_jobs_make_all_that_table2_needs(run, images, work, tmp_path):
     work = work / "é x"
-    tiny = ["N=18", "VIEWS=2", "METHODS=dps", "STEPS=--steps 2", "FEATURES=none"]
+    tiny = [
+        "N=18",
+        "VIEWS=2",
+        "METHODS=dps",
+        "STEPS=--steps 2",
+        "FEATURES=none",
+        "IMPORT=--size 16",
+    ]
     tiny += ["TRAIN=--arch gaussian --rank 2 --no-augment", "TUNE_N=1", "TUNE=--refinements 0"]
-    run("examples/slurm/submit.sh", f"DATA={images}", f"WORK={work}", *tiny, *INSTALLED)
+    run("examples/slurm/submit.sh", f"DATA={images}", f"WORK={work}", *tiny)
     jobs = submitted(tmp_path / "sbatch.log")
     assert [job.dependency for job in jobs] == [None, *(f"afterok:{n}" for n in range(1, 5))]
     assert [job.array for job in jobs] == [None, "0-1", None, "0-1", None]
@@ -74,11 +67,11 @@ def test_the_jobs_make_all_that_table2_needs(run, images, work, tmp_path):
 
 
 def test_a_mistake_is_refused_before_anything_is_submitted(run, tmp_path):
-    assert "give DATA" in run("examples/slurm/submit.sh", *INSTALLED, status=2).stderr
+    assert "give DATA" in run("examples/slurm/submit.sh", status=2).stderr
     assert not (tmp_path / "sbatch.log").exists()
 
 
 @pytest.mark.parametrize("goals", [[], ["table2"], ["truths", "cells"]])
 def test_a_shard_needs_one_stage_that_can_be_sharded(run, goals):
-    refused = run("make", "--dry-run", *goals, "SHARD=0/2", *INSTALLED, status=2)
+    refused = run("make", "--dry-run", *goals, "SHARD=0/2", status=2)
     assert "SHARD goes with one stage" in refused.stderr

@@ -1,9 +1,9 @@
 import pytest
 import torch
 
-from svct_tools.metrics.calibration import calibrate, member_statistics
+from svct_tools.metrics.calibration import calibrate, crps, member_statistics
 from svct_tools.metrics.scores import Measured, score_sinogram, summarise
-from svct_tools.metrics.verdict import CONSISTENT, NOT_FITTING, TOO_NARROW, TOO_WIDE
+from svct_tools.metrics.verdict import CONSISTENT, MISSHAPEN, NOT_FITTING, TOO_NARROW, TOO_WIDE
 
 SIZE, SIGMA_Y = 4, 0.05
 
@@ -86,7 +86,11 @@ def test_figures_equal_direct_computation():
     result = calibrate(torch.stack(list(map(member_statistics, samples, truth))), 0.04)
     ratio = (1 + 1 / 3) * samples.var(1).mean() / (samples.mean(1) - truth).square().mean()
     ranks = (samples < truth[:, None]).sum(1).flatten()
-    assert result.spread_skill.value == pytest.approx(ratio.sqrt().item())
+    assert result.spread_skill[1].value == pytest.approx(ratio.sqrt().item())
+    blocks, true_blocks = samples[..., :4, :4].mean((2, 3)), truth[:, :4, :4].mean((1, 2))
+    ratio = (1 + 1 / 3) * blocks.var(1).mean() / (blocks.mean(1) - true_blocks).square().mean()
+    assert list(result.spread_skill) == [1, 4]
+    assert result.spread_skill[4].value == pytest.approx(ratio.sqrt().item())
     assert [c.value for c in result.rank_histogram] == pytest.approx(ranks.bincount() / 180)
     # The range of three samples is exactly a 50% interval.
     assert result.coverage_50.value == pytest.approx(((ranks > 0) & (ranks < 3)).sum() / 180)
@@ -94,10 +98,26 @@ def test_figures_equal_direct_computation():
 
 def test_pixels_where_all_agree_favour_no_rank():
     statistics = member_statistics(torch.zeros(3, 4, 4), torch.zeros(4, 4))
-    assert statistics[0, 2:8].tolist() == pytest.approx([0.5, 0.9, 0.25, 0.25, 0.25, 0.25])
+    assert statistics[0, 6:12].tolist() == pytest.approx([0.5, 0.9, 0.25, 0.25, 0.25, 0.25])
 
 
 def test_one_sinogram_is_too_few_to_be_called_consistent():
     problem = Problem(1, 4)
     record = problem.score(problem.exact)
     assert record["verdict"] is None and "too few" in record["unavailable"]["verdict"]
+
+
+@pytest.mark.parametrize("k", [2, 7])
+def test_crps_is_that_of_a_normal_distribution_at_any_k_and_is_proper(k):
+    truth, *samples = torch.randn(k + 1, 200, 200, generator=torch.Generator().manual_seed(0))
+    narrow, right, wide = (float(crps(s * torch.stack(samples), truth)) for s in (0.7, 1, 1.4))
+    assert right == pytest.approx(torch.pi**-0.5, abs=0.01)
+    assert right < min(narrow, wide)
+
+
+def test_a_fault_with_no_direction_is_given_none():
+    generator = torch.Generator().manual_seed(0)
+    truths = torch.randn(48, 8, 8, generator=generator)
+    signs = torch.randn(48, 8, 8, 8, generator=generator).sign()
+    record = summarise([score_sinogram(*pair, None) for pair in zip(signs, truths, strict=True)])
+    assert (record["verdict"], record["verdict_scale"]) == (MISSHAPEN, None)

@@ -13,7 +13,7 @@ from svct_tools.physics.torch_radon import TorchRadonProjector
 def test_says_how_to_install_it(has_cuda, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: has_cuda)
     monkeypatch.setitem(sys.modules, "torch_radon", None)
-    with pytest.raises(SvctError, match="conda-forge carterbox-torch-radon"):
+    with pytest.raises(SvctError, match=r"inside a conda environment.*carterbox-torch-radon>=2"):
         TorchRadonProjector(Geometry.even(8, 3), "cuda")
 
 

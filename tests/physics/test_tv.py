@@ -92,7 +92,7 @@ def test_the_default_weight_is_near_the_best_on_real_ct(data):
     truth = torch.from_numpy((hu[len(hu) // 2] + 1024) / 2048).clamp(0, 1).float()
     A = Projector(Geometry.even(128, 18))
     y = A(truth) + 0.58 * torch.randn(18, 128)
-    weight = float(default_weight(y, 0.58))
+    weight = float(default_weight(A, y, 0.58))
     default, *others = (
         -10 * (tv(A, y, 0.58, other) - truth).square().mean().log10()
         for other in (None, weight / 2, weight * 2)

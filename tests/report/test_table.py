@@ -120,3 +120,25 @@ def test_anything_but_metrics_is_refused(line):
 
 def test_the_verdicts_that_are_shortened_exist():
     assert set(SHORT_VERDICTS) == {verdict.CONSISTENT, verdict.NOT_FITTING}
+
+
+def test_results_are_labelled_by_the_options_in_which_they_differ():
+    def dps(rule, views, weight):
+        return record(views=views, options={"steps": 100, "rule": rule}, tuned={"weight": weight})
+
+    def columns(*records):
+        return list(dict.fromkeys(column.method for column in lay_out(records)[0].columns))
+
+    assert columns(dps("literal", 6, 1), dps("literal", 18, 2)) == ["dps"]
+    assert columns(dps("literal", 6, 1), dps("bounded", 6, 2), dps("bounded", 18, 3)) == [
+        "dps rule=literal",
+        "dps rule=bounded",
+    ]
+    assert columns(dps("literal", 6, 1), dps("literal", 6, 2)) == ["dps weight=1", "dps weight=2"]
+
+
+def test_different_acquisitions_never_share_a_row():
+    limited = record("mcg", acquisition="0° to 90°")
+    assert lay_out([record(), limited])[0].views == ["6", "6 (0° to 90°)"]
+    (alone,) = lay_out([limited])
+    assert alone.views == ["6"] and alone.title.startswith("ct, 0° to 90° (")

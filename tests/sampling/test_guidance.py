@@ -7,12 +7,13 @@ import pytest
 import torch
 
 from svct_tools import SvctError, sample_posterior
+from svct_tools.methods.dps import dps
+from svct_tools.methods.mcg import mcg
+from svct_tools.methods.pig import pig
+from svct_tools.methods.rules import RULES
 from svct_tools.physics.fbp import fbp
 from svct_tools.priors.dct import dct_matrix
-from svct_tools.sampling.dps import dps
-from svct_tools.sampling.mcg import mcg
 from svct_tools.sampling.moments import moments
-from svct_tools.sampling.pig import pig
 from tests.dense import DenseGaussian, matrix_of
 
 SIGMAS = [5.0, 0.3, 0.02]
@@ -36,27 +37,53 @@ class Terms:
         found = guided(self.x, self.sigma)[1].flatten() - self.D
         return float((found - correction).norm() / correction.norm())
 
+    def step_miss(self, guided, before, after, landing=None):
+        """`before` is added to D, and `after` to an x that the step takes to `landing`, or 0."""
+        step = guided(self.x, self.sigma)
+        x = torch.zeros_like(self.x) if landing is None else landing
+        found = torch.cat([step.denoised[1].flatten() - self.D, (step.then(x) - x)[1].flatten()])
+        expected = torch.cat([before, after])
+        return float((found - expected).norm() / expected.norm())
 
+    def by_rule(self, rule, G):
+        """What a guidance term of a set length adds before a step, and after it."""
+        length = {"literal": 0, "authors": 1, "bounded": self.sigma / (1 + self.sigma**2) ** 0.5}
+        return self.sigma**2 * G * (rule == "literal"), length[rule] * G
+
+
+@pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("sigma", SIGMAS)
-def test_dps_is_table_1(gaussian, problem, noise, sigma):
+def test_dps_is_table_1(gaussian, problem, noise, sigma, rule):
     t = Terms(gaussian, problem, noise, 4, sigma)
-    assert t.miss(dps(gaussian, t.measurement, 7), 7 * t.V @ t.H.T @ t.r / t.r.norm()) < 1e-3
+    G = 7 * t.V / sigma**2 @ t.H.T @ t.r / t.r.norm()
+    assert t.step_miss(dps(gaussian, t.measurement, 7, rule), *t.by_rule(rule, G)) < 1e-3
 
 
+@pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("sigma", SIGMAS)
-def test_mcg_is_table_1(gaussian, problem, noise, sigma):
+def test_mcg_is_table_1(gaussian, problem, noise, sigma, rule):
     t = Terms(gaussian, problem, noise, 4, sigma)
     back = fbp(t.measurement.A.geometry, t.r.view(4, -1)).flatten()
-    assert t.miss(mcg(gaussian, t.measurement, 70), 70 * t.V @ back / back.norm()) < 1e-3
+    before, after = t.by_rule(rule, 70 * t.V / sigma**2 @ back / back.norm())
+    if rule == "authors":
+        after += t.H.T @ (t.y - t.H @ t.x[1].flatten().double()) / (t.H.T @ t.H).sum(1)
+    assert t.step_miss(mcg(gaussian, t.measurement, 70, rule), before, after, t.x) < 1e-3
 
 
+@pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("views", [1, 4, 30])
 @pytest.mark.parametrize("sigma", SIGMAS)
-def test_pig_is_table_1(gaussian, problem, noise, views, sigma):
+def test_pig_is_table_1(gaussian, problem, noise, views, sigma, rule):
     t = Terms(gaussian, problem, noise, views, sigma)
-    system = sigma**2 / (sigma**2 + 1) * t.H @ t.H.T + NOISE**2 * torch.eye(len(t.H))
-    expected = t.V @ t.H.T @ torch.linalg.solve(system, t.r)
-    assert t.miss(pig(gaussian, t.measurement), expected) < 0.01
+    rho2 = sigma**2 / (sigma**2 + 1)
+    system = rho2 * t.H @ t.H.T + NOISE**2 * torch.eye(len(t.H))
+    pull = t.V @ t.H.T @ torch.linalg.solve(system, t.r)
+    expected = {
+        "literal": (pull, 0 * pull),
+        "authors": (0 * pull, rho2 / sigma**2 * pull),
+        "bounded": (pull * min(1, t.r.norm() / (t.H @ pull).norm()), 0 * pull),
+    }
+    assert t.step_miss(pig(gaussian, t.measurement, rule), *expected[rule]) < 0.02
 
 
 @pytest.mark.parametrize("views", [1, 4, 30])

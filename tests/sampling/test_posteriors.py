@@ -1,13 +1,15 @@
 """Samples against closed forms. Tolerances are four standard errors, plus any stated bias."""
 
 import math
+from dataclasses import replace
 
 import pytest
 import torch
 
-from svct_tools import sample_posterior
+from svct_tools import Measurement, Projector, sample_posterior
 from svct_tools.methods.draw import draw_posterior, draw_prior
 from svct_tools.methods.settings import Settings
+from svct_tools.physics.acquisition import Acquisition
 from svct_tools.priors.dct import idct
 from svct_tools.priors.gaussian import Gaussian
 from svct_tools.priors.mixture import MixturePrior
@@ -41,9 +43,7 @@ def mode_shares(samples, mixture):
     return torch.bincount(nearest, minlength=3) / len(samples)
 
 
-@pytest.mark.parametrize(
-    ("sampler", "steps", "bias"), [(None, None, 0), ("second-order", 32, 0.02)]
-)
+@pytest.mark.parametrize(("sampler", "steps", "bias"), [(None, None, 0), ("second-order", 32, 0)])
 def test_prior_samples(gaussian, noise, sampler, steps, bias):
     samples = draw_prior(gaussian, noise(COUNT), sampler, steps)
     assert matches(samples, DenseGaussian.of(gaussian.gaussian), bias)
@@ -63,7 +63,8 @@ def test_modes_are_drawn_by_their_weights(mixture, noise, sampler):
 
 @pytest.mark.parametrize("views", [1, 5, 24])
 @pytest.mark.parametrize(
-    ("method", "bias", "right"), [("exact", 0, True), ("moments", 0.02, True), ("dps", 0.02, False)]
+    ("method", "bias", "right"),
+    [("exact", 0, True), ("moments", 0.005, True), ("dps", 0.02, False)],
 )
 def test_gaussian_posterior(gaussian, problem, views, method, bias, right):
     _, measurement = problem(gaussian, views)
@@ -97,7 +98,7 @@ def test_smc_is_the_gaussian_posterior_and_wastes_few_particles(gaussian, proble
     _, measurement = problem(gaussian, 2)
     H, y = matrix_of(measurement.A, gaussian.size), measurement.y.flatten().double()
     truth = DenseGaussian.of(gaussian.gaussian).given(H, y, measurement.sigma_y)
-    settings = Settings("smc", particles=8).resolved(2)
+    settings = Settings("smc", options={"particles": 8}).resolved(2)
     drawn = draw_posterior(gaussian, measurement.repeat(200), noise(200), settings)
     assert matches(drawn.images, truth, 0.02)
     assert 4 < drawn.effective_size.mean() < 8
@@ -121,3 +122,48 @@ def test_smc_is_stable_where_the_gaussian_fit_is_too_narrow(mixture, problem):
     _, measurement = problem(prior, 24, count=16)
     samples = sample_posterior(prior, measurement, "smc", particles=2)[:, 0]
     assert measurement.residual(samples).square().mean() < 1.5 * measurement.sigma_y**2
+
+
+class Blurred:
+    """Another program's operator: amplified line integrals, seen by a detector that blurs."""
+
+    def __init__(self, A):
+        self.inner, self.geometry, self.device = A, A.geometry, A.device
+        self.blur = 2 * torch.eye(A.geometry.detectors) + torch.ones(A.geometry.detectors - 1).diag(
+            1
+        )
+
+    def __call__(self, x):
+        return self.inner(x) @ self.blur
+
+    def T(self, y):
+        return self.inner.T(y @ self.blur.T)
+
+
+class Negated(Projector):
+    def __call__(self, x):
+        return -super().__call__(x)
+
+    def T(self, y):
+        return -super().T(y)
+
+
+OPERATORS = {
+    "deflections": lambda geometry: Acquisition(geometry, "deflections").operator(),
+    "a wide detector": lambda geometry: Projector(replace(geometry, detectors=19, center=9.4)),
+    "a user's own": lambda geometry: Blurred(Projector(geometry)),
+    "a subclass": Negated,
+}
+
+
+@pytest.mark.parametrize("method", ["exact", "moments"])
+@pytest.mark.parametrize("kind", OPERATORS)
+def test_any_operator_gives_its_own_posterior(gaussian, problem, noise, kind, method):
+    truths, usual = problem(gaussian, 6)
+    sample_posterior(gaussian, usual, method, steps=2)  # What is cached must not be taken for it.
+    A = OPERATORS[kind](usual.A.geometry)
+    y = A(truths) + usual.sigma_y * noise(1, "other").normal(6, A.geometry.detectors)
+    H = matrix_of(A, gaussian.size)
+    truth = DenseGaussian.of(gaussian.gaussian).given(H, y.flatten().double(), usual.sigma_y)
+    samples = sample_posterior(gaussian, Measurement(A, y, usual.sigma_y), method, samples=COUNT)
+    assert matches(samples[0], truth, 0.005)

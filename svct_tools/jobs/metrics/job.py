@@ -12,6 +12,7 @@ from svct_tools.data.comparison import Comparison
 from svct_tools.errors import SvctError
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.metrics.features import Features, NoWeights
+from svct_tools.jobs.metrics.labels import circumstances, labels
 from svct_tools.metrics.distances import frechet_distance
 from svct_tools.metrics.extractors import EXTRACTORS
 from svct_tools.metrics.scores import Measured, Record, Score, score_sinogram, summarise
@@ -40,7 +41,7 @@ def metrics(
     for comparison in comparisons:
         scores = _scores(comparison, seed, hardware)
         for group, rows in [(None, list(range(len(scores)))), *comparison.groups.items()]:
-            record = _labels(comparison, group) | summarise([scores[row] for row in rows], seed)
+            record = labels(comparison, group) | summarise([scores[row] for row in rows], seed)
             unavailable = record.pop("unavailable") | _missing_inputs(comparison)
             record |= {key: None for one in EXTRACTORS.values() for key in one.distances}
             sound = [row for row in rows if not scores[row].diverged[0]]
@@ -52,7 +53,7 @@ def metrics(
                     if message not in warned:
                         warned.add(message)
                         warn(message)
-            yield record | {"unavailable": unavailable}
+            yield record | circumstances(comparison) | {"unavailable": unavailable}
 
 
 def _extract(comparisons: Sequence[Comparison], features: Sequence[Features]) -> None:
@@ -89,18 +90,6 @@ def _scores(comparison: Comparison, seed: int, hardware: Hardware) -> list[Score
                 scores.append(score_sinogram(*item, scale=comparison.scale, seed=seed))
             advance(len(rows))
     return scores
-
-
-def _labels(comparison: Comparison, group: int | None) -> Record:
-    sinograms = comparison.sinograms
-    return {
-        "dataset": comparison.dataset,
-        "group": group,
-        "views": sinograms and sinograms.views,
-        "method": comparison.method,
-        "path": str(comparison.reconstructions.path),
-        "sigma_y": sinograms and sinograms.sigma_y,
-    }
 
 
 def _missing_inputs(comparison: Comparison) -> dict[str, str]:

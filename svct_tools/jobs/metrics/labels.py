@@ -1,0 +1,60 @@
+"""What a metrics record is of: the words that place it in a table."""
+
+import math
+
+from svct_tools.data.comparison import Comparison
+from svct_tools.data.sinograms import Sinograms
+from svct_tools.methods.settings import options_in_recipe
+from svct_tools.metrics.scores import Record
+from svct_tools.physics.geometry import SAME_DIRECTION
+from svct_tools.store.recipe import Recipe
+
+
+def labels(comparison: Comparison, group: int | None) -> Record:
+    sinograms = comparison.sinograms
+    return {
+        "dataset": comparison.dataset,
+        "group": group,
+        "views": sinograms and sinograms.views,
+        "method": comparison.method,
+        "path": str(comparison.reconstructions.path),
+        "sigma_y": sinograms and sinograms.sigma_y,
+    }
+
+
+def circumstances(comparison: Comparison) -> Record:
+    """What tells apart results of one method at one number of views."""
+    attributes = comparison.reconstructions.attributes
+    options, tuned = options_in_recipe(attributes.get("recipe", {}).get("options", {}))
+    if attributes.get("prior"):
+        options["prior"] = attributes["prior"]
+    sinograms = comparison.sinograms
+    return {"acquisition": sinograms and _unusual(sinograms), "options": options, "tuned": tuned}
+
+
+def _unusual(sinograms: Sinograms) -> str | None:
+    """How the acquisition differs from the paper's, whose noise follows from its truths."""
+    geometry, words = sinograms.acquisition.geometry, []
+    if arc := _arc(geometry.angles):
+        words.append(arc)
+    if geometry.detectors != geometry.size:
+        words.append(f"{geometry.detectors} detectors")
+    if geometry.center != (geometry.detectors - 1) / 2:
+        words.append(f"axis at {geometry.center:g}")
+    if sinograms.acquisition.values != "integrals":
+        words.append(sinograms.acquisition.values)
+    recipe = sinograms.array.attributes.get("recipe", {})
+    by_rule = recipe.get("command") == "project" and "sigma_y" not in recipe["options"]
+    if sinograms.sigma_y is not None and (not by_rule or "sigma_y" in sinograms.changes):
+        words.append(f"noise {sinograms.sigma_y:.5g}")
+    return ", ".join(words) or None
+
+
+def _arc(angles: tuple[float, ...]) -> str | None:
+    count, first = len(angles), angles[0]
+    step = (angles[-1] - first) / (count - 1) if count > 1 else math.pi
+    if any(abs(angle - first - i * step) > SAME_DIRECTION for i, angle in enumerate(angles)):
+        return f"angles {Recipe('', {'angles': [round(a, 5) for a in angles]}).id[:6]}"
+    ends = (round(math.degrees(end), 2) for end in (first, first + count * step))
+    arc = "{:g}° to {:g}°".format(*ends)
+    return None if arc == "0° to 180°" else arc

@@ -1,0 +1,68 @@
+import json
+import math
+from itertools import product
+
+import pytest
+
+from svct_tools import SvctError
+from svct_tools.methods.registry import METHODS
+from svct_tools.methods.rules import RULES
+from svct_tools.methods.settings import Settings
+from svct_tools.priors.card import SHIPPED
+from svct_tools.store.recipe import fingerprint
+
+
+def default(method, views, prior=None, **options):
+    return Settings(method, **options).resolved(views, prior).options["weight"]
+
+
+@pytest.mark.parametrize("prior", ["ct", "jet"])
+def test_the_stored_weights_are_the_defaults_of_their_prior_in_every_cell(prior):
+    lines = (SHIPPED / f"{prior}-weights.jsonl").read_text().splitlines()
+    stored = [json.loads(line) for line in lines]
+    assert {record["prior"] for record in stored} == {
+        fingerprint([SHIPPED / f"{prior}.safetensors"])
+    }
+    usual = {(m, p) for m in ("mcg", "dps") for p in (1, 3, 6, 12, 18, 30, 90, 180)}
+    usual = {(m, METHODS[m].options["rule"].default, p) for m, p in usual}
+    others = set(product(("mcg", "dps"), RULES, (6, 18)))
+    assert {(r["method"], r["set"]["rule"], r["views"]) for r in stored} == usual | others
+    for record in stored:
+        found = default(record["method"], record["views"], prior, options=record["set"])
+        assert found == record["weight"]
+        assert record["psnr"] >= max(filter(None, record["trial_psnr"])) - 1
+
+
+def test_the_default_follows_the_number_of_views():
+    low, high = sorted([default("mcg", 3), default("mcg", 6)])
+    assert low < default("mcg", 4) < high
+    assert default("mcg", 1000) == default("mcg", 180)
+
+
+def test_longer_steps_get_a_lower_default():
+    assert default("mcg", 6, steps=25) < default("mcg", 6) < default("mcg", 6, steps=400)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (Settings("moments", options={"weight": 1}), "has no weight"),
+        (Settings("dps", options={"weight": math.nan}), "finite"),
+        (Settings("dps", options={"particles": 4}), "for --method smc"),
+        (Settings("smc", options={"particles": "2.5"}), "whole number from 1"),
+        (Settings("pig", options={"rule": "mine"}), "one of literal, authors, bounded"),
+        (Settings(steps=-1), "1 or more"),
+        (Settings("smc", steps=1), "2 or more"),
+        (Settings("magic"), "Choose from fbp, tv"),
+    ],
+)
+def test_options_that_do_not_apply_are_refused(settings, message):
+    with pytest.raises(SvctError, match=message):
+        settings.resolved(6)
+
+
+def test_a_weight_without_a_rule_is_the_literal_one_and_keeps_its_recipe():
+    bare = Settings("dps", options={"weight": 3}).resolved(6)
+    assert bare == Settings("dps", options={"weight": "3", "rule": "Literal"}).resolved(6)
+    stated = {name: value for name, value in bare.as_recipe().items() if value is not None}
+    assert stated == {"method": "dps", "sampler": "ancestral", "steps": 100, "weight": 3}
