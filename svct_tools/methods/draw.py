@@ -34,7 +34,7 @@ def draw_prior(
     if sampler is None or steps is None:
         assert isinstance(prior, MixturePrior)
         return exact_prior(prior, noise)
-    return diffuse(prior, prior.denoise, prior.size, noise, sampler, steps, tick)
+    return diffuse(prior, prior.denoise, None, noise, sampler, steps, tick)
 
 
 def draw_posterior(
@@ -59,7 +59,7 @@ def draw_posterior(
         return Draw(*result) if isinstance(result, tuple) else Draw(result)
     assert sampler and steps
     guide = function(prior, measurement, **options)
-    return Draw(diffuse(prior, guide, measurement.A.geometry.size, noise, sampler, steps, tick))
+    return Draw(diffuse(prior, guide, measurement, noise, sampler, steps, tick))
 
 
 def sample_posterior(

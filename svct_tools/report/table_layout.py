@@ -72,7 +72,7 @@ def _block(name: str, placed: list[Cell], methods: list[str]) -> Block:
         return " ".join([text, *map(mark, notes)])
 
     columns = []
-    by_method = sorted(placed, key=lambda cell: methods.index(cell.record["method"]))
+    by_method = sorted(placed, key=lambda cell: (methods.index(cell.record["method"]), cell.column))
     for method in dict.fromkeys(cell.column for cell in by_method):
         own = {cell.row: cell.record for cell in placed if cell.column == method}
         keys = [

@@ -1,5 +1,6 @@
 """What a sampler is conditioned on."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -51,6 +52,12 @@ class Measurement:
         if self.relative_noise is None:
             return self.sigma_y
         return (self.sigma_y * self.relative_noise).where(self.relative_noise.isfinite(), torch.inf)
+
+    @cached_property
+    def resolution(self) -> float:
+        """The white noise on an image that is as strong, in a reading, as the measurement's own."""
+        white = self.sigma_y**2 * (1 - self.smooth_share)
+        return math.sqrt(white / (self.A.geometry.size * self.operator.gain().mean()))
 
     def live(self, sinograms: Tensor) -> Tensor:
         """Sinograms with their dead readings set to zero."""

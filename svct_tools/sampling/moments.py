@@ -41,7 +41,7 @@ def moments(prior: Prior, measurement: Measurement) -> Denoiser:
         fit = innovation(measurement, gaussian, sigma)
         r = measurement.residual(denoised)
         u = fit.precondition(r)
-        stiffness = _stiffness(measurement, sigma)
+        stiffness = (sigma / measurement.resolution) ** 2 if measurement.resolution else math.inf
         passes, iterations = _effort(measurement, stiffness)
         correction, envelope = torch.zeros_like(x), Envelope()
         earlier: list[tuple[Tensor, Tensor, Tensor]] = []
@@ -64,12 +64,6 @@ def moments(prior: Prior, measurement: Measurement) -> Denoiser:
         return denoised + correction
 
     return guided
-
-
-def _stiffness(measurement: Measurement, sigma: float) -> float:
-    white = measurement.sigma_y**2 * (1 - measurement.smooth_share)
-    A = measurement.operator
-    return sigma**2 * A.geometry.size * float(A.gain().mean()) / white if white else math.inf
 
 
 def _effort(measurement: Measurement, stiffness: float) -> tuple[int, int]:

@@ -1,4 +1,4 @@
-"""Samplers of the reverse diffusion. They take a denoiser, and know nothing of CT."""
+"""Samplers of the reverse diffusion. They follow any denoiser, guided or not."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -10,8 +10,11 @@ from torch import Tensor
 
 from svct_tools.priors.dct import idct
 from svct_tools.priors.prior import Prior
+from svct_tools.sampling.measurement import Measurement
 from svct_tools.sampling.noise import Noise
 from svct_tools.sampling.schedules import SAMPLERS, extrapolation, geometric
+
+LAST_SHARE, LEAST_LEVEL = 0.07, 1e-4
 
 Tick = Callable[[float], None]
 """Told the share of the batch's work that each step has done."""
@@ -28,9 +31,15 @@ Guide = Callable[[Tensor, float], Tensor | Step]
 """A denoiser, which may answer with a `Step`."""
 
 
-def noise_levels(prior: Prior, sampler: str, steps: int) -> list[float]:
+def noise_levels(
+    prior: Prior, sampler: str, steps: int, measurement: Measurement | None = None
+) -> list[float]:
     schedule = SAMPLERS[sampler]
-    return geometric(schedule.highest, max(schedule.lowest, prior.noise_range[0]), steps)
+    lowest = schedule.lowest
+    if measurement and schedule.second_order:
+        # The last denoising takes (σ / resolution)² off NMC, so sharp data need a lower end.
+        lowest = min(lowest, max(LAST_SHARE * measurement.resolution, LEAST_LEVEL))
+    return geometric(schedule.highest, max(lowest, prior.noise_range[0]), steps)
 
 
 def transition(
@@ -76,7 +85,13 @@ def descend(
 
 
 def diffuse(
-    prior: Prior, guide: Guide, size: int, noise: Noise, sampler: str, steps: int, tick: Tick | None
+    prior: Prior,
+    guide: Guide,
+    measurement: Measurement | None,
+    noise: Noise,
+    sampler: str,
+    steps: int,
+    tick: Tick | None,
 ) -> Tensor:
     """A whole run of a named sampler, from pure noise."""
 
@@ -86,6 +101,7 @@ def diffuse(
             tick(1 / steps)
         return answer
 
-    levels = noise_levels(prior, sampler, steps)
+    levels = noise_levels(prior, sampler, steps, measurement)
+    size = measurement.A.geometry.size if measurement else prior.size
     x = start(prior, size, levels[0], noise)
     return descend(counted, x, levels, noise, SAMPLERS[sampler].second_order)

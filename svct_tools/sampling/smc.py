@@ -36,7 +36,7 @@ def smc(
 ) -> tuple[Tensor, Tensor]:
     """Samples (B, N, N), and each run's mean effective sample size before resampling (B,)."""
     size, runs = measurement.A.geometry.size, len(noise)
-    levels = noise_levels(prior, sampler, steps)
+    levels = noise_levels(prior, sampler, steps, measurement)
     late = [sigma for sigma in levels if sigma <= HANDOVER * size / 128] or levels[-1:]
     early = geometric(levels[0], late[0], steps)
     repeated = measurement.repeat(particles)

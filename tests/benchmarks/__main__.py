@@ -8,7 +8,7 @@ import sys
 from importlib import import_module
 
 QUALITY = ["closed_form", "jets", "deflections", "scans", "tv"]
-SPEED = ["projector", "guidance", "overhead", "rivals", "commands", "scale", "large"]
+SPEED = ["projector", "guidance", "overhead", "rivals", "commands", "scale", "memory", "large"]
 NAMES = QUALITY + SPEED
 
 for name in sys.argv[1:] or NAMES:

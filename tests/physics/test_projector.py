@@ -4,7 +4,8 @@ import torch
 
 from svct_tools.errors import SvctError
 from svct_tools.physics.geometry import Geometry
-from svct_tools.physics.noise import REFERENCE_VIEWS, sinogram_ranges
+from svct_tools.physics.acquisition import Acquisition
+from svct_tools.physics.noise import ranges, reference_scan
 from svct_tools.physics.projector import Projector
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -80,5 +81,5 @@ def test_a_transposed_sinogram_is_refused():
 def test_sinogram_range_is_the_longest_chord(ellipse):
     phantom = ellipse(64)
     images = torch.stack([phantom.image(), 3 * phantom.image()])
-    ranges = sinogram_ranges(Projector(Geometry.even(64, REFERENCE_VIEWS)), images)
-    assert ranges.tolist() == pytest.approx([2 * phantom.a, 6 * phantom.a], rel=0.01)
+    A = reference_scan(Acquisition(Geometry.even(64, 1))).operator()
+    assert ranges(A(images)).tolist() == pytest.approx([2 * phantom.a, 6 * phantom.a], rel=0.01)

@@ -131,8 +131,8 @@ def test_results_are_labelled_by_the_options_in_which_they_differ():
 
     assert columns(dps("literal", 6, 1), dps("literal", 18, 2)) == ["dps"]
     assert columns(dps("literal", 6, 1), dps("bounded", 6, 2), dps("bounded", 18, 3)) == [
-        "dps rule=literal",
         "dps rule=bounded",
+        "dps rule=literal",
     ]
     assert columns(dps("literal", 6, 1), dps("literal", 6, 2)) == ["dps weight=1", "dps weight=2"]
 
