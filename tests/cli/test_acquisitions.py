@@ -95,7 +95,7 @@ def sinograms_of(result):
 
 @pytest.mark.parametrize("suffix", [".tif", ".npy"])
 def test_an_export_of_a_scan_gives_the_same_image(svct, image, scan, gaussian_prior, suffix):
-    method = ("--prior", gaussian_prior, "--steps", 4)
+    method = ("--prior", gaussian_prior)
     first = svct("reconstruct", *scan, *method).path
     file = svct("export", sinograms_of(first), "-o", f"out{suffix}").path
     again = zarr.open_array(svct("reconstruct", file, *method).path)

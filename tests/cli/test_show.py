@@ -176,7 +176,7 @@ def test_calibration_tells_a_narrow_sampler_from_a_true_one(drawn):
     np.save("narrow.npy", 0.5 + (members[:, 1:] - 0.5) / 3)
     true, narrow = drawn("true.npy narrow.npy --truth truth.npy --calibration").subfigs
     assert true.get_suptitle().endswith("consistent with the true posterior")
-    assert narrow.get_suptitle().endswith("too narrow")
+    assert narrow.get_suptitle().endswith("too narrow (pixels, 4x4)")
     ranks = (members[:, 1:] < members[:, :1]).sum(1)
     band, histogram = (patch.get_data() for patch in true.axes[0].patches)
     assert histogram.values == pytest.approx(np.bincount(ranks.ravel()) / ranks.size)
