@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import io
 import os
 import sys
@@ -9,6 +10,10 @@ from unittest import mock
 import pytest
 
 from svct_tools.cli.main import main
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection walks through all of torch and transformers again.
 
 
 @pytest.fixture(scope="session")

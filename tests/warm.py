@@ -3,6 +3,7 @@
 Importing torch takes longer than a small command does. Run as a script, this is that process.
 """
 
+import gc
 import importlib
 import json
 import os
@@ -62,6 +63,7 @@ def serve():
     for name in (*SLOW_IMPORTS, *ours):
         if not name.endswith("__main__"):
             importlib.import_module(name)
+    gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     with socket.socket(socket.AF_UNIX) as server:
         server.bind("socket")

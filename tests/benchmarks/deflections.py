@@ -1,4 +1,4 @@
-"""Six views of deflections: on a Gaussian prior's own draws, and on jets that `jet` has not seen."""
+"""Six views of deflections, on draws from a Gaussian prior and on new jets."""
 
 from tests.benchmarks.harness import near_one, scores, svct, table, verdict, with_error
 

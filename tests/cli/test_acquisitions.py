@@ -63,7 +63,9 @@ def test_a_file_of_deflections_has_its_axis_and_noise_found(svct, image, phantom
     command = ("y.npy", "--values", "deflections", "--angles", "0:180:40deg", "--method", "tv")
     found = zarr.open_array(svct("reconstruct", *command, "--size", 32, "--check").path)
     assert found.attrs["findings"]["center"]["value"] == pytest.approx(25.5, abs=0.2)
-    assert 0.05 < found.attrs["sigma_y"] < 0.075  # So small an object is all edges, which add to it.
+    assert (
+        0.05 < found.attrs["sigma_y"] < 0.075
+    )  # So small an object is all edges, which add to it.
     assert np.linalg.norm(found[0, 0] - phantom) < 0.15 * np.linalg.norm(phantom)
     # An angle of deflection is the same in any unit of length.
     np.testing.assert_allclose(image(*command, "--pixel-size", 0.1), image(*command), atol=1e-5)

@@ -1,5 +1,6 @@
 """The commands and code in the README, the manual and examples/, made small enough to be quick."""
 
+import os
 import re
 from pathlib import Path
 
@@ -27,6 +28,12 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
 
 
+def smaller(script):
+    for pattern, replacement in SMALLER.items():
+        script = re.sub(pattern, replacement, script)
+    return script
+
+
 @pytest.fixture
 def run(shell, tmp_path):
     return lambda *words: shell(*words, cwd=tmp_path, SAMPLES="2", HF_HUB_OFFLINE="1").stdout
@@ -42,9 +49,7 @@ def test_the_readme(run, tmp_path):
 
     lines = "".join(blocks("README.md", "sh")).splitlines()
     script = "\n".join(line for line in lines if line.startswith(("svct", "  svct")))
-    for pattern, smaller in SMALLER.items():
-        script = re.sub(pattern, smaller, script)
-    assert "NMC" in run("bash", "-euo", "pipefail", "-c", script)
+    assert "NMC" in run("bash", "-euo", "pipefail", "-c", smaller(script))
     outputs = re.findall(r"-o (\S+)", script)
     assert outputs and all((tmp_path / name).exists() for name in outputs)
 
@@ -57,7 +62,7 @@ def test_the_readme(run, tmp_path):
 
 def test_the_api_page_runs_and_covers_every_public_name():
     names = {}
-    exec(blocks("docs/api.md", "python")[0], names)
+    exec(blocks("docs/api.md", "python")[0].replace("samples=4", "samples=4, steps=12"), names)
     assert names["samples"].shape == (1, 4, 128, 128)
     assert (names["samples"].mean(1) - names["x"]).square().mean() < 0.01
     page = (ROOT / "docs/api.md").read_text()
@@ -65,7 +70,8 @@ def test_the_api_page_runs_and_covers_every_public_name():
 
 
 def test_the_jet_example(run, tmp_path):
-    run(ROOT / "examples/jet.sh")
+    assert os.access(ROOT / "examples/jet.sh", os.X_OK)
+    run("bash", "-c", smaller((ROOT / "examples/jet.sh").read_text()))
     for name in ("jet.png", "jet-pixel.png"):
         assert np.asarray(Image.open(tmp_path / name)).std() > 10
 

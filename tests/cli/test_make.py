@@ -16,7 +16,8 @@ from PIL import Image
 from svct_tools.priors.card import read_card
 
 ROOT = Path(__file__).parents[2]
-PIP = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target"]
+PIP = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
+PIP += ["--no-build-isolation", "--target"]
 
 
 @pytest.fixture
@@ -31,7 +32,7 @@ def rows(path):
 
 def test_smoke_fills_every_cell_and_resumes(make, work):
     work = work / "é x"
-    arguments = ["table2", "PROFILE=smoke", "VIEWS=1 6", "STEPS=--steps 12", f"WORK={work}"]
+    arguments = ["table2", "PROFILE=smoke", "VIEWS=1 6", "STEPS=--steps 8", f"WORK={work}"]
     printed = make(*arguments).stdout
     table = rows(work / "table2.csv")
     methods = ("mcg", "dps", "pig", "moments")
@@ -127,9 +128,9 @@ def test_the_installed_package_runs_away_from_the_checkout(sinograms, tmp_path):
     subprocess.run([*PIP, site, source], check=True)
     script = f"""
         {sys.executable} -c 'import svct_tools; print(svct_tools.__file__)'
-        svct info jet generic > /dev/null
+        svct info ct jet generic > /dev/null
         svct methods dps
-        svct reconstruct "$1" --method dps --prior ct --steps 2
+        svct reconstruct "$1" --method dps --steps 2
     """
     variables = {"PATH": f"{site / 'bin'}{os.pathsep}{os.environ['PATH']}", "PYTHONPATH": str(site)}
     printed = subprocess.check_output(

@@ -86,14 +86,14 @@ def assert_same(path, expected):
     )
 
 
-def test_a_shell_pipe_with_spaces_and_accents(svct, spawn, gaussian_prior, tmp_path):
+def test_a_shell_pipe_with_spaces_and_accents(svct, shell, gaussian_prior, tmp_path):
     folder = tmp_path / "données de Zoë"
     folder.mkdir()
     prior = shutil.copy(gaussian_prior, folder / "modèle à moi.safetensors")
     stages = [["prior-sample", prior, "-n", 2], ["project", "--views", 3]]
     stages += [["reconstruct", "--method", "exact"]]
-    pipe = " | ".join(shlex.join(map(str, [*SVCT, *stage])) for stage in stages)
-    printed = output_of(spawn("env", f"SVCT_WORK={folder}", "sh", "-c", pipe))
+    pipe = " | ".join(shlex.join(map(str, ["svct", *stage])) for stage in stages)
+    printed = shell("sh", "-c", pipe, SVCT_WORK=str(folder)).stdout
     expected = None
     for stage in stages:
         expected = svct(*stage, stdin=expected).path
@@ -155,34 +155,44 @@ def test_a_killed_shard_is_rerun_alone_and_completes_the_store(
 
 
 @pytest.fixture
-def torchrun(spawn, monkeypatch):
-    """Runs a command on two ranks. Returns its standard output and error."""
+def port(monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        return unused.getsockname()[1]
 
-    def run(*command, program=SVCT[1:]):
-        with socket.create_server(("127.0.0.1", 0)) as unused:
-            port = unused.getsockname()[1]
-        launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", 2]
-        launcher += ["--master-addr", "127.0.0.1", "--master-port", port]
-        process = spawn(*launcher, *program, *command, "--device", "cpu")
-        out, err = process.communicate(timeout=PATIENCE)
-        assert process.returncode == 0, err
+
+def test_torchrun_replaces_a_store_with_the_same_one_as_a_single_process(
+    svct, spawn, port, gaussian_prior, tmp_path
+):
+    command, path = ["prior-sample", gaussian_prior, "-n", 64], tmp_path / "x.zarr"
+    svct("phantoms", "ellipses", "--size", 8, "-o", path)
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", 2]
+    launcher += ["--master-addr", "127.0.0.1", "--master-port", port, *SVCT[1:]]
+    options = ["--device", "cpu", "--batch-size", 16, "-o", path, "--force"]
+    assert output_of(spawn(*launcher, *command, *options)) == f"{path}\n"
+    assert_same(path, svct(*command).path)
+
+
+@pytest.fixture
+def torchrun(spawn, port, warm_venv):
+    """Runs a command on two ranks, as the launcher above does. Returns all that they print."""
+
+    def run(*command, program=(warm_venv / "bin/svct",)):
+        shared = ["TORCHELASTIC_RUN_ID=none", "WORLD_SIZE=2", "MASTER_ADDR=127.0.0.1"]
+        shared += [f"MASTER_PORT={port}", *program, *command, "--device", "cpu"]
+        ranks = [spawn("env", f"RANK={n}", f"LOCAL_RANK={n}", *shared) for n in (0, 1)]
+        out, err = map("".join, zip(*(r.communicate(timeout=PATIENCE) for r in ranks), strict=True))
+        assert [rank.returncode for rank in ranks] == [0, 0], err
         return out, err
 
     return run
 
 
-@pytest.mark.parametrize("name", ["prior-sample", "reconstruct"])
-def test_torchrun_fills_the_same_store(svct, torchrun, gaussian_prior, tmp_path, name):
-    command = ["prior-sample", gaussian_prior, "-n", 64]
-    if name == "reconstruct":
-        measured = svct("project", svct(*command).path, "--views", 3).path
-        command = ["reconstruct", measured, "--method", "exact", "--samples", 2]
+def test_torchrun_fills_the_same_reconstructions(svct, torchrun, gaussian_prior, tmp_path):
+    measured = svct("project", svct("prior-sample", gaussian_prior, "-n", 64).path, "--views", 3)
+    command = ["reconstruct", measured.path, "--method", "exact", "--samples", 2]
     path = tmp_path / "x.zarr"
-    if name == "prior-sample":
-        svct("phantoms", "ellipses", "--size", 8, "-o", path)
-    out, _ = torchrun(*command, "--batch-size", 16, "-o", path, "--force")
-    assert out == f"{path}\n"
+    assert torchrun(*command, "--batch-size", 16, "-o", path)[0] == f"{path}\n"
     assert_same(path, svct(*command).path)
 
 
@@ -213,7 +223,7 @@ def test_torchrun_shares_out_features_and_prints_one_record(torchrun, images, tm
     (tmp_path / "run.py").write_text(WITH_PIXEL_FEATURES)
     command = ["metrics", tmp_path / "theirs.npy", "--truth", tmp_path / "truth.npy", "--json"]
     command += ["--features", "dinov2", "--batch-size", 16]
-    out, _ = torchrun(*command, program=[tmp_path / "run.py"])
+    out, _ = torchrun(*command, program=[sys.executable, tmp_path / "run.py"])
     # Between a set and its shifted copy, the Fréchet distance is the shift's squared length.
     assert json.loads(out)["fd_dinov2"] == pytest.approx(0.25 * 16**2, rel=1e-4)
     done = [sum(map(int, (tmp_path / f"rank{rank}").read_text().split())) for rank in (0, 1)]

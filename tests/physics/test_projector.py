@@ -3,8 +3,8 @@ import pytest
 import torch
 
 from svct_tools.errors import SvctError
-from svct_tools.physics.geometry import Geometry
 from svct_tools.physics.acquisition import Acquisition
+from svct_tools.physics.geometry import Geometry
 from svct_tools.physics.noise import ranges, reference_scan
 from svct_tools.physics.projector import Projector
 
