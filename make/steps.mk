@@ -10,15 +10,21 @@ SVCT    = $(THREADS) $(VENV)/bin/svct
 
 ifneq ($(filter-out install test lint bench,$(or $(MAKECMDGOALS),table2)),)
   # Make brings an included file up to date and then starts again, so svct is there to be asked.
-  -include $(VENV)/installed
+  # It would do that even in a dry run.
+  ifeq ($(findstring n,$(firstword -$(MAKEFLAGS))),)
+    -include $(VENV)/installed
+  endif
   ifneq ($(wildcard $(VENV)/bin/svct),)
     FACTS := $(shell $(SVCT) methods --facts $(sort $(METHODS) $(CALIBRATED)) || echo failed)
     $(if $(filter failed,$(FACTS)),$(error Check METHODS))
     $(foreach fact,$(FACTS),$(eval $(subst =,+=,$(fact))))
+    KNOWN = $(foreach name,$(METHODS),$(addsuffix =%,$($(name).option)))
+    $(if $(filter-out $(KNOWN),$(SET)),$(error No method takes $(filter-out $(KNOWN),$(SET))))
   endif
 endif
 
-sampler-of = $(or $(SAMPLER),$($1.sampler),second-order)
+left-to-tune = $(filter-out $(subst =, ,$(SET)),$($1.tunable))
+sampler-of   = $(or $(SAMPLER),$($1.sampler),second-order)
 
 # ---- Names: step@set@sampler@views or step@set@method@views, as far as those apply ----
 
@@ -39,7 +45,7 @@ SINOGRAMS    = $(call cross,$(TRUTHS:truth@%=sinograms@%),$(VIEWS))
 TRIAL_TRUTHS = $(TRUTHS:%=trial-%)
 TRIALS       = $(SINOGRAMS:sinograms@%=trial@%)
 CELLS        = $(call cross,cell,$(call cross,$(SETS),$(call cross,$(METHODS),$(VIEWS))))
-TUNABLE      = $(foreach name,$(METHODS),$(if $($(name).tunable),$(name)))
+TUNABLE      = $(foreach name,$(METHODS),$(if $(call left-to-tune,$(name)),$(name)))
 WEIGHTS      = $(call cross,weight,$(call cross,$(SETS),$(call cross,$(TUNABLE),$(VIEWS))))
 SCORES       = $(call cross,scores,$(SETS))
 .PHONY: $(PRIORS) $(TRUTHS) $(SINOGRAMS) $(TRIAL_TRUTHS) $(TRIALS) $(WEIGHTS) $(CELLS) $(SCORES)

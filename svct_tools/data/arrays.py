@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from svct_tools.console import warn
 from svct_tools.errors import SvctError
-from svct_tools.formats.export.files import read_metadata
+from svct_tools.formats.export.files import read_metadata, states_acquisition
+from svct_tools.scan.options import ScanOptions
 from svct_tools.store.links import Link
 from svct_tools.store.metadata import bad_value
 from svct_tools.store.recipe import fingerprint
@@ -23,9 +24,6 @@ AXES = {
     "noise": ("N", "views", "detectors"),
     "reconstructions": ("N", "samples", "H", "W"),
 }
-# The attributes that count: of another program's Zarr array, and in the record of our own export.
-PLAIN = ("angles", "sigma_y", "method")
-EXPORTED = ("angles", "sigma_y", "center", "smooth_share", "size", "values")
 
 
 class BareArray:
@@ -36,11 +34,9 @@ class BareArray:
 
         self.path, self.kind = path, kind
         self._values, attributes = open_bare(path)
-        record = read_metadata(path) or {}
-        stated, names = (
-            (record, EXPORTED) if kind == "sinograms" and record else (attributes, PLAIN)
-        )
-        self.attributes: dict[str, Any] = {name: stated[name] for name in names if name in stated}
+        self.attributes: dict[str, Any] = {
+            name: attributes[name] for name in ("angles", "sigma_y", "method") if name in attributes
+        }
         while key := bad_value(self.attributes):
             warn(f"the attribute {key!r} of {path} is not valid, and is ignored.")
             del self.attributes[key]
@@ -78,13 +74,25 @@ def open_array(path: Path, kind: str) -> Array:
     if not path.exists():
         raise SvctError(f"{path} does not exist.")
     if not is_store(path):
-        return BareArray(path, kind)
+        record = read_metadata(path) or {}
+        exported = kind == record.get("kind") == "sinograms" and states_acquisition(record)
+        return _exported_sinograms(path) if exported else BareArray(path, kind)
     store = Store(path)
     if store.kind != kind:
         raise SvctError(f"{path} holds {store.kind}, but {kind} are needed here.")
     store.require_complete()
     store.remember()
     return store
+
+
+def _exported_sinograms(path: Path) -> Store:
+    """The very store that `svct reconstruct` makes of them."""
+    from svct_tools.data.scans import read_scan, store_scan
+
+    scan = read_scan(path, None, ScanOptions())
+    for warning in scan.warnings:
+        warn(warning)
+    return store_scan(scan, path, None, ScanOptions())
 
 
 def store_kind(store: Store) -> str:

@@ -121,9 +121,10 @@ class Comparison:
 
         samples = self.reconstructions.read(row, row + 1)[0]
         truth = read_rows(self.truth, [row])[0] if self.truth else None
-        sinogram = self.sinograms.read([row])[0] if self.sinograms else None
-        known = (None if data is None else torch.from_numpy(data) for data in (truth, sinogram))
-        return samples, diverged(torch.from_numpy(samples), self.scale, *known).numpy(), truth
+        sinogram = self.sinograms.integrals([row])[0] if self.sinograms else None
+        known = None if truth is None else torch.from_numpy(truth)
+        lost = diverged(torch.from_numpy(samples), self.scale, known, sinogram)
+        return samples, lost.numpy(), truth
 
 
 def _fitting(samples: Array, source: Array, option: str) -> Array:

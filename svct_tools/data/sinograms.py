@@ -11,6 +11,7 @@ from svct_tools.errors import SvctError
 
 if TYPE_CHECKING:
     import numpy as np
+    from torch import Tensor
 
     from svct_tools.physics.acquisition import Acquisition
     from svct_tools.physics.operator import Operator
@@ -119,6 +120,12 @@ class Sinograms:
     def read(self, rows: Sequence[int]) -> "np.ndarray":
         """Ascending rows."""
         return read_rows(self.array, rows)
+
+    def integrals(self, rows: Sequence[int]) -> "Tensor":
+        """The line integrals that they imply, which tell what size of value to expect."""
+        import torch
+
+        return self.acquisition.operator().integrals(torch.from_numpy(self.read(rows)))
 
     def measurement(self, rows: Sequence[int], A: "Operator") -> "Measurement":
         """Ascending rows, for this acquisition's operator."""

@@ -15,7 +15,10 @@ def read_tuned(path: Path) -> dict[str, Any]:
     """What `tune` wrote there, or nothing."""
     try:
         result = json.loads(path.read_bytes())
-        return result if result.keys() >= FIELDS else {}
+        sound = isinstance(result.get("weight"), int | float) and isinstance(
+            result.get("set", {}), dict
+        )
+        return result if sound and result.keys() >= FIELDS else {}
     except (OSError, ValueError, AttributeError):
         return {}
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from svct_tools.console import say, warn
-from svct_tools.data.arrays import Array, follow, read_rows, short_name, store_kind
+from svct_tools.data.arrays import follow, short_name, store_kind
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.errors import SvctError
 from svct_tools.formats.export.files import (
@@ -53,9 +53,7 @@ def export(path: Path, summary: bool, output: Output, notes: dict[str, Any] | No
     check_export_path(place)
     claim = output.claim(place, recipe, found_export, [store.link])
     if store.kind == "sinograms":
-        notes |= Sinograms.of(store).acquisition.as_attributes() | _export_noise(
-            store, place, output
-        )
+        notes |= Sinograms.of(store).acquisition.as_attributes() | _export_noise(store, place)
     if claim.held and notes.keys() <= (read_metadata(place) or {}).keys():
         return place
 
@@ -75,7 +73,7 @@ def export(path: Path, summary: bool, output: Output, notes: dict[str, Any] | No
     return place
 
 
-def _export_noise(store: Store, place: Path, output: Output) -> dict[str, Any]:
+def _export_noise(store: Store, place: Path) -> dict[str, Any]:
     """The record has the dead detectors. Whatever else differs between readings goes beside it."""
     import numpy as np
 
@@ -94,9 +92,11 @@ def _export_noise(store: Store, place: Path, output: Output) -> dict[str, Any]:
     stated: dict[str, Any] = {"dead": np.flatnonzero(dead).tolist()}
     if even:
         return stated
-    beside = export(levels.path, False, Output(levels_path(place), output.force))
+    identity = export_recipe(levels.id, False).id
+    beside = export(levels.path, False, Output(levels_path(place, identity)))
     say(f"{beside.name} holds the noise of each reading. Keep it beside {place.name}.")
-    return stated | {"noise_id": export_recipe(levels.id, False).id}
+    file = {"name": beside.name, "id": identity, "typical": store.attributes["sigma_y"]}
+    return stated | {"noise_file": file}
 
 
 def _frames(store: Store) -> Iterator["np.ndarray"]:
@@ -111,17 +111,17 @@ def _summaries(store: Store) -> Iterator["np.ndarray"]:
 
     scale, sinograms = store.attributes.get("scale") or 1.0, _sinograms_of(store)
     for rows in map(store.rows, store.chunks):
-        data = torch.from_numpy(read_rows(sinograms, rows)) if sinograms else [None] * len(rows)
+        data = sinograms.integrals(rows) if sinograms else [None] * len(rows)
         for row, samples, y in zip(rows, store.read(rows.start, rows.stop), data, strict=True):
             lost = diverged(torch.from_numpy(samples), scale, None, y).numpy()
             kept = _without_diverged(samples, lost, row)
             yield from (kept.mean(0), kept.std(0, ddof=1))
 
 
-def _sinograms_of(store: Store) -> Array | None:
+def _sinograms_of(store: Store) -> Sinograms | None:
     """They only say what size of value to expect, so an export does not fail for want of them."""
     try:
-        return follow(store, "sinograms", "")
+        return Sinograms.of(follow(store, "sinograms", ""))
     except SvctError:
         return None
 

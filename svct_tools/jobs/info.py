@@ -110,7 +110,7 @@ def _foreign(path: Path, array: str | None, options: ScanOptions) -> Description
 def _as_sinograms(
     raw: "RawScan", path: Path, array: str | None, options: ScanOptions
 ) -> Description:
-    from svct_tools.jobs.reconstruct.scans import read_scan
+    from svct_tools.data.scans import read_scan
 
     held = {"data": raw.data, "angles": raw.angles, "flats": raw.flats, "darks": raw.darks}
     shapes = {name: list(part.shape) for name, part in held.items() if part is not None}

@@ -83,12 +83,13 @@ def _found(path: Path) -> Found | None:
 
 def _truth(sinograms: Sinograms, path: Path | None, tuning: Tuning) -> Array | None:
     source = sinograms.array
-    if path is None and "images" not in source.links:
-        if tuning.aim == "psnr":
-            raise SvctError(f"{source.path} has no truths to judge by. Give --truth.")
+    try:
+        truth = open_array(path, "images") if path else follow(source, "images", "--truth")
+    except SvctError:
+        if path or tuning.aim == "psnr":
+            raise
         warn("with no truths, NMC alone decides, and may choose a ruined image. Give --truth.")
         return None
-    truth = open_array(path, "images") if path else follow(source, "images", "--truth")
     size = sinograms.size
     if truth.shape != (len(source), size, size):
         raise SvctError(

@@ -105,6 +105,8 @@ class Method:
         named |= {name for option in self.options.values() for name in option.implies}
         if unknown := named - self.options.keys():
             raise SvctError(f"A method names the option {unknown.pop()!r} without declaring it.")
+        if self.tuning and self.options[self.tuning.option].kind is not float:
+            raise SvctError(f"Only a float can be tuned, and {self.tuning.option!r} is none.")
         if self.style == "guidance" and self.sampler is None:
             raise SvctError("A guidance method needs a sampler.")
 

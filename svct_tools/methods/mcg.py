@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from svct_tools.errors import SvctError
 from svct_tools.methods.declaration import Method, Tuning
 from svct_tools.methods.rules import WEIGHT, rule_option, stepped
 
@@ -39,6 +40,8 @@ def _onto_data(measurement: Measurement) -> Callable[[Tensor], Tensor]:
 
     A, size = measurement.A, measurement.A.geometry.size
     overlap = A.T(A(measurement.y.new_ones(size, size)))
+    if overlap.min() < 0:
+        raise SvctError("The authors' rule for mcg needs line integrals. Choose another rule.")
     return lambda x: x + ratio(A.T(measurement.residual(x)), overlap)
 
 

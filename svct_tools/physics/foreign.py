@@ -15,16 +15,16 @@ from svct_tools.physics.projector import Projector
 PROBES = 16
 
 
-def as_operator(A: BareOperator) -> Operator:
+def as_operator(A: BareOperator, device: torch.device) -> Operator:
     """A subclass that does not say how to make its like may have changed anything."""
-    return A if isinstance(A, Operator) and "like" in vars(type(A)) else Foreign(A)
+    return A if isinstance(A, Operator) and "like" in vars(type(A)) else Foreign(A, device)
 
 
 class Foreign(Operator):
     """It is applied in float32 on its own grid and device, and is equal only to itself."""
 
-    def __init__(self, A: BareOperator) -> None:
-        self._A, self.geometry, self.device, self.dtype = A, A.geometry, A.device, torch.float32
+    def __init__(self, A: BareOperator, device: torch.device) -> None:
+        self._A, self.geometry, self.device, self.dtype = A, A.geometry, device, torch.float32
 
     def __call__(self, x: Tensor) -> Tensor:
         return self._A(x.to(self.device, self.dtype)).to(x)

@@ -17,7 +17,6 @@ class BareOperator(Protocol):
     """The least that a user's own operator must offer."""
 
     geometry: Geometry
-    device: torch.device
 
     def __call__(self, x: Tensor) -> Tensor: ...
 

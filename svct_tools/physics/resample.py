@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from torch import Tensor
 from torch.nn.functional import interpolate
 
+from svct_tools.errors import SvctError
 from svct_tools.physics.acquisition import Acquisition
 from svct_tools.physics.geometry import Geometry
 
@@ -39,6 +40,8 @@ class Regridding:
     @property
     def target(self) -> Acquisition:
         old = self.source.geometry
+        if old.detectors * self.size < 2 * old.size:
+            raise SvctError("The grid is far wider than the detector. Give a smaller --size.")
         center = (old.center + 0.5) * self.size / old.size - 0.5
         geometry = Geometry(self.size, old.angles, old.detectors * self.size // old.size, center)
         sigma_y = (self.source.sigma_y or 0) * self.noise_gain

@@ -44,7 +44,7 @@ class Measurement:
     @cached_property
     def operator(self) -> Operator:
         """`A`, with what solvers need to know of it."""
-        return as_operator(self.A)
+        return as_operator(self.A, self.y.device)
 
     @cached_property
     def deviation(self) -> Tensor | float:

@@ -33,7 +33,7 @@ class Scan:
     """A stack of sinograms with one geometry, one noise model and one scale."""
 
     angles: np.ndarray
-    """(views,) radians, ascending."""
+    """(views,) radians, ascending unless an export has them otherwise."""
     views: np.ndarray
     """(views,) each view's index in the file."""
     slices: np.ndarray
@@ -94,6 +94,13 @@ class Scan:
         return unit_length(self.pixel_size) / (unit_length(exported.pixel_size) if exported else 1)
 
     @property
+    def noiseless(self) -> bool:
+        """Whether an export says that it is. `sigma_y` is then only an estimate."""
+        exported = self._reader.raw.exported
+        stated = exported and exported.is_whole and exported.record.get("sigma_y") == 0
+        return bool(stated) and self._reader.options.sigma_y is None
+
+    @property
     def has_levels(self) -> bool:
         """False for an export of simulated sinograms, which had no noise level of their own."""
         exported, dead = self._reader.raw.exported, self._reader.options.dead
@@ -131,6 +138,8 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
     angles = _stated_angles(raw, options, views, size["v"], notes)
     # Repeated angles are ordered by their data, so that the file's order never matters.
     order = np.lexsort([np.nansum(first, axis=1), views if angles is None else angles])
+    if raw.exported and raw.exported.is_whole and angles is not None:
+        order = np.arange(len(views))  # as its store has them
     views = views[order]
     reader = SliceReader(raw, axes, views, _values(raw, options, readings, notes), options)
     probes = [found for index in readings if (found := reader.read(index)) is not None]
@@ -159,7 +168,8 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
     scale = _scale(outlines, angles, center, options, notes)
     if given.scale is None and raw.exported and raw.exported.is_whole:
         # Whether a prior may round the scale depends on how it was first found.
-        was_given = raw.exported.record.get("findings", {}).get("scale", {}).get("given", True)
+        findings = raw.exported.record.get("findings") or {}
+        was_given = findings.get("scale", {}).get("given", True)
         notes.findings[-1] = replace(notes.findings[-1], given=was_given)
     return Scan(
         angles=angles,

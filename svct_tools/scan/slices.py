@@ -62,9 +62,8 @@ class SliceReader:
         readings = read_plane(self.raw.data, self.axes, index)[self.views]
         sinogram, beam = self._line_integrals(readings, index)
         dead = ~np.isfinite(sinogram)
-        levels = None
-        if self.raw.exported and self.raw.exported.levels is not None:
-            levels = read_plane(self.raw.exported.levels, self.axes, index)[self.views]
+        levels = self._recorded_levels(index)
+        if levels is not None:
             dead |= ~np.isfinite(levels)
         if self.options.dead is None:
             dead |= stuck_detectors(readings)
@@ -84,6 +83,14 @@ class SliceReader:
             background = find_background(sinogram - stripes)
             sinogram = fill(sinogram - stripes - background[:, None], dead)
         return Slice(sinogram, dead, beam, stripes, background, levels)
+
+    def _recorded_levels(self, index: int) -> np.ndarray | None:
+        """They follow the record's `sigma_y`, which may have been edited."""
+        exported = self.raw.exported
+        if exported is None or exported.levels is None:
+            return None
+        levels = read_plane(exported.levels, self.axes, index)[self.views]
+        return levels * ((self.raw.sigma_y or 0) / exported.record["noise_file"]["typical"])
 
     def outline(self, found: Slice) -> Slice:
         """As line integrals, from which the geometry and the scale are estimated."""

@@ -54,11 +54,13 @@ _OPTIONAL: dict[str, Check] = {
     "size": _count,
     "values": lambda value: value in ("integrals", "deflections"),
     "dead": _list_of(lambda value: type(value) is int, 0),
+    "noise_file": lambda file: _text(file["name"]) and _text(file["id"]) and file["typical"] > 0,
+    "smooth_share": lambda value: _number(value) and 0 <= value <= 1,
     "groups": _list_of(_number),
     "window": _list_of(_number, 2),
     "credits": _list_of(_text, 0),
     "findings": _dict_of(lambda finding: _text(finding["line"])),
-    **dict.fromkeys(("center", "scale", "smooth_share", "pixel_size"), _number),
+    **dict.fromkeys(("center", "scale", "pixel_size"), _number),
 }
 
 

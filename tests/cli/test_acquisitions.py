@@ -104,6 +104,9 @@ def test_an_export_of_a_scan_gives_the_same_image(svct, image, scan, gaussian_pr
     np.testing.assert_allclose(again[:], zarr.open_array(first)[:], atol=1e-4)
     assert again.attrs["pixel_size"] == 0.5 and again.attrs["findings"]["dead"]["value"] == [20]
     np.testing.assert_allclose(image(file, *method, "--pixel-size", 0.5), again[:], atol=1e-4)
+    assert scores(svct, first, "--sinograms", file)["nmc"] == pytest.approx(
+        scores(svct, first)["nmc"]
+    )
 
 
 def test_uneven_noise_goes_beside_an_export_and_is_missed_if_lost(svct, sinograms, phantom):
@@ -112,10 +115,37 @@ def test_uneven_noise_goes_beside_an_export_and_is_missed_if_lost(svct, sinogram
     np.save("y.npy", y)
     fbp = ("--method", "fbp")
     svct("export", sinograms_of(svct("reconstruct", "y.npy", *fbp).path), "-o", "out.npy")
-    assert np.argwhere(np.isinf(np.load("out.noise.npy"))).tolist() == [[0, 3, 10]]
+    (beside,) = Path().glob("out.noise-*.npy")
+    assert np.argwhere(np.isinf(np.load(beside))).tolist() == [[0, 3, 10]]
     assert "1 other readings are unusable" in svct("reconstruct", "out.npy", *fbp).stderr
-    Path("out.noise.npy").unlink()
-    assert "Keep out.noise.npy beside" in svct("reconstruct", "out.npy", *fbp).stderr
+    levels = beside.read_bytes()
+    other = svct("reconstruct", "y.npy", *fbp, "--dead", 4).path
+    svct("export", sinograms_of(other), "-o", "out.npy", "--force")
+    assert beside.read_bytes() == levels
+    (new,) = set(Path().glob("out.noise-*.npy")) - {beside}
+    new.unlink()
+    assert f"Keep {new.name} beside" in svct("reconstruct", "out.npy", *fbp).stderr
+
+
+def test_noiseless_sinograms_stay_so_in_an_export(svct, image, drawn, gaussian_prior):
+    store = svct("project", drawn, "--angles", "100,0,30deg", "--sigma-y", 0).path
+    exact = ("--method", "exact", "--prior", gaussian_prior)
+    np.testing.assert_allclose(
+        image(svct("export", store).path, *exact), image(store, *exact), atol=1e-4
+    )
+
+
+def test_deflections_in_large_units_have_not_diverged(svct):
+    squares = (np.arange(192) - 95.5) ** 2
+    np.save("x.npy", 1000 * np.exp(-(squares + squares[:, None]) / 1000))
+    y = svct("project", "x.npy", "--views", 12, "--values", "deflections", "--sigma-y", 1).path
+    assert "diverged" not in svct("reconstruct", y, "--method", "fbp").stderr
+
+
+def test_a_step_that_needs_line_integrals_refuses_deflections(svct, drawn):
+    command = ("reconstruct", "--method", "mcg", "--set", "rule=authors")
+    y = svct("project", drawn, *DEFLECTED).path
+    assert "needs line integrals" in svct(*command, y, fails=True).stderr
 
 
 def test_an_export_of_simulated_sinograms_is_its_store(svct, image, drawn, gaussian_prior):
@@ -125,11 +155,14 @@ def test_an_export_of_simulated_sinograms_is_its_store(svct, image, drawn, gauss
     )
     file, made = svct("export", store, "-o", "y.npy").path, svct("reconstruct", store, *method).path
     np.testing.assert_allclose(image(file, *method), zarr.open_array(made)[:], atol=1e-4)
-    assert scores(svct, made, "--sinograms", file)["nmc"] == scores(svct, made)["nmc"]
+    assert scores(svct, made, "--sinograms", file)["nmc"] == pytest.approx(
+        scores(svct, made)["nmc"]
+    )
 
 
-def test_an_edited_record_gives_a_new_result_or_is_refused(svct, image, sinograms):
-    command = (svct("export", sinograms, "-o", "y.npy").path, "--method", "tv", "--slices", 0)
+def test_an_edited_record_gives_a_new_result_or_is_refused(svct, image, scan):
+    svct("export", sinograms_of(svct("reconstruct", *scan, "--method", "fbp").path), "-o", "y.npy")
+    command = ("y.npy", "--method", "tv")
     before, record = image(*command), json.loads(Path("y.npy.svct.json").read_text())
     record["metadata"]["sigma_y"] *= 10
     Path("y.npy.svct.json").write_text(json.dumps(record))

@@ -76,6 +76,12 @@ def test_real_truths_one_sampler_and_an_option(make, work, images, gaussian_prio
 
 def test_an_unknown_method_stops_make_at_once(make):
     assert "no method 'magic'" in make("table2", "METHODS=magic", status=2).stderr
+    assert "No method takes rules=x" in make("table2", "SET=rules=x", status=2).stderr
+
+
+def test_a_dry_run_installs_nothing(make, tmp_path):
+    assert "pip install" in make("--dry-run", f"VENV={tmp_path}/venv").stdout
+    assert not (tmp_path / "venv").exists()
 
 
 @pytest.mark.parametrize(

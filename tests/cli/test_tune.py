@@ -92,3 +92,11 @@ def test_a_prior_with_no_weights_says_that_it_borrows(svct, noisy):
     command = ("reconstruct", noisy, "--method", "dps", "--steps", 2)
     assert "borrowing that of ct" in svct(*command).stderr
     assert "borrowing" not in svct(*command, "--weight", 1).stderr
+
+
+def test_truths_that_are_gone_are_only_a_warning(svct, drawn, gaussian_prior, tmp_path):
+    np.save(tmp_path / "x.npy", zarr.open_array(drawn)[:])
+    y = svct("project", tmp_path / "x.npy", "--views", 6).path
+    (tmp_path / "x.npy").unlink()
+    assert "NMC alone decides" in svct("tune", y, *BRIEF, "--prior", gaussian_prior).stderr
+    assert "Give --truth" in svct("tune", y, "--method", "tv", fails=True).stderr

@@ -25,10 +25,15 @@ def check_export_path(path: Path) -> None:
         raise SvctError(f"Cannot write {path}: its name must end in {', '.join(SUFFIXES)}.")
 
 
-def levels_path(path: Path) -> Path:
-    """Where the noise levels of exported sinograms go, if they differ between readings."""
+def levels_path(path: Path, identity: str) -> Path:
+    """For the noise levels of exported sinograms. Named by their identity, they replace nothing."""
     cut = -len(_suffix(path))
-    return path.with_name(f"{path.name[:cut]}.noise{path.name[cut:]}")
+    return path.with_name(f"{path.name[:cut]}.noise-{identity[:8]}{path.name[cut:]}")
+
+
+def states_acquisition(record: dict[str, Any]) -> bool:
+    """Sinograms exported by svct 0.1.0 state only their angles and their noise."""
+    return "center" in record
 
 
 def write_images(

@@ -25,11 +25,8 @@ class Exported:
     record: dict[str, Any]
     pixel_size: float | None
     levels: LazyArray | None
-
-    @property
-    def is_whole(self) -> bool:
-        """An export of format 1 states only its angles and its noise."""
-        return "center" in self.record
+    is_whole: bool
+    """Whether it states the whole acquisition."""
 
 
 @dataclass(frozen=True)

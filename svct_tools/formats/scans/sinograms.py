@@ -12,7 +12,7 @@ from svct_tools.formats.containers.numpy_files import open_npy, open_npz
 from svct_tools.formats.containers.pictures import open_picture
 from svct_tools.formats.containers.tiff import open_tiff
 from svct_tools.formats.containers.zarr_files import is_zarr, open_zarr
-from svct_tools.formats.export.files import levels_path, read_metadata, read_record
+from svct_tools.formats.export.files import read_metadata, read_record, states_acquisition
 from svct_tools.formats.scans.named_scan import scan_from
 from svct_tools.formats.scans.raw_scan import Exported, RawScan
 from svct_tools.formats.scans.scan_folder import open_folder
@@ -44,9 +44,9 @@ def _with_record(raw: RawScan, path: Path) -> RawScan:
             f"The record of {path} has no valid {key!r}. Put it right, or export again."
         )
     levels, files, notes = None, raw.files, raw.notes
-    if record.get("noise_id"):
-        beside = levels_path(path)
-        if (read_metadata(beside) or {}).get("id") == record["noise_id"]:
+    if stated := record.get("noise_file"):
+        beside = path.with_name(Path(stated["name"]).name)
+        if (read_metadata(beside) or {}).get("id") == stated["id"]:
             levels, files = _contents(beside).arrays[""], (*files, beside)
         else:
             notes += (f"Keep {beside.name} beside {path.name}: without it, noise counts as even.",)
@@ -56,7 +56,7 @@ def _with_record(raw: RawScan, path: Path) -> RawScan:
         angles=np.array(record["angles"]) if record.get("angles") else None,
         angle_unit="radians",
         sigma_y=record.get("sigma_y") or None,
-        exported=Exported(record, pixel_size, levels),
+        exported=Exported(record, pixel_size, levels, states_acquisition(record)),
         files=files,
         notes=notes,
     )

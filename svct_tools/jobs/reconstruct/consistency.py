@@ -36,7 +36,8 @@ def fits_and_losses(
     measured, x = sinograms.measurement(rows, A), torch.from_numpy(images).to(A.device)
     deviation = torch.as_tensor(measured.deviation, device=A.device).expand_as(measured.y)
     fits = nmc(A(x), measured.y[:, None], deviation[:, None])
-    lost = [diverged(own, sinograms.scale, None, y) for own, y in zip(x, measured.y, strict=True)]
+    pairs = zip(x, A.integrals(measured.y), strict=True)
+    lost = [diverged(own, sinograms.scale, None, y) for own, y in pairs]
     return fits.cpu().numpy(), torch.stack(lost).cpu().numpy()
 
 

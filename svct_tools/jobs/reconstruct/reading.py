@@ -39,7 +39,7 @@ def read_input(path: Path, reading: Reading) -> Input:
 def _read_store(path: Path, reading: Reading) -> Sinograms:
     sinograms = Sinograms.of(open_array(path, "sinograms"), reading.scan.sigma_y, size=reading.size)
     scan = replace(reading.scan, sigma_y=None, angles=None)
-    if scan.values == sinograms.stated("values"):
+    if scan.values == (sinograms.stated("values") or "integrals"):
         scan = replace(scan, values=None)
     if reading.scan.angles is not None or replace(reading, scan=scan, size=None) != Reading():
         raise SvctError(
@@ -50,7 +50,7 @@ def _read_store(path: Path, reading: Reading) -> Sinograms:
 
 
 def _read_file(path: Path, reading: Reading) -> Input:
-    from svct_tools.jobs.reconstruct.scans import read_scan, store_scan
+    from svct_tools.data.scans import read_scan, report_scan, store_scan
 
     noiseless = reading.scan.sigma_y == 0
     options = replace(reading.scan, sigma_y=None) if noiseless else reading.scan
@@ -61,9 +61,10 @@ def _read_file(path: Path, reading: Reading) -> Input:
         whole = read_scan(path, reading.array, replace(options, views=None))
         options = replace(options, views=options.views or views_to_keep(whole))
     used = read_scan(path, reading.array, options)
-    if noiseless:
+    if noiseless or used.noiseless:
         used.findings[:] = [finding for finding in used.findings if finding.name != "sigma_y"]
     if whole is not None:
         left_out_views(whole, used)
+    report_scan(used)
     store = store_scan(used, path, reading.array, options)
     return Input(Sinograms.of(store, 0.0 if noiseless else None, size=reading.size), used, whole)

@@ -188,7 +188,7 @@ def _items(choices: Choices, kind: str, count: int, sharing: int = 1) -> list[in
 def _show_scan(path: Path, choices: Choices, output: Output) -> Path:
     import numpy as np
 
-    from svct_tools.jobs.reconstruct.scans import read_scan
+    from svct_tools.data.scans import read_scan
 
     angles = choices.given.angles
     try:

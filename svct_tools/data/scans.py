@@ -35,15 +35,15 @@ def read_scan(path: Path, array: str | None, options: ScanOptions) -> Scan:
     return scan
 
 
-def store_scan(scan: Scan, path: Path, array: str | None, options: ScanOptions) -> Store:
-    """Report what was found, and store the readings under $SVCT_WORK.
-
-    Their lengths are in pixels, so that with a pixel size the images come out per mm.
-    """
+def report_scan(scan: Scan) -> None:
     for finding in scan.findings:
         say(finding.line)
     for warning in scan.warnings:
         warn(warning)
+
+
+def store_scan(scan: Scan, path: Path, array: str | None, options: ScanOptions) -> Store:
+    """Store the readings under $SVCT_WORK, with their lengths in pixels."""
     pixel = scan.unit_length
     read = lru_cache(maxsize=1)(scan.read)
     given = {name: _plain(value) for name, value in asdict(options).items() if value is not False}
@@ -65,7 +65,8 @@ def store_scan(scan: Scan, path: Path, array: str | None, options: ScanOptions) 
 
     links = {"noise": store("noise", 1, {}, {}).link} if scan.has_levels else {}
     findings = {f.name: {"value": f.value, "given": f.given, "line": f.line} for f in scan.findings}
-    attributes = replace(scan.acquisition, sigma_y=scan.sigma_y / pixel).as_attributes()
+    sigma_y = 0.0 if scan.noiseless else scan.sigma_y / pixel
+    attributes = replace(scan.acquisition, sigma_y=sigma_y).as_attributes()
     attributes |= {"scale": scan.scale / pixel, "pixel_size": scan.pixel_size, "findings": findings}
     return store("sinograms", 0, links, attributes)
 
