@@ -19,14 +19,14 @@ $(TEST_TRUTHS): folder
 
 # 2. Measure them from each number of views, with the noise of Eq. 8.
 $(SINOGRAMS): truth@$$(set)@$$(sampler)
-	$(SVCT) project $(input) --views $(views) $(keep)
+	$(SVCT) project $(input) $(its-rig) $(keep)
 
 # 3. Where a method has a weight and none is shipped, tune it on other images.
 $(TRIAL_TRUTHS): prior@$$(set)
 	$(SVCT) prior-sample $(input) -n $(TUNE_N) --sampler $(sampler) $(STEPS) --seed 1 $(keep)
 
 $(TRIALS): trial-truth@$$(set)@$$(sampler)
-	$(SVCT) project $(input) --views $(views) --seed 1 $(keep)
+	$(SVCT) project $(input) $(its-rig) --seed 1 $(keep)
 
 $(WEIGHTS): trial@$$(set)@$$(its-sampler)@$$(views)
 	$(SVCT) tune $(input) --method $(method) $(its-options) -n $(TUNE_N) $(TUNE) $(keep)
@@ -51,4 +51,4 @@ inputs: $(SINOGRAMS) $(call to-tune,$(CELLS))
 cells:  $(CELLS)
 
 .PHONY: table2 prior truths inputs cells
-include make/calibration.mk make/shipped.mk make/results.mk
+include make/leaderboard.mk make/calibration.mk make/shipped.mk make/results.mk

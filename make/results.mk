@@ -23,7 +23,7 @@ results: folder
 	$(MAKE) table2 RUN=patients TEST="$$SVCT_TEST_DATA/ct128/test" METHODS="tv moments" \
 	  VIEWS="6 18 90" SAMPLES=4 FEATURES=none
 	$(call publish,patients,$(call scores,patients))
-	$(VENV)/bin/python examples/plot_table2.py $(PUBLISHED)/views.png \
-	  $(PUBLISHED)/table2.csv $(PUBLISHED)/spread.csv
+	$(SVCT) show $(call scores,results) --plot views --columns psnr,nmc,kd_dinov2 \
+	  -o $(PUBLISHED)/views.png --force
 
 RULED = $(foreach name,$(METHODS),$(if $(filter rule,$($(name).option)),$(name)))

@@ -14,7 +14,7 @@ SETS      = $(DATASETS) $(OWN)
 
 # Clusters set $WORK and $DATA for their own ends, so these are taken from the command line alone.
 WORK := $(or $(value SVCT_WORK),svct-work)
-$(foreach name,$(FOLDERS) PRIOR TEST SAMPLER SET,$(eval $(name) =))
+$(foreach name,$(FOLDERS) PRIOR TEST ARC PROJECT SAMPLER TRUTHS_BY SET,$(eval $(name) =))
 
 ifeq ($(PROFILE),smoke)
   N ?= 2

@@ -18,7 +18,7 @@ ifneq ($(filter-out install test lint bench,$(or $(MAKECMDGOALS),table2)),)
   endif
 endif
 
-sampler-of = $(or $(SAMPLER),$($1.sampler),second-order)
+sampler-of = $(or $(SAMPLER),$(TRUTHS_BY),$($1.sampler),second-order)
 
 # ---- Names: step@set@sampler@views or step@set@method@views, as far as those apply ----
 
@@ -46,11 +46,12 @@ SCORES       = $(call cross,scores,$(SETS))
 
 # The weights that these cells lack.
 SHIPPED_WEIGHTS = $(foreach name,$(TUNABLE),$($(name).tuned-for:%=weight@%@$(name)))
-to-tune = $(filter-out $(if $(RETUNE),,$(addsuffix @%,$(SHIPPED_WEIGHTS))),\
+to-tune = $(filter-out $(if $(RETUNE)$(ARC)$(PROJECT),,$(addsuffix @%,$(SHIPPED_WEIGHTS))),\
             $(filter $(WEIGHTS),$(1:cell@%=weight@%)))
 
 # ---- The options of a step's own method ----
 
+its-rig     = $(if $(ARC),--angles $(ARC):$(views)deg,--views $(views)) $(PROJECT)
 its-sampler = $(call sampler-of,$(method))
 its-options = $(STEPS) $(addprefix --sampler ,$(SAMPLER)) \
                 $(addprefix --set ,$(filter $(addsuffix =%,$($(method).option)),$(SET)))
@@ -78,6 +79,6 @@ folder: install
 
 define tabulate
 $(SVCT) table $1 --format csv > "$$SVCT_WORK/$@.csv"
-$(SVCT) table $1 --format markdown > "$$SVCT_WORK/$@.md"
-@$(SVCT) table $1
+$(SVCT) table $1 $2 --format markdown > "$$SVCT_WORK/$@.md"
+@$(SVCT) table $1 $2
 endef

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from svct_tools.priors.prior import Denoiser, Prior
     from svct_tools.sampling.linear import linearise
     from svct_tools.sampling.measurement import Measurement
+    from svct_tools.sampling.run import Run
+    from svct_tools.sampling.solvers import condition, solve
 
 __all__ = [
     "Denoiser",
@@ -25,11 +27,14 @@ __all__ = [
     "Option",
     "Prior",
     "Projector",
+    "Run",
     "SvctError",
     "Tuning",
+    "condition",
     "linearise",
     "load_prior",
     "sample_posterior",
+    "solve",
 ]
 
 # Each is imported on first use, so that the command starts without torch.
@@ -41,11 +46,14 @@ _MODULES = {
     "Option": "methods.declaration",
     "Prior": "priors.prior",
     "Projector": "physics.projector",
+    "Run": "sampling.run",
     "SvctError": "errors",
     "Tuning": "methods.declaration",
+    "condition": "sampling.solvers",
     "linearise": "sampling.linear",
     "load_prior": "priors.files",
     "sample_posterior": "methods.draw",
+    "solve": "sampling.solvers",
 }
 
 

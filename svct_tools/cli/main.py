@@ -25,6 +25,7 @@ COMMANDS = {
     "methods": "methods",
     "tune": "tune",
     "metrics": "metrics",
+    "compare": "compare",
     "table": "table",
     "show": "show",
     "info": "info",

@@ -47,6 +47,8 @@ def _description(name: str, method: Method) -> Iterator[str]:
     yield f"{name}: {method.summary or 'from another package'}"
     if method.sampler:
         yield from row("--sampler", f"[default: {method.sampler}]")
+    if method.steps:
+        yield from row("--steps", f"[default: {method.steps}]")
     for key, option in method.options.items():
         notes = [f"One of {', '.join(option.choices)}."] if option.choices else []
         tunable = method.tuning is not None and method.tuning.option == key

@@ -48,6 +48,12 @@ def metrics(
     by_group: Annotated[
         bool, typer.Option("--by-group", help="Score each patient of the truth apart, too.")
     ] = False,
+    per_image: Annotated[
+        bool,
+        typer.Option(
+            "--per-image", help="Print each sinogram's figures instead, as CSV or --json."
+        ),
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
     seed: options.Seed = 0,
     device: options.Device = None,
@@ -68,8 +74,18 @@ def metrics(
     given = Given(truth, sinograms, sigma_y, angles, dataset, method, by_group)
     comparisons = [Comparison.to_score(path, given) for path in input_paths(reconstructions)]
 
-    from svct_tools.jobs.metrics.job import metrics as job
+    from svct_tools.jobs.metrics import job
     from svct_tools.report.summary import summary
+    from svct_tools.report.table import csv_rows
 
-    for record in job(comparisons, extractors, weights, seed, Hardware(device, batch_size)):
+    hardware = Hardware(device, batch_size)
+    if per_image and not as_json:
+        typer.echo(csv_rows(list(job.per_image(comparisons, hardware))), nl=False)
+        return
+    records = (
+        job.per_image(comparisons, hardware)
+        if per_image
+        else job.metrics(comparisons, extractors, weights, seed, hardware)
+    )
+    for record in records:
         typer.echo(json.dumps(record) if as_json else summary(record, text_width()))

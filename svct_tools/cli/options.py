@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from svct_tools.formats.export.files import is_export_path
+from svct_tools.report.records import HEADINGS
 from svct_tools.store.shard import Shard
 
 
@@ -63,6 +64,16 @@ def assignments(pairs: list[str] | None, **flags: float | None) -> dict[str, str
         if options.setdefault(key, value) != value:
             raise typer.BadParameter(f"{key} is given twice", param_hint="--set")
     return options
+
+
+def figures(text: str | None, *more: str) -> list[str] | None:
+    """The value of `--columns`."""
+    if text is None:
+        return None
+    known, keys = [*HEADINGS, *more], text.lower().replace(",", " ").split()
+    if not keys or not set(keys) <= set(known):
+        raise typer.BadParameter(f"give some of {','.join(known)}", param_hint="--columns")
+    return list(dict.fromkeys(keys))
 
 
 def inputs(metavar: str, what: str) -> typer.models.ArgumentInfo:
@@ -128,7 +139,9 @@ Assignments = Annotated[
 Steps = Annotated[
     int | None,
     typer.Option(
-        min=2, max=100_000, help="Steps of the sampler.  [default: 100 ancestral, 32 second-order]"
+        min=2,
+        max=100_000,
+        help="Steps of the sampler.  [default: the method's, or 100 ancestral, 32 second-order]",
     ),
 ]
 SigmaY = Annotated[
@@ -146,6 +159,10 @@ DataNoise = Annotated[
 ]
 DataAngles = Annotated[
     str | None, typer.Option(help="The data's angles.  [default: the store's, or even]")
+]
+Columns = Annotated[
+    str | None,
+    typer.Option(help="The figures to show, by their JSON names, as in psnr,nmc,seconds."),
 ]
 FileAngles = Annotated[str | None, typer.Option(help=f"For a file: {ANGLES}.")]
 FileArray = Annotated[str | None, typer.Option(help="For a file: the name of the array to read.")]

@@ -8,8 +8,8 @@ from svct_tools.cli import options
 from svct_tools.cli.pipes import for_each
 from svct_tools.data.sinograms import read_angles
 from svct_tools.jobs.hardware import Hardware
-from svct_tools.jobs.project import MOST_SIZE, Rig
-from svct_tools.jobs.project import project as job
+from svct_tools.jobs.project.job import MOST_SIZE, Rig
+from svct_tools.jobs.project.job import project as job
 from svct_tools.store.output import Output
 
 
@@ -35,6 +35,19 @@ def project(
             min=0,
             help="The noise's standard deviation; 0 for none.  "
             "[default: the paper's, 1% of the mean range of the sinograms at 180 views]",
+        ),
+    ] = None,
+    photons: Annotated[
+        float | None,
+        typer.Option(
+            help="In place of --sigma-y: Poisson noise, with this many photons a ray in air."
+        ),
+    ] = None,
+    attenuation: Annotated[
+        float | None,
+        typer.Option(
+            help="With --photons: that of a pixel of value 1.  "
+            "[default: the longest ray lets 5% through]"
         ),
     ] = None,
     detectors: Annotated[
@@ -63,7 +76,9 @@ def project(
     """
     if (views is None) == (angles is None):
         raise typer.BadParameter("Give either --views or --angles.")
-    rig = Rig(views or read_angles(angles or ""), detectors, values.value, sigma_y)
+    rig = Rig(
+        views or read_angles(angles or ""), detectors, values.value, sigma_y, photons, attenuation
+    )
     hardware, destination = Hardware(device, batch_size), Output(output, force)
     for_each(
         images,

@@ -4,10 +4,11 @@ from typing import Annotated
 import typer
 
 from svct_tools.cli import options
-from svct_tools.cli.pipes import announce, input_paths
+from svct_tools.cli.pipes import announce, input_names, input_paths
 from svct_tools.data.comparison import Given
-from svct_tools.jobs.show.job import Choices, show_calibration, show_pixel
+from svct_tools.jobs.show.job import Choices, show_calibration, show_pixel, show_side_by_side
 from svct_tools.jobs.show.job import show as job
+from svct_tools.jobs.show.scores import show_scores
 from svct_tools.store.output import Output
 
 
@@ -15,6 +16,12 @@ class Kind(StrEnum):
     IMAGES = "images"
     SINOGRAMS = "sinograms"
     RECONSTRUCTIONS = "reconstructions"
+
+
+class Against(StrEnum):
+    VIEWS = "views"
+    EVALUATIONS = "evaluations"
+    SECONDS = "seconds"
 
 
 def show(
@@ -32,6 +39,13 @@ def show(
     calibration: Annotated[
         bool, typer.Option("--calibration", help="Draw the rank histogram, coverage and TARP.")
     ] = False,
+    side_by_side: Annotated[
+        bool, typer.Option("--side-by-side", help="Draw a column for each input's first sample.")
+    ] = False,
+    plot: Annotated[
+        Against | None, typer.Option(help="Plot the output of `svct metrics --json` against this.")
+    ] = None,
+    columns: options.Columns = None,
     truth: options.Truth = None,
     sinograms: options.Data = None,
     kind: Annotated[
@@ -46,16 +60,21 @@ def show(
 ) -> None:
     """Draw images, sinograms or reconstructions. It writes .png (the default), .pdf or .svg.
 
-    Each input gets a picture. With -o, --pixel or --calibration, reconstructions share one.
+    Each input gets a picture. With -o or an option that compares them, reconstructions share one.
 
     \b
     Examples:
       svct prior-sample ct | svct project --views 6 | svct reconstruct --samples 8 | svct show
       svct show p6.zarr p12.zarr p30.zarr --pixel auto -o figure1.pdf
+      svct metrics *.zarr --json | svct show --plot views
       svct show tooth.h5 -o sinogram.png
     """
-    if pixel is not None and calibration:
-        raise typer.BadParameter("give --pixel or --calibration, not both")
+    if sum([pixel is not None, calibration, side_by_side, plot is not None]) > 1:
+        raise typer.BadParameter(
+            "give only one of --pixel, --calibration, --side-by-side and --plot"
+        )
+    if columns is not None and plot is None:
+        raise typer.BadParameter("it goes with --plot", param_hint="--columns")
     given = Given(truth, sinograms, angles=angles)
     chosen = options.selection(items, "--items")
     choices = Choices(chosen, given, kind.value if kind else None, array, axes and axes.lower())
@@ -63,6 +82,12 @@ def show(
     if pixel is not None:
         position = _position(pixel)
         announce(show_pixel(input_paths(inputs), position, choices, destination))
+    elif plot:
+        announce(
+            show_scores(input_names(inputs), plot.value, options.figures(columns), destination)
+        )
+    elif side_by_side:
+        announce(show_side_by_side(input_paths(inputs), choices, destination))
     elif calibration:
         announce(show_calibration(input_paths(inputs), choices, seed, destination))
     else:

@@ -27,6 +27,7 @@ def table(
             help="How to lay it out; latex needs the booktabs package.",
         ),
     ] = Format.TERMINAL,
+    columns: options.Columns = None,
 ) -> None:
     """Print metrics as the paper's Table 2. It sets methods against numbers of views.
 
@@ -37,4 +38,5 @@ def table(
     """
     from svct_tools.jobs.table import table as job
 
-    typer.echo(job(input_names(metrics), style, text_width()), nl=False)
+    keys = options.figures(columns, "verdict")
+    typer.echo(job(input_names(metrics), style, text_width(), keys), nl=False)

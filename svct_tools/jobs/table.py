@@ -10,10 +10,16 @@ from svct_tools.report.table import csv_table, latex_table, markdown_table, term
 WRITERS = {"markdown": markdown_table, "csv": csv_table, "latex": latex_table}
 
 
-def table(sources: Sequence[str], style: str, width: int) -> str:
+def table(sources: Sequence[str], style: str, width: int, keys: Sequence[str] | None) -> str:
+    records = read_records(sources)
+    if style == "terminal":
+        return terminal_table(records, width, keys)
+    return WRITERS[style](records, keys)
+
+
+def read_records(sources: Sequence[str]) -> list[Record]:
     """Each source is the path of a JSON-lines file, or is itself a line of one."""
-    records = [record for source in sources for record in _read(source)]
-    return terminal_table(records, width) if style == "terminal" else WRITERS[style](records)
+    return [record for source in sources for record in _read(source)]
 
 
 def _read(source: str) -> list[Record]:

@@ -75,18 +75,19 @@ class Method:
     """`code` does the work: a function, or its "module:function". By `style`, that is
 
         guidance    (prior, measurement, **options) -> the denoiser that a sampler then follows
-        sampler     (prior, measurement, noise, **options) -> images
+        sampler     (prior, measurement, run, **options) -> images
         classical   (measurement, **options) -> images
 
-    `sampler` is its default one, or None if it has no steps. A method in the sampler style that
-    names one gets `sampler` and `steps` among its options. Raise `revision` whenever the results
-    change: it enters the recipe, so that old stores are not taken for current.
+    `sampler` is its default one, or None if it has no steps, and `steps` stands in for that
+    sampler's usual number. Raise `revision` whenever the results change: it enters the recipe, so
+    that old stores are not taken for current.
     """
 
     code: Callable[..., Any] | str
     summary: str = ""
     style: Literal["guidance", "sampler", "classical"] = "guidance"
     sampler: str | None = "second-order"
+    steps: int | None = None
     options: Mapping[str, Option] = field(default_factory=dict)
     tuning: Tuning | None = None
     revision: int = 1
@@ -105,6 +106,8 @@ class Method:
         named |= {name for option in self.options.values() for name in option.implies}
         if unknown := named - self.options.keys():
             raise SvctError(f"A method names the option {unknown.pop()!r} without declaring it.")
+        if self.style not in ("guidance", "sampler", "classical"):
+            raise SvctError(f'A method\'s style is "guidance" or "sampler", not {self.style!r}.')
         if self.style == "guidance" and self.sampler is None:
             raise SvctError("A guidance method needs a sampler.")
 

@@ -1,30 +1,25 @@
 """Draw a batch of images from a prior, or from its posterior by any method."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pkgutil import resolve_name
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from svct_tools.errors import SvctError
 from svct_tools.methods.declaration import Method, Value
-from svct_tools.methods.registry import DEFAULT_METHOD
+from svct_tools.methods.registry import DEFAULT_METHOD, as_method
 from svct_tools.methods.settings import Settings
 from svct_tools.priors.mixture import MixturePrior
 from svct_tools.priors.prior import Prior
 from svct_tools.sampling.exact import exact_prior
 from svct_tools.sampling.measurement import Measurement
 from svct_tools.sampling.noise import Noise
-from svct_tools.sampling.samplers import Tick, diffuse
-
-
-@dataclass(frozen=True)
-class Draw:
-    """Images (B, N, N) and, from a method with particles, the effective number behind each (B,)."""
-
-    images: Tensor
-    effective_size: Tensor | None = None
+from svct_tools.sampling.run import Draw, Run
+from svct_tools.sampling.samplers import Step, Tick, diffuse
+from svct_tools.sampling.schedules import DEFAULT_SAMPLER
 
 
 def draw_prior(
@@ -53,19 +48,45 @@ def draw_posterior(
     assert prior is not None
     if method.needs_closed_form and not isinstance(prior, MixturePrior):
         raise settings.no_closed_form("this prior")
+    shape = (len(measurement.y), *[measurement.A.geometry.size] * 2)
     if method.style == "sampler":
-        options |= {"sampler": sampler, "steps": steps} if sampler else {}
-        result = function(prior, measurement, noise, **options)
-        return Draw(*result) if isinstance(result, tuple) else Draw(result)
+        run = Run(prior, measurement, noise, sampler or DEFAULT_SAMPLER, steps or 1, tick)
+        with torch.no_grad():
+            result = function(prior, measurement, run, **options)
+        drawn = result if isinstance(result, Draw) else Draw(result)
+        return replace(drawn, images=_checked(drawn.images, shape, settings.name).detach())
     assert sampler and steps
     guide = function(prior, measurement, **options)
-    return Draw(diffuse(prior, guide, measurement, noise, sampler, steps, tick))
+    if not callable(guide):
+        raise SvctError(
+            f"{settings.name} returned a {type(guide).__name__}, but a guidance method returns a "
+            'denoiser. If it has its own loop, declare it with style="sampler".'
+        )
+
+    def checked(x: Tensor, sigma: float) -> Tensor | Step:
+        answer = guide(x, sigma)
+        whose = f"The denoiser from {settings.name}"
+        return answer if isinstance(answer, Step) else _checked(answer, shape, whose)
+
+    return Draw(diffuse(prior, checked, measurement, noise, sampler, steps, tick))
+
+
+def _checked(images: object, shape: tuple[int, ...], whose: str) -> Tensor:
+    if isinstance(images, Tensor) and images.shape == shape and images.is_floating_point():
+        return images.float()
+    found = type(images).__name__
+    if isinstance(images, Tensor):
+        found = f"{images.dtype} of shape {tuple(images.shape)}"
+    raise SvctError(
+        f"{whose} must return a real torch.Tensor of shape {shape}, with an image for each "
+        f"sinogram, but returned {found}."
+    )
 
 
 def sample_posterior(
     prior: Prior,
     measurement: Measurement,
-    method: str | Method = DEFAULT_METHOD,
+    method: str | Method | Callable[..., Any] = DEFAULT_METHOD,
     *,
     samples: int = 1,
     seed: int = 0,
@@ -80,7 +101,9 @@ def sample_posterior(
     if samples < 0:
         raise SvctError(f"samples cannot be negative, and is {samples}.")
     count, views, _ = measurement.y.shape
-    settings = Settings(method, sampler, steps).with_options(**options)
+    settings = Settings(
+        method if isinstance(method, str) else as_method(method), sampler, steps
+    ).with_options(**options)
     settings = settings.resolved(views, prior.shipped_as)
     noise = Noise(sample_labels(seed, "reconstruct", range(count), samples), measurement.y.device)
     images = draw_posterior(prior, measurement.repeat(samples), noise, settings).images

@@ -11,8 +11,6 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from svct_tools import Measurement, Prior
-    from svct_tools.priors.covariance import Covariance
-    from svct_tools.priors.gaussian import Gaussian
     from svct_tools.sampling.samplers import Guide
 
 ITERATIONS = 10
@@ -26,14 +24,14 @@ def pig(prior: Prior, measurement: Measurement, rule: str) -> Guide:
     would change the projections by more than the residual. Iterations solve the system, which
     reaches view counts that a factorisation cannot.
     """
-    from svct_tools.sampling.innovation import innovation
+    from svct_tools.sampling.innovation import white_innovation
     from svct_tools.sampling.linear import dot, linearise, ratio
     from svct_tools.sampling.samplers import Step
 
     def guided(x: Tensor, sigma: float) -> Step:
         denoised, covariance = linearise(prior, x, sigma)
         r = measurement.residual(denoised)
-        system = innovation(measurement, prior.gaussian, sigma, _white)
+        system = white_innovation(measurement, rho(sigma))
         pull = covariance(measurement.A.T(system.fit(r, ITERATIONS, TOLERANCE)))
         if rule == "authors":
             return Step(denoised, lambda x: x.add(pull, alpha=(rho(sigma) / sigma) ** 2))
@@ -43,12 +41,6 @@ def pig(prior: Prior, measurement: Measurement, rule: str) -> Guide:
         return Step(denoised + pull)
 
     return guided
-
-
-def _white(gaussian: Gaussian, sigma: float) -> Covariance:
-    from svct_tools.priors.covariance import Covariance
-
-    return Covariance(gaussian.mean.new_full((), rho(sigma) ** 2))
 
 
 METHOD = Method(

@@ -55,7 +55,7 @@ class Settings:
             return Settings(self.method, options=options)
         sampler = self.sampler or method.sampler
         schedule = find_schedule(sampler)
-        steps = self.steps or schedule.steps
+        steps = self.steps or method.steps or schedule.steps
         if steps < method.least_steps:
             raise SvctError(f"--steps must be {method.least_steps} or more, not {steps}.")
         settings = Settings(self.method, sampler, steps, options)

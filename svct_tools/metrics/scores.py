@@ -25,6 +25,8 @@ from svct_tools.metrics.calibration import (
 from svct_tools.metrics.estimate import mean_estimate
 
 Record = dict[str, Any]
+# The figures that each sinogram has.
+AVERAGED = ("psnr", "ssim", "psnr_of_mean", "nmc", "crps")
 
 
 class Measured(NamedTuple):
@@ -87,7 +89,9 @@ def summarise(scores: Sequence[Score], seed: int = 0) -> Record:
     record: Record = {"n": len(scores), "samples": samples, "diverged": diverged}
     unavailable: dict[str, str] = {}
 
-    for key in ("psnr", "ssim", "psnr_of_mean", "nmc", *(["crps"] if samples > 1 else [])):
+    for key in AVERAGED:
+        if key == "crps" and samples == 1:
+            continue
         values = [value for score in scores if (value := getattr(score, key)) is not None]
         record[key] = record[f"{key}_se"] = None
         if math.inf in values:

@@ -14,6 +14,7 @@ SUFFIXES = (".png", ".pdf", ".svg")
 WIDTH = 10.0  # inches
 DPI = 140
 INK, FAINT, BAND, ALARM = "#1f2328", "#59636e", "#d8dee4", "#e5243b"
+PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000")
 STYLE: dict[str, Any] = {
     "text.parse_math": False,  # A name with dollar signs is only a name.
     "font.size": 9,

@@ -8,10 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from svct_tools.report.figure_file import ALARM, INK, WIDTH
+from svct_tools.report.figure_file import ALARM, INK, PALETTE, WIDTH
 from svct_tools.report.figure_parts import BAR, GAP, Scale, Units, bare, place, scale_bar, tag
-
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 
 
 class Histogram(NamedTuple):
@@ -66,7 +64,7 @@ def pixel_figure(
         # Each has its own bins, since a peaked posterior would fall into one bin of a wide one.
         bins = min(60, math.ceil(math.sqrt(len(values))) + 1)
         density, edges = np.histogram(values.astype(float), bins, density=True)
-        colour = COLOURS[number % len(COLOURS)]
+        colour = PALETTE[number % len(PALETTE)]
         axes.stairs(density, edges, fill=True, fc=f"{colour}55", ec=colour, lw=1.2, label=label)
     if truth is not None:
         axes.axvline(truth, color=INK, lw=1, ls="--", label="truth")

@@ -1,6 +1,6 @@
 """One row for each sinogram: the truth, FBP, samples, their mean and spread, and the residual."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal, NamedTuple, Self
@@ -17,6 +17,7 @@ LARGEST_PANEL = 4.0  # inches
 SHOWN_SAMPLES = 3
 
 Quantity = Literal["value", "spread", "residual"]
+VALUE: Quantity = "value"
 _SAMPLES = [f"Sample {number + 1}" for number in range(SHOWN_SAMPLES)]
 COLUMNS: dict[str, Quantity] = {
     **dict.fromkeys(["Truth", "FBP", "Reconstruction", *_SAMPLES, "Mean"], "value"),
@@ -83,8 +84,22 @@ class Row:
         return cls(label, panels, [mean if truth is None else truth], units)
 
 
+def side_by_side(label: str, rows: Mapping[str, Row]) -> Row:
+    """One item by several methods, with the first sample of each under the method's name."""
+    first = next(iter(rows.values()))
+    panels = {name: panel for name, panel in first.panels.items() if name in ("Truth", "FBP")}
+    for method, row in rows.items():
+        panels[method] = row.panels.get("Reconstruction") or row.panels[_SAMPLES[0]]
+    return Row(label, panels, first.reference, first.units)
+
+
 def reconstructions_figure(rows: Sequence[Row]) -> Figure:
-    columns = [name for name in COLUMNS if any(name in row.panels for row in rows)]
+    """Panels of other names than `COLUMNS` hold values, and follow FBP."""
+    named = dict.fromkeys(name for row in rows for name in row.panels)
+    kinds = (
+        dict.fromkeys(["Truth", "FBP", *(n for n in named if n not in COLUMNS)], VALUE) | COLUMNS
+    )
+    columns = [name for name in kinds if name in named]
     left, top, right, bottom = 0.42, 0.32, 0.12, 0.54
     side = min(LARGEST_PANEL, (WIDTH - left - right + GAP) / len(columns) - GAP)
     step = side + GAP
@@ -98,7 +113,7 @@ def reconstructions_figure(rows: Sequence[Row]) -> Figure:
             if across == 0:
                 axes.set_ylabel(row.label, fontsize=8.5)
             if panel := row.panels.get(name):
-                scales[COLUMNS[name]].draw(axes, panel.image)
+                scales[kinds[name]].draw(axes, panel.image)
                 if panel.note:
                     tag(axes, panel.note)
                 if panel.alarm:
@@ -107,7 +122,7 @@ def reconstructions_figure(rows: Sequence[Row]) -> Figure:
                     scale_bar(axes, panel.image.shape[1], row.units.pixel_size)
 
     first, inset = 0, 0.1
-    for quantity, names in groupby(columns, COLUMNS.__getitem__):
+    for quantity, names in groupby(columns, kinds.__getitem__):
         count = len(list(names))
         width = count * step - GAP - 2 * inset
         axes = place(figure, left + first * step + inset, top + len(rows) * step + 0.05, width, BAR)

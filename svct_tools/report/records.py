@@ -23,7 +23,14 @@ HEADINGS = {
     "cmmd": "CMMD",
     "fd_dinov2": "FD-DINOv2",
     "kd_dinov2": "KD-DINOv2",
+    "evaluations": "Passes",
+    "seconds": "Seconds",
 }
+COSTS = ("evaluations", "seconds")
+# What a true posterior gives. Any other figure is best when low, unless it is in BEST_HIGH.
+IDEALS = dict.fromkeys(("nmc", "spread_skill", "spread_skill_4", "spread_skill_16"), 1)
+IDEALS |= {"kid": 0, "kd_dinov2": 0}
+BEST_HIGH = ("psnr", "ssim")
 PAIRING_CAVEAT = "Each sample has its own truth in the other set, which can take a distance lower."
 
 _NUMBER, _NULL = (int, float), type(None)
@@ -61,6 +68,13 @@ def parse_records(lines: Iterable[str], source: str) -> list[Record]:
     if not records:
         raise SvctError(f"{source} holds no metrics. {remedy}")
     return records
+
+
+def shortfall(key: str, value: float) -> float:
+    """The less, the better."""
+    if IDEALS.get(key) == 1:
+        return abs(math.log(value)) if value > 0 else math.inf
+    return -value if key in BEST_HIGH else abs(value)
 
 
 def format_figure(value: float, se: float | None = None) -> str:

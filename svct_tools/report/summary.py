@@ -1,4 +1,4 @@
-"""One metrics record as the plain text that `svct metrics` prints."""
+"""The plain text that `svct metrics` and `svct compare` print."""
 
 import textwrap
 
@@ -40,6 +40,9 @@ def summary(record: Record, width: int) -> str:
             rows.append((label, f"n/a: {reasons[key]}"))
         if key == "tarp" and "rank_histogram" in record:
             rows += _rank_histogram(record)
+    if record.get("seconds") is not None:
+        passes = f"{record['evaluations']:.4g} network passes and " if record["evaluations"] else ""
+        rows.append(("Cost", f"{passes}{record['seconds']:.2g} s a sample"))
     if record["diverged"]:
         total = record["n"] * record["samples"]
         rows.append(("Diverged", f"{record['diverged']} of {total} samples, left out above"))
@@ -59,6 +62,22 @@ def summary(record: Record, width: int) -> str:
             subsequent_indent=" " * (LABEL_WIDTH + 2),
         )
     return "\n".join(lines) + "\n"
+
+
+def differences(first: str, second: str, records: list[Record]) -> str:
+    """The records of `svct compare`, for the reconstructions of these names."""
+    lines = [f"A: {printable(first)}", f"B: {printable(second)}"]
+    lines.append(f"  {'':<{LABEL_WIDTH}}{'A':>9}{'B':>9}  {'A - B':<18}95% interval")
+    for record in records:
+        interval = "n/a: needs two sinograms"
+        if record["se"] is not None:
+            interval = f"{record['low']:.3g} to {record['high']:.3g}"
+            interval += "  (includes 0)" if record["low"] <= 0 <= record["high"] else ""
+        a, b = (format_figure(record[side]) for side in "ab")
+        difference = format_figure(record["difference"], record["se"])
+        label = LABELS[record["figure"]]
+        lines.append(f"  {label:<{LABEL_WIDTH}}{a:>9}{b:>9}  {difference:<18}{interval}")
+    return "\n".join(lines)
 
 
 def _description(record: Record) -> str:

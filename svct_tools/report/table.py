@@ -10,12 +10,14 @@ from itertools import groupby
 from rich.cells import cell_len, chop_cells
 
 from svct_tools.report.cells import all_options, place
-from svct_tools.report.records import HEADINGS, Record, printable
-from svct_tools.report.table_layout import Block, Column, lay_out
+from svct_tools.report.records import COSTS, HEADINGS, Record, printable
+from svct_tools.report.table_layout import Column, lay_out
+
+Keys = Sequence[str] | None
 
 COLUMN_GAP = "  "
 GROUP_GAP = " | "
-AFTER_THE_REST = ("spread_skill_4", "spread_skill_16", "crps")
+AFTER_THE_REST = ("spread_skill_4", "spread_skill_16", "crps", *COSTS)
 LATEX_ESCAPES = str.maketrans(
     {c: f"\\{c}" for c in "&%$#_{}"}
     | {c: f"{{{c}}}" for c in "[]"}
@@ -25,27 +27,33 @@ LATEX_ESCAPES = str.maketrans(
 )
 
 
-def terminal_table(records: Sequence[Record], width: int) -> str:
+def terminal_table(records: Sequence[Record], width: int, keys: Keys = None) -> str:
     """Plain text at most `width` wide. Methods that do not fit side by side go underneath."""
     parts = []
-    for block in lay_out(records):
+    for block in lay_out(records, keys):
         parts.append(textwrap.fill(block.title, width))
         views = Column("", "p", block.views)
-        parts += [_terminal_panel([views, *panel]) for panel in _panels(views, block, width)]
-        if block.notes:
-            notes = (textwrap.fill(note, width, subsequent_indent="    ") for note in block.notes)
-            parts.append("\n".join(notes))
+        columns = [column._replace(cells=column.marked("*{}".format)) for column in block.columns]
+        parts += [_terminal_panel([views, *panel]) for panel in _panels(views, columns, width)]
+        legend = ["* The best in its row."] if any(column.best for column in columns) else []
+        if notes := legend + block.notes:
+            parts.append(
+                "\n".join(textwrap.fill(n, width, subsequent_indent="    ") for n in notes)
+            )
     return "\n\n".join(parts) + "\n"
 
 
-def markdown_table(records: Sequence[Record]) -> str:
+def markdown_table(records: Sequence[Record], keys: Keys = None) -> str:
     def escape(text: str) -> str:
         return re.sub(r"([\\`*_\[\]<>|&~$#!])", r"\\\1", text)
 
+    def bold(text: str) -> str:
+        return f"**{escape(text)}**"
+
     parts = []
-    for block in lay_out(records):
+    for block in lay_out(records, keys):
         columns = [["p", "--:", *map(escape, block.views)]] + [
-            [escape(f"{column.method} {column.heading}"), "--:", *map(escape, column.cells)]
+            [escape(f"{column.method} {column.heading}"), "--:", *column.marked(bold, escape)]
             for column in block.columns
         ]
         rows = (f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
@@ -53,7 +61,7 @@ def markdown_table(records: Sequence[Record]) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def latex_table(records: Sequence[Record]) -> str:
+def latex_table(records: Sequence[Record], keys: Keys = None) -> str:
     """A `tabular` for each block, in the rules of the booktabs package."""
 
     def row(*cells: str) -> str:
@@ -62,13 +70,17 @@ def latex_table(records: Sequence[Record]) -> str:
     def escape(text: str) -> str:
         return text.translate(LATEX_ESCAPES)
 
+    def bold(text: str) -> str:
+        return rf"\textbf{{{escape(text)}}}"
+
     def span(count: int, text: str) -> str:
         return rf"\multicolumn{{{count}}}{{c}}{{{escape(text)}}}"
 
     parts = []
-    for block in lay_out(records):
+    for block in lay_out(records, keys):
         groups = _by_method(block.columns)
-        body = zip(block.views, *(column.cells for column in block.columns), strict=True)
+        marked = (column.marked(bold, escape) for column in block.columns)
+        body = zip(map(escape, block.views), *marked, strict=True)
         lines = [
             rf"\begin{{tabular}}{{r{''.join('|' + 'r' * len(group) for group in groups)}}}",
             r"\toprule",
@@ -76,7 +88,7 @@ def latex_table(records: Sequence[Record]) -> str:
             row("", *(span(len(group), group[0].method) for group in groups)),
             row("$p$", *(column.heading for column in block.columns)),
             r"\midrule",
-            *(row(*map(escape, cells)) for cells in body),
+            *(row(*cells) for cells in body),
             r"\bottomrule",
             r"\end{tabular}",
         ]
@@ -84,8 +96,22 @@ def latex_table(records: Sequence[Record]) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def csv_table(records: Sequence[Record]) -> str:
-    """A row for each data set, view count and method: every single-valued key, unrounded."""
+def csv_table(records: Sequence[Record], keys: Keys = None) -> str:
+    """A row for each cell of the table: by default every single-valued key, unrounded."""
+    rows = [cell.record for cell in place(records)]
+    # Scripts may count columns, so figures that came later follow the usual ones.
+    figures = [key for key in HEADINGS if key not in AFTER_THE_REST]
+    others = [k for row in rows for k, v in row.items() if not isinstance(v, list | dict | None)]
+    if keys:
+        figures = [name for key in keys for name in (key, f"{key}_se") if name in (key, *others)]
+        others = [name for name in ("group", "acquisition") if name in others]
+    names = dict.fromkeys(["dataset", "views", "method", "n", *figures, *others, "options"])
+    rows = [row | {"options": _as_words(all_options(row))} for row in rows]
+    return csv_rows([{name: row.get(name) for name in names} for row in rows])
+
+
+def csv_rows(rows: Sequence[Record]) -> str:
+    """Records that all have the same keys, under a header."""
 
     def field(value: object) -> object:
         if not isinstance(value, str):
@@ -93,16 +119,9 @@ def csv_table(records: Sequence[Record]) -> str:
         text = printable(value)
         return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text  # not a formula
 
-    rows = [cell.record for cell in place(records)]
-    # Scripts may count columns, so figures that need several samples follow the usual ones.
-    always = ["dataset", "views", "method", "n", *(k for k in HEADINGS if k not in AFTER_THE_REST)]
-    others = (k for row in rows for k, v in row.items() if not isinstance(v, list | dict | None))
-    keys = list(dict.fromkeys([*always, *others, "options"]))
-    rows = [row | {"options": _as_words(all_options(row))} for row in rows]
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(field, keys))
-    writer.writerows([field(row.get(key)) for key in keys] for row in rows)
+    lines = [*map(list, rows[:1]), *(list(row.values()) for row in rows)]
+    csv.writer(text, lineterminator="\n").writerows(map(field, line) for line in lines)
     return text.getvalue()
 
 
@@ -122,7 +141,7 @@ def _group_width(group: list[Column]) -> int:
     return sum(map(_column_width, group)) + len(COLUMN_GAP) * (len(group) - 1)
 
 
-def _panels(views: Column, block: Block, width: int) -> list[list[Column]]:
+def _panels(views: Column, columns: list[Column], width: int) -> list[list[Column]]:
     """Runs of columns that fit the width. A method is split only if it cannot fit alone."""
 
     def fits(columns: list[Column]) -> bool:
@@ -130,7 +149,7 @@ def _panels(views: Column, block: Block, width: int) -> list[list[Column]]:
         return _column_width(views) + sum(len(GROUP_GAP) + _group_width(g) for g in groups) <= width
 
     panels: list[list[Column]] = [[]]
-    for group in _by_method(block.columns):
+    for group in _by_method(columns):
         if not fits(panels[-1] + group):
             panels.append([])
         for column in group:

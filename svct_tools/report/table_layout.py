@@ -5,18 +5,20 @@ group of columns for each method.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from svct_tools.report.cells import Cell, place
 from svct_tools.report.records import (
+    COSTS,
     HEADINGS,
     PAIRING_CAVEAT,
     Record,
     format_figure,
     full_verdict,
     printable,
+    shortfall,
 )
 
 COLUMN_HEADINGS = HEADINGS | {"verdict": "Verdict"}
@@ -27,9 +29,15 @@ SHORT_VERDICTS = {
 
 
 class Column(NamedTuple):
+    """`best` has the rows in which no other method does better."""
+
     method: str
     heading: str
     cells: list[str]
+    best: frozenset[int] = frozenset()
+
+    def marked(self, mark: Callable[[str], str], plain: Callable[[str], str] = str) -> list[str]:
+        return [(mark if row in self.best else plain)(text) for row, text in enumerate(self.cells)]
 
 
 class Block(NamedTuple):
@@ -39,20 +47,22 @@ class Block(NamedTuple):
     notes: list[str]
 
 
-def lay_out(records: Sequence[Record]) -> list[Block]:
+def lay_out(records: Sequence[Record], keys: Sequence[str] | None = None) -> list[Block]:
+    """By default, with every figure but the cost."""
+    keys = keys or [key for key in COLUMN_HEADINGS if key not in COSTS]
     methods = list(dict.fromkeys(record["method"] for record in records))
     return [
-        _block(name, list(cells), methods)
+        _block(name, list(cells), methods, keys)
         for name, cells in groupby(place(records), lambda cell: cell.block)
     ]
 
 
-def _block(name: str, placed: list[Cell], methods: list[str]) -> Block:
+def _block(name: str, placed: list[Cell], methods: list[str], asked: Sequence[str]) -> Block:
     records = [cell.record for cell in placed]
     rows = list(dict.fromkeys(cell.row for cell in placed))
     n = Counter(record["n"] for record in records).most_common(1)[0][0]
-    shown = [key for key in COLUMN_HEADINGS if any(r.get(key) is not None for r in records)]
-    shown = shown or ["psnr"]  # so that a block of failures still has its rows
+    shown = [key for key in asked if any(r.get(key) is not None for r in records)]
+    shown = shown or list(asked[:1])  # so that a block of failures still has its rows
     footnotes: dict[str, str] = {}
 
     def mark(note: str) -> str:
@@ -80,15 +90,29 @@ def _block(name: str, placed: list[Cell], methods: list[str]) -> Block:
         ]
         for index, key in enumerate(keys or shown[: len(own)][:1]):
             cells = [cell(own.get(row), key, index == 0) for row in rows]
-            columns.append(Column(printable(method), COLUMN_HEADINGS[key], cells))
+            best = (at for at, row in enumerate(rows) if method in _leaders(placed, row, key))
+            columns.append(Column(printable(method), COLUMN_HEADINGS[key], cells, frozenset(best)))
 
     notes = [f"{label} {note}" for note, label in footnotes.items()]
-    notes += _dropped_notes(records, shown) + _reference_notes([r for r in records if r["n"] == n])
+    notes += _dropped_notes(records, [key for key in asked if key not in shown])
+    notes += _reference_notes([record for record in records if record["n"] == n], shown)
     # An acquisition that all rows share is said once.
     shared = rows[0][1] if len({acquisition for _, acquisition in rows}) == 1 else ""
     title = f"{printable(', '.join(filter(None, (name, shared))))} (n = {n}, ± one standard error)"
     views = [f"{p or '?'}" + (f" ({printable(how)})" if how != shared else "") for p, how in rows]
     return Block(title, views, columns, notes)
+
+
+def _leaders(placed: list[Cell], row: tuple[int | None, str], key: str) -> list[str]:
+    """The best of a row that has rivals. Figures that leave out diverged samples cannot win."""
+    rivals = [
+        c for c in placed if c.row == row and key in HEADINGS and c.record.get(key) is not None
+    ]
+    sound = {
+        c.column: shortfall(key, c.record[key]) for c in rivals if not c.record.get("diverged")
+    }
+    leaders = [column for column, miss in sound.items() if miss == min(sound.values())]
+    return leaders if len(leaders) < len(rivals) else []
 
 
 def _reason(record: Record, key: str) -> str:
@@ -104,23 +128,22 @@ def _cautions(record: Record, usual_n: int) -> list[str]:
     return notes
 
 
-def _dropped_notes(records: list[Record], shown: list[str]) -> list[str]:
+def _dropped_notes(records: list[Record], dropped: list[str]) -> list[str]:
     """Why a column that was asked for is missing."""
     headings: dict[str, list[str]] = defaultdict(list)
-    for key, heading in COLUMN_HEADINGS.items():
-        if key not in shown:
-            for reason in dict.fromkeys(_reason(record, key) for record in records):
-                headings[reason].append(heading)
+    for key in dropped:
+        for reason in dict.fromkeys(_reason(record, key) for record in records):
+            headings[reason].append(COLUMN_HEADINGS[key])
     return [f"{', '.join(names)} n/a: {reason}" for reason, names in headings.items() if reason]
 
 
-def _reference_notes(records: list[Record]) -> list[str]:
+def _reference_notes(records: list[Record], shown: list[str]) -> list[str]:
     figures = []
-    for key, heading in HEADINGS.items():
+    for key in shown:
         values = [value for r in records if (value := r.get(f"{key}_reference")) is not None]
         if values:
             ends = dict.fromkeys(format_figure(end(values)) for end in (min, max))
-            figures.append(f"{heading} {' to '.join(ends)}")
+            figures.append(f"{COLUMN_HEADINGS[key]} {' to '.join(ends)}")
     if not figures:
         return []
     return [f"Two independent draws of the truth give {', '.join(figures)}. {PAIRING_CAVEAT}"]

@@ -14,6 +14,7 @@ from svct_tools.sampling.innovation import Innovation
 from svct_tools.sampling.measurement import Measurement
 from svct_tools.sampling.noise import Noise, choose
 from svct_tools.sampling.preconditioner import coarse_space
+from svct_tools.sampling.run import Run
 
 ITERATIONS = 5000
 TOLERANCE = 1e-5
@@ -99,12 +100,12 @@ class Posterior:
 _shared_posterior = lru_cache(maxsize=1)(Posterior)
 
 
-def exact(prior: MixturePrior, measurement: Measurement, noise: Noise) -> Tensor:
+def exact(prior: MixturePrior, measurement: Measurement, run: Run) -> Tensor:
     if not measurement.sigma_y:
         raise SvctError("The exact posterior needs a noise level above zero.")
     A = measurement.operator.detached(torch.float64)
     model = (prior, A, measurement.sigma_y, measurement.smooth_share)
     if measurement.relative_noise is None:
-        return _shared_posterior(*model).draw(measurement.y, noise)
-    rows = zip(measurement.y, measurement.relative_noise, noise.split(), strict=True)
+        return _shared_posterior(*model).draw(measurement.y, run.noise)
+    rows = zip(measurement.y, measurement.relative_noise, run.noise.split(), strict=True)
     return torch.cat([Posterior(*model, n).draw(y[None], z) for y, n, z in rows])

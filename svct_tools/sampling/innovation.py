@@ -1,6 +1,5 @@
 """Conditioning a Gaussian on a sinogram."""
 
-from collections.abc import Callable
 from functools import lru_cache
 
 import torch
@@ -79,27 +78,32 @@ class Innovation:
         return self.measurement.with_noise(self.measurement.A(self.correction(u)), u)
 
 
-CovarianceAt = Callable[[Gaussian, float], Covariance]
+def innovation(measurement: Measurement, gaussian: Gaussian, sigma: float) -> Innovation:
+    """For the Gaussian fit's Σ_t at this σ."""
+    return _innovation(measurement, gaussian, sigma)
 
 
-def innovation(
-    measurement: Measurement,
-    gaussian: Gaussian,
-    sigma: float,
-    covariance_at: CovarianceAt = Gaussian.denoising_covariance,
-) -> Innovation:
-    """For Σ = covariance_at(gaussian, σ). What does not depend on y is kept for later batches."""
-    noise = (measurement.sigma_y, measurement.smooth_share)
-    level = _level(measurement.operator.detached(), noise, gaussian, sigma, covariance_at)
-    return Innovation(measurement, covariance_at(gaussian, sigma), level)
+def white_innovation(measurement: Measurement, deviation: float) -> Innovation:
+    """For Σ = deviation² I."""
+    return _innovation(measurement, None, deviation)
+
+
+def _innovation(measurement: Measurement, gaussian: Gaussian | None, sigma: float) -> Innovation:
+    A, noise = measurement.operator.detached(), (measurement.sigma_y, measurement.smooth_share)
+    return Innovation(
+        measurement, _covariance(A, gaussian, sigma), _level(A, noise, gaussian, sigma)
+    )
+
+
+def _covariance(A: Operator, gaussian: Gaussian | None, sigma: float) -> Covariance:
+    if gaussian is None:
+        return Covariance(torch.full((), sigma**2, device=A.device))
+    return gaussian.denoising_covariance(sigma)
 
 
 @lru_cache(maxsize=128)
 def _level(
-    A: Operator,
-    noise: tuple[float, float],
-    gaussian: Gaussian,
-    sigma: float,
-    covariance_at: CovarianceAt,
+    A: Operator, noise: tuple[float, float], gaussian: Gaussian | None, sigma: float
 ) -> LinearMap:
-    return coarse_space(A).preconditioner(covariance_at(gaussian, sigma), *noise)
+    """The preconditioner does not depend on y, so it is kept for later batches."""
+    return coarse_space(A).preconditioner(_covariance(A, gaussian, sigma), *noise)

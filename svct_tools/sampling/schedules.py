@@ -21,6 +21,7 @@ class Schedule:
     revision: int = 1
 
 
+DEFAULT_SAMPLER = "second-order"
 SAMPLERS = {
     "ancestral": Schedule(1348.0, 0.01, 100),
     # With many views the posterior is about 0.01 wide, so this one has to go well below that.

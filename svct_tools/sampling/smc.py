@@ -22,7 +22,8 @@ from svct_tools.sampling.linear import dot, linearise, ratio
 from svct_tools.sampling.measurement import Measurement
 from svct_tools.sampling.moments import moments
 from svct_tools.sampling.noise import Noise, choose
-from svct_tools.sampling.samplers import descend, noise_levels, start, transition
+from svct_tools.sampling.run import Draw, Run
+from svct_tools.sampling.samplers import descend, start, transition
 from svct_tools.sampling.schedules import SAMPLERS, geometric
 
 HANDOVER = 1.0  # The noise level at which the mode is decided, for 128 x 128 images.
@@ -30,18 +31,14 @@ ITERATIONS = 12
 TOLERANCE = 1e-2
 
 
-@torch.no_grad()
-def smc(
-    prior: Prior, measurement: Measurement, noise: Noise, sampler: str, steps: int, particles: int
-) -> tuple[Tensor, Tensor]:
-    """Samples (B, N, N), and each run's mean effective sample size before resampling (B,)."""
-    size, runs = measurement.A.geometry.size, len(noise)
-    levels = noise_levels(prior, sampler, steps, measurement)
+def smc(prior: Prior, measurement: Measurement, run: Run, particles: int) -> Draw:
+    """With each run's mean effective sample size before resampling."""
+    size, runs, noise, levels = measurement.A.geometry.size, len(run.noise), run.noise, run.levels
     late = [sigma for sigma in levels if sigma <= HANDOVER * size / 128] or levels[-1:]
-    early = geometric(levels[0], late[0], steps)
+    early = geometric(levels[0], late[0], run.steps)
     repeated = measurement.repeat(particles)
     first = torch.arange(runs, device=noise.device)[:, None] * particles
-    second_order = SAMPLERS[sampler].second_order
+    second_order = SAMPLERS[run.sampler].second_order
 
     def twist(x: Tensor, sigma: float) -> tuple[Tensor, Tensor, Tensor]:
         """D, the pull σ² ∇ log g, and log g up to a constant that all particles share."""
@@ -60,7 +57,7 @@ def smc(
     denoised, pull, log_twist = twist(x, early[0])
     log_weights, previous = log_twist, None
     effective = []
-    for a, b in pairwise(early):
+    for a, b in run.progress(pairwise(early)):
         weights = log_weights.softmax(1)
         effective.append(1 / weights.square().sum(1))
         parents, log_weights = _resample(log_weights, effective[-1] < particles / 2, noise)
@@ -75,7 +72,7 @@ def smc(
         log_weights = log_weights + log_twist - paid.view(runs, particles)
     chosen = first + choose(log_weights.softmax(1), noise.uniform()[:, None])
     samples = descend(moments(prior, measurement), x[chosen[:, 0]], late, noise, second_order)
-    return samples, torch.stack(effective).mean(0)
+    return Draw(samples, torch.stack(effective).mean(0))
 
 
 def _resample(log_weights: Tensor, needed: Tensor, noise: Noise) -> tuple[Tensor, Tensor]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from svct_tools.console import Advance, is_leader, progress, say
 from svct_tools.errors import SvctError
 from svct_tools.store.claim import Claim
+from svct_tools.store.cost import add_cost
 from svct_tools.store.locks import locked
 from svct_tools.store.output import Output
 from svct_tools.store.plan import Plan, create, found_store, store_at
@@ -26,13 +27,14 @@ class Work:
     `compute(rows, advance)` gives the values of up to `batch_size` ascending row numbers. Each
     must depend on its row number alone. Slow work may call `advance` with the rows done so far,
     in fractions. `finish` runs once this process has completed the store; under torchrun, on
-    rank 0 alone.
+    rank 0 alone. `compute` may add to `spent`, which is then kept with the store.
     """
 
     compute: Callable[[Sequence[int], Advance], "np.ndarray"]
     batch_size: int
     attributes: Mapping[str, Any] = field(default_factory=dict)
     finish: Callable[[Store], None] | None = None
+    spent: Mapping[str, float] = field(default_factory=dict)
 
 
 def fill(
@@ -53,7 +55,7 @@ def fill(
         with suppress(_Gone):
             _write_share(store, work, shard)
     if work or not (missing or claim.held):
-        missing = _settle(store, claim)
+        missing = _settle(store, claim, work.spent if work else {})
     if missing:
         say(f"This shard is done. Chunks of {path} left to the others: {len(missing)}")
         return None
@@ -66,7 +68,7 @@ class _Gone(Exception):
     """The store is no longer where this writer was filling it."""
 
 
-def _settle(filled: Store, claim: Claim) -> list[int]:
+def _settle(filled: Store, claim: Claim, spent: Mapping[str, float]) -> list[int]:
     """Seal the store and, if it is complete, give it its place. Returns the missing chunks."""
     with claim.lock():
         store = store_at(filled.path, filled.recipe_id) or store_at(claim.place, filled.recipe_id)
@@ -77,6 +79,7 @@ def _settle(filled: Store, claim: Claim) -> list[int]:
             )
         missing = store.missing()
         store.seal()
+        add_cost(store.path, len(store), spent)
         if not missing:
             store.remove_leftovers()
             if store.path == claim.aside:

@@ -58,7 +58,7 @@ _OPTIONAL: dict[str, Check] = {
     "window": _list_of(_number, 2),
     "credits": _list_of(_text, 0),
     "findings": _dict_of(lambda finding: _text(finding["line"])),
-    **dict.fromkeys(("center", "scale", "smooth_share", "pixel_size"), _number),
+    **dict.fromkeys(("center", "scale", "smooth_share", "pixel_size", "photons"), _number),
 }
 
 

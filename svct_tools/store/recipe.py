@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from svct_tools.store.cost import COST
 from svct_tools.store.seal import SEAL
 
 HASHED_BYTES = 2**30
@@ -74,7 +75,7 @@ def fingerprints(paths: Sequence[Path]) -> tuple[str, str]:
         file
         for path in paths
         for file in (sorted(path.rglob("*")) if path.is_dir() else [path])
-        if file.is_file() and file.name != SEAL
+        if file.is_file() and file.name not in (SEAL, COST)
     ]
     stats = [file.stat() for file in files]
     digest = hashlib.sha256()

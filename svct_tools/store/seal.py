@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from collections.abc import Mapping
 from pathlib import Path
 
 from svct_tools.store.work_folder import work_folder
@@ -22,10 +23,10 @@ def read_seal(file: Path) -> dict[str, str]:
         return {}
 
 
-def write_seal(file: Path, checksums: dict[str, str]) -> None:
+def write_json(file: Path, values: Mapping[str, object]) -> None:
     partial = file.with_suffix(f".{uuid.uuid4().hex}.partial")
     try:
-        partial.write_text(json.dumps(checksums, indent=0))
+        partial.write_text(json.dumps(values, indent=0))
         partial.replace(file)
     finally:
         partial.unlink(missing_ok=True)

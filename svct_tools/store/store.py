@@ -10,11 +10,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from svct_tools.store.cost import COST
 from svct_tools.store.links import Link
 from svct_tools.store.metadata import bad_key
 from svct_tools.store.recipe import Recipe, fingerprints
 from svct_tools.store.refusal import Refusal
-from svct_tools.store.seal import SEAL, read_seal, seal_file, write_seal
+from svct_tools.store.seal import SEAL, read_seal, seal_file, write_json
 
 if TYPE_CHECKING:
     import numpy as np
@@ -121,7 +122,7 @@ class Store:
         return sorted(
             file.name
             for file in self.path.iterdir()
-            if file.name not in ("zarr.json", SEAL)
+            if file.name not in ("zarr.json", SEAL, COST)
             and not (_CHUNK.fullmatch(file.name) or _LEFTOVER.fullmatch(file.name))
         )
 
@@ -137,7 +138,7 @@ class Store:
 
     def seal(self) -> None:
         """Record the chunks that are new. One that is missing is forgotten, to be made again."""
-        write_seal(self.path / SEAL, self._with_new_parts(read_seal(self.path / SEAL)))
+        write_json(self.path / SEAL, self._with_new_parts(read_seal(self.path / SEAL)))
 
     def remember(self) -> None:
         """Record what no seal covers yet, so that edits are noticed from now on."""
@@ -146,7 +147,7 @@ class Store:
         if any(self.chunk_file(chunk).name not in sealed for chunk in self.chunks):
             with suppress(OSError):  # Reading must work where nothing can be written.
                 file.parent.mkdir(parents=True, exist_ok=True)
-                write_seal(file, self._with_new_parts(sealed))
+                write_json(file, self._with_new_parts(sealed))
 
     def edits(self) -> dict[str, str | None]:
         """The present checksums of the parts that differ from the seal. A lost chunk is no edit."""

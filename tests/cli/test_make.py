@@ -2,7 +2,6 @@
 
 import csv
 import os
-import runpy
 import shutil
 import subprocess
 import sys
@@ -74,6 +73,28 @@ def test_real_truths_one_sampler_and_an_option(make, work, images, gaussian_prio
     assert "sampler=ancestral" in moments["options"] and "gaussian" in moments["options"]
 
 
+def test_a_limited_arc_is_tuned_for_and_named(make, work, gaussian_prior):
+    assert make("-n", "PROFILE=smoke", "ARC=0:90").stdout.count("svct tune") == 6
+    options = [f"PRIOR={gaussian_prior}", "METHODS=fbp", "VIEWS=3", "ARC=10:100", f"WORK={work}"]
+    make("PROFILE=smoke", *options, "STEPS=--steps 2")
+    assert rows(work / "table2.csv")[0]["acquisition"] == "10° to 100°"
+
+
+def test_the_leaderboard_has_one_set_of_sinograms(make, work, gaussian_prior):
+    assert make("-n", "leaderboard").stdout.count("svct reconstruct") == 28
+    options = [
+        f"PRIOR={gaussian_prior}",
+        "METHODS=pig moments",
+        "VIEWS=3",
+        "N=4",
+        "STEPS=--steps 3",
+    ]
+    assert "Passes" in make("leaderboard", *options, f"WORK={work}").stdout
+    pig, moments = rows(work / "leaderboard.csv")
+    assert pig["sigma_y"] == moments["sigma_y"] and "sampler=ancestral" in pig["options"]
+    assert np.asarray(Image.open(work / "leaderboard.png")).std() > 10
+
+
 def test_an_unknown_method_stops_make_at_once(make):
     assert "no method 'magic'" in make("table2", "METHODS=magic", status=2).stderr
 
@@ -90,15 +111,11 @@ def test_a_clusters_variables_are_not_taken_for_options(make):
     assert planned == make("--dry-run", "table2").stdout
 
 
-def test_each_data_set_has_a_block_and_a_plot(make, work):
+def test_each_data_set_has_a_block(make, work):
     options = ["DATASETS=ct jet", "METHODS=moments", "VIEWS=6", "STEPS=--steps 3", f"WORK={work}"]
     make("table2", "PROFILE=smoke", *options)
     assert [row["dataset"] for row in rows(work / "table2.csv")] == ["ct", "jet"]
     assert (work / "table2.md").read_text().count("### ") == 2
-    runpy.run_path(ROOT / "examples/plot_table2.py")["main"](
-        work / "views.png", work / "table2.csv"
-    )
-    assert np.asarray(Image.open(work / "views.png")).std() > 10
 
 
 def test_the_paper_profile_trains_ncsnpp_on_each_data_set(make, svct, work, data, tmp_path):

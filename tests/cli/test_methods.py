@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import zarr
 
-from svct_tools import Method, Option, SvctError, Tuning
+from svct_tools import Method, Option, SvctError, Tuning, condition
 from svct_tools.methods import registry
 
 
@@ -25,6 +25,14 @@ def undeclared(prior, measurement, weight=0.5):
     return pulled(prior, measurement, weight, False)
 
 
+def looped(prior, measurement, run):
+    x = run.start(1)
+    for sigma in run.progress(run.levels):
+        x = condition(measurement, prior.denoise(x + sigma * run.normal(16, 16), sigma), sigma, run)
+    return x
+
+
+LOOPED = Method(looped, style="sampler", steps=5)
 PULLED = Method(
     pulled,
     "a plain gradient step",
@@ -37,7 +45,7 @@ MINE = ("--method", "mine", "--steps", 8)
 
 @pytest.fixture(autouse=True)
 def installed(monkeypatch):
-    targets = {"mine": "PULLED", "bare": "undeclared"}
+    targets = {"mine": "PULLED", "bare": "undeclared", "looped": "LOOPED"}
     entries = {name: EntryPoint(name, f"{__name__}:{to}", "") for name, to in targets.items()}
     monkeypatch.setattr(registry, "_registered", lambda: entries)
 
@@ -94,3 +102,28 @@ def test_a_bare_function_still_takes_a_weight(svct, sinograms):
 def test_a_declaration_that_names_no_such_option_is_refused():
     with pytest.raises(SvctError, match="'weight' without declaring"):
         Method(pulled, tuning=Tuning())
+
+
+def test_an_own_loop_gives_one_result_however_it_is_run(
+    svct, gaussian_prior, tmp_path, monkeypatch
+):
+    y = svct("project", svct("prior-sample", gaussian_prior, "-n", 40).path, "--views", 3).path
+    command = ("reconstruct", y, "--method", "looped", "--samples", 2)
+    whole = zarr.open_array(svct(*command).path)[:]
+    for shard in ("1/2", "0/2"):
+        svct(*command, "--shard", shard, "--batch-size", 7, "-o", tmp_path / "shards.zarr")
+
+    def killed(prior, measurement, run):
+        if (tmp_path / "killed.zarr/c.0.0.0.0").exists():
+            raise KeyboardInterrupt
+        return looped(prior, measurement, run)
+
+    with monkeypatch.context() as patch:
+        patch.setitem(globals(), "LOOPED", replace(LOOPED, code=killed))
+        svct(*command, "--batch-size", 32, "-o", tmp_path / "killed.zarr", status=130)
+    for path in (tmp_path / "shards.zarr", svct(*command, "-o", tmp_path / "killed.zarr").path):
+        np.testing.assert_allclose(zarr.open_array(path)[:], whole, atol=2e-3)
+        assert (
+            json.loads(svct("metrics", path, "--features", "none", "--json").stdout)["evaluations"]
+            == 5
+        )

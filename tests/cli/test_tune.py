@@ -67,7 +67,8 @@ def test_a_bare_array_needs_its_noise_and_its_angles_count(svct, noisy, gaussian
 
 def test_a_method_with_nothing_to_tune_is_refused(svct, noisy):
     assert (
-        "Those that do: tv, mcg, dps" in svct("tune", noisy, "--method", "pig", fails=True).stderr
+        "Those that do: tv, mcg, dps, dds"
+        in svct("tune", noisy, "--method", "pig", fails=True).stderr
     )
 
 

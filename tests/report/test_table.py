@@ -46,7 +46,7 @@ def test_the_layout_is_the_papers():
     assert ct.title.startswith("ct (n = 16") and jet.title.startswith("jet")
     assert ct.views == ["180", "1"]
     assert [column.method for column in ct.columns] == 5 * ["mcg"] + 5 * ["dps"]
-    assert ct.columns[5] == ("dps", "PSNR", ["", "27.5±0.3"])
+    assert ct.columns[5] == ("dps", "PSNR", ["", "27.5±0.3"], set())
     assert "FID" not in [column.heading for column in ct.columns]
     assert "FD-DINOv2 530" in ct.notes[-1]
 
@@ -142,3 +142,17 @@ def test_different_acquisitions_never_share_a_row():
     assert lay_out([record(), limited])[0].views == ["6", "6 (0° to 90°)"]
     (alone,) = lay_out([limited])
     assert alone.views == ["6"] and alone.title.startswith("ct, 0° to 90° (")
+
+
+def test_the_best_of_a_row_is_marked_in_each_format():
+    records = [
+        record("mcg", nmc=0.8),
+        record(psnr=28.0, nmc=1.21),
+        record("pig", psnr=40, diverged=1),
+    ]
+    records[2]["nmc"] = 1.0
+    best = [(c.method, c.heading) for c in lay_out(records, ["psnr", "nmc"])[0].columns if c.best]
+    assert best == [("dps", "PSNR"), ("dps", "NMC")]
+    assert "*28.0±0.3" in terminal_table(records, 200) and "**28.0±0.3**" in markdown_table(records)
+    assert r"\textbf{28.0$\pm$0.3}" in latex_table(records)
+    assert "*" not in terminal_table([record(), record("mcg")], 200)

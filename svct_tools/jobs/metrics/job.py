@@ -1,21 +1,24 @@
 """Reconstructions -> metrics records."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import torch
 
-from svct_tools.console import is_leader, progress, warn
-from svct_tools.data.arrays import read_rows
+from svct_tools.console import is_leader, warn
 from svct_tools.data.comparison import Comparison
 from svct_tools.errors import SvctError
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.metrics.features import Features, NoWeights
 from svct_tools.jobs.metrics.labels import circumstances, labels
+from svct_tools.jobs.metrics.scoring import score_each
 from svct_tools.metrics.distances import frechet_distance
 from svct_tools.metrics.extractors import EXTRACTORS
-from svct_tools.metrics.scores import Measured, Record, Score, score_sinogram, summarise
+from svct_tools.metrics.scores import AVERAGED, Record, summarise
+from svct_tools.report.records import COSTS
+from svct_tools.store.cost import cost_of_a_row
 
 NO_TRUTH = "needs the truth; give --truth"
 
@@ -39,7 +42,7 @@ def metrics(
         return
     warned: set[str] = set()
     for comparison in comparisons:
-        scores = _scores(comparison, seed, hardware)
+        scores = score_each(comparison, seed, hardware)
         for group, rows in [(None, list(range(len(scores)))), *comparison.groups.items()]:
             record = labels(comparison, group) | summarise([scores[row] for row in rows], seed)
             unavailable = record.pop("unavailable") | _missing_inputs(comparison)
@@ -53,7 +56,26 @@ def metrics(
                     if message not in warned:
                         warned.add(message)
                         warn(message)
-            yield record | circumstances(comparison) | {"unavailable": unavailable}
+            record |= circumstances(comparison) | _cost(comparison)
+            yield record | {"unavailable": unavailable}
+
+
+def per_image(comparisons: Sequence[Comparison], hardware: Hardware) -> Iterator[Record]:
+    """A record for each sinogram, with its figures averaged over its samples."""
+    for comparison in comparisons if is_leader() else ():
+        group_of = {row: group for group, rows in comparison.groups.items() for row in rows}
+        for row, score in enumerate(score_each(comparison, 0, hardware)):
+            figures = {key: getattr(score, key) for key in AVERAGED}
+            figures = {key: None if value == math.inf else value for key, value in figures.items()}
+            item = {"item": row, "diverged": sum(score.diverged)}
+            yield labels(comparison, group_of.get(row)) | item | figures
+
+
+def _cost(comparison: Comparison) -> Record:
+    """Of one sample, if the store recorded it."""
+    array = comparison.reconstructions
+    spent = cost_of_a_row(array.path)
+    return {key: spent[key] / array.shape[1] if key in spent else None for key in COSTS}
 
 
 def _extract(comparisons: Sequence[Comparison], features: Sequence[Features]) -> None:
@@ -63,33 +85,6 @@ def _extract(comparisons: Sequence[Comparison], features: Sequence[Features]) ->
                 with suppress(NoWeights):  # rank 0 reports it
                     one.extract(comparison.reconstructions)
                     one.extract(comparison.truth)
-
-
-def _scores(comparison: Comparison, seed: int, hardware: Hardware) -> list[Score]:
-    """Stream the images, keeping a few numbers for each sinogram."""
-    array, sinograms = comparison.reconstructions, comparison.sinograms
-    A = None
-    if sinograms and sinograms.sigma_y:
-        A = sinograms.acquisition.operator(hardware.device())
-    step = max(1, hardware.batch(array.shape[2]) // array.shape[1])
-    scores = []
-    with progress("metrics", len(array)) as advance:
-        for first in range(0, len(array), step):
-            rows = range(len(array))[first : first + step]
-            samples = torch.from_numpy(read_rows(array, rows, finite=False))
-            truths: list[torch.Tensor | None] = [None] * len(rows)
-            measured: list[Measured | None] = [None] * len(rows)
-            if comparison.truth:
-                truths = list(torch.from_numpy(read_rows(comparison.truth, rows)))
-            if A and sinograms:
-                taken = sinograms.measurement(rows, A)
-                sigmas = torch.as_tensor(taken.deviation).cpu().expand(taken.y.shape)
-                projections = A(samples.to(A.device)).cpu()
-                measured = list(map(Measured, taken.y.cpu(), sigmas, projections))
-            for item in zip(samples, truths, measured, strict=True):
-                scores.append(score_sinogram(*item, scale=comparison.scale, seed=seed))
-            advance(len(rows))
-    return scores
 
 
 def _missing_inputs(comparison: Comparison) -> dict[str, str]:

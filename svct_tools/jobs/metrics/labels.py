@@ -45,7 +45,11 @@ def _unusual(sinograms: Sinograms) -> str | None:
         words.append(sinograms.acquisition.values)
     recipe = sinograms.array.attributes.get("recipe", {})
     by_rule = recipe.get("command") == "project" and "sigma_y" not in recipe["options"]
-    if sinograms.sigma_y is not None and (not by_rule or "sigma_y" in sinograms.changes):
+    if sinograms.stated("photons") and "sigma_y" not in sinograms.changes:
+        words.append(f"{sinograms.stated('photons'):g} photons")
+        if attenuation := recipe.get("options", {}).get("attenuation"):
+            words.append(f"attenuation {attenuation:g}")
+    elif sinograms.sigma_y is not None and (not by_rule or "sigma_y" in sinograms.changes):
         words.append(f"noise {sinograms.sigma_y:.5g}")
     return ", ".join(words) or None
 

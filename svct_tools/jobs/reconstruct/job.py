@@ -1,9 +1,11 @@
 """Sinograms -> reconstructions."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
+from time import perf_counter
 from typing import TYPE_CHECKING
 
 from svct_tools.console import Advance, say, warn
@@ -119,13 +121,18 @@ class Reconstruction:
 
     def _start(self, hardware: Hardware) -> Work:
         from svct_tools.jobs.reconstruct.engine import Reconstructor
+        from svct_tools.jobs.reconstruct.meter import Meter
 
         engine = Reconstructor(self.sinograms, self.prior, hardware, self.backend)
+        meter, spent = Meter(engine.prior), defaultdict[str, float](float)
 
         def compute(rows: Sequence[int], advance: Advance) -> "np.ndarray":
-            return engine.draw(
-                rows, self.samples, self.settings, (self.seed, "reconstruct"), advance
-            )
+            began, stream = perf_counter(), (self.seed, "reconstruct")
+            images = engine.draw(rows, self.samples, self.settings, stream, advance)
+            spent["rows"] += len(rows)
+            spent["seconds"] += perf_counter() - began
+            spent["evaluations"] = meter.passes
+            return images
 
         def finish(store: Store) -> None:
             if engine.effective_sizes:
@@ -140,7 +147,7 @@ class Reconstruction:
             "sigma_y": self.sinograms.sigma_y,
             "scale": engine.scale,
         } | {name: inherited[name] for name in INHERITED if name in inherited}
-        return Work(compute, max(1, engine.batch_size // self.samples), attributes, finish)
+        return Work(compute, max(1, engine.batch_size // self.samples), attributes, finish, spent)
 
 
 def _report_particles(sizes: Sequence[float], particles: int) -> None:

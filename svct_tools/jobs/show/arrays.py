@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from svct_tools.report.figure_parts import Units
+    from svct_tools.report.figure_reconstructions import Row
 
 
 def draw_grid(array: Array, items: Sequence[int], angles: str | None) -> "Figure":
@@ -50,25 +51,40 @@ def _units(case: Comparison) -> "Units":
 
 
 def draw_reconstructions(cases: Sequence[Comparison], items: Sequence[Sequence[int]]) -> "Figure":
+    from svct_tools.report.figure_reconstructions import reconstructions_figure
+
+    pairs = zip(cases, items, strict=True)
+    return reconstructions_figure([_row(case, item) for case, chosen in pairs for item in chosen])
+
+
+def draw_side_by_side(cases: Sequence[Comparison], items: Sequence[int]) -> "Figure":
+    from svct_tools.report.figure_reconstructions import reconstructions_figure, side_by_side
+
+    names = [case.method[:16] for case in cases]
+    if len(set(names)) < len(names):
+        names = [f"{number}: {name}" for number, name in enumerate(names, 1)]
+    rows = []
+    for item in items:
+        each = {name: _row(case, item) for name, case in zip(names, cases, strict=True)}
+        rows.append(side_by_side(_which(cases[0], item), each))
+    return reconstructions_figure(rows)
+
+
+def _which(case: Comparison, item: int) -> str:
+    return (f"{case.views} views, " if case.views else "") + f"#{item}"
+
+
+def _row(case: Comparison, item: int) -> "Row":
     import torch
 
-    from svct_tools.report.figure_reconstructions import Row, reconstructions_figure
+    from svct_tools.report.figure_reconstructions import Row
 
-    rows = []
-    for case, chosen in zip(cases, items, strict=True):
-        for item in chosen:
-            samples, diverged, truth = case.item(item)
-            baseline = None
-            if case.sinograms and (case.method not in METHODS or METHODS[case.method].fits_data):
-                y = torch.from_numpy(case.sinograms.read([item])[0])
-                baseline = case.sinograms.acquisition.operator().inverse(y).numpy()
-            label = (
-                f"{case.method[:16]}\n"
-                + (f"{case.views} views, " if case.views else "")
-                + f"#{item}"
-            )
-            rows.append(Row.of(label, samples, diverged, truth, baseline, _units(case)))
-    return reconstructions_figure(rows)
+    baseline = None
+    if case.sinograms and (case.method not in METHODS or METHODS[case.method].fits_data):
+        y = torch.from_numpy(case.sinograms.read([item])[0])
+        baseline = case.sinograms.acquisition.operator().inverse(y).numpy()
+    label = f"{case.method[:16]}\n{_which(case, item)}"
+    return Row.of(label, *case.item(item), baseline, _units(case))
 
 
 def draw_pixel(cases: Sequence[Comparison], item: int, pixel: tuple[int, int] | None) -> "Figure":

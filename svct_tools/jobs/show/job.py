@@ -13,7 +13,12 @@ from svct_tools.errors import SvctError
 from svct_tools.formats.export.figures import found_figure
 from svct_tools.formats.export.files import read_metadata
 from svct_tools.jobs.hardware import Hardware
-from svct_tools.jobs.show.arrays import draw_grid, draw_pixel, draw_reconstructions
+from svct_tools.jobs.show.arrays import (
+    draw_grid,
+    draw_pixel,
+    draw_reconstructions,
+    draw_side_by_side,
+)
 from svct_tools.report.figure_file import SUFFIXES, write_figure
 from svct_tools.scan.options import ScanOptions, Selection
 from svct_tools.store.links import Link
@@ -26,6 +31,7 @@ if TYPE_CHECKING:
 
 DEFAULT_ITEMS = {"images": 18, "sinograms": 4, "reconstructions": 3}
 MOST_ITEMS = {"images": 128, "sinograms": 32, "reconstructions": 32}
+MOST_METHODS = 10
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,19 @@ def show(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
     chosen = _items(choices, "images" if array.kind == "images" else "sinograms", len(array))
     draw = partial(draw_grid, array, chosen, choices.given.angles)
     return _show_arrays("", {"items": chosen}, [[array]], choices, draw, output)
+
+
+def show_side_by_side(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
+    cases = [Comparison.of(path, choices.given, lenient=True) for path in paths]
+    shapes = {(len(case.reconstructions), *case.reconstructions.shape[2:]) for case in cases}
+    if len(shapes) > 1 or len({case.sinograms.array.id for case in cases if case.sinograms}) > 1:
+        raise SvctError("--side-by-side needs reconstructions of the same sinograms.")
+    if len(cases) > MOST_METHODS:
+        raise SvctError(f"A picture holds at most {MOST_METHODS} methods side by side. Give fewer.")
+    items = _items(choices, "reconstructions", len(cases[0].reconstructions))
+    draw, groups = partial(draw_side_by_side, cases, items), [case.arrays for case in cases]
+    options = {"side_by_side": True, "items": items}
+    return _show_arrays("-side-by-side", options, groups, choices, draw, output)
 
 
 def show_pixel(
@@ -129,10 +148,10 @@ def _show_arrays(
     inputs = {f"{array.kind} {at}": array.id for at, group in enumerate(groups) for array in group}
     recipe = Recipe("show", options | {"angles": _angles(choices.given.angles)}, inputs)
     sources = [array.link for group in groups for array in group]
-    return _write(short_name(groups[0][0]) + ending, recipe, draw, output, sources)
+    return write_picture(short_name(groups[0][0]) + ending, recipe, draw, output, sources)
 
 
-def _write(
+def write_picture(
     name: str,
     recipe: Recipe,
     draw: Callable[[], "Figure"],
@@ -212,4 +231,4 @@ def _show_scan(path: Path, choices: Choices, output: Output) -> Path:
 
     options = {"items": items, "array": choices.array, "axes": choices.axes}
     recipe = Recipe("show", options | {"angles": _angles(angles)}, scan.sources)
-    return _write(path.stem, recipe, draw, output)
+    return write_picture(path.stem, recipe, draw, output)

@@ -1,0 +1,36 @@
+"""Reconstructions -> the figures of each sinogram."""
+
+import torch
+
+from svct_tools.console import progress
+from svct_tools.data.arrays import read_rows
+from svct_tools.data.comparison import Comparison
+from svct_tools.jobs.hardware import Hardware
+from svct_tools.metrics.scores import Measured, Score, score_sinogram
+
+
+def score_each(comparison: Comparison, seed: int, hardware: Hardware) -> list[Score]:
+    """Stream the images, keeping a few numbers for each sinogram."""
+    array, sinograms = comparison.reconstructions, comparison.sinograms
+    A = None
+    if sinograms and sinograms.sigma_y:
+        A = sinograms.acquisition.operator(hardware.device())
+    step = max(1, hardware.batch(array.shape[2]) // array.shape[1])
+    scores = []
+    with progress("metrics", len(array)) as advance:
+        for first in range(0, len(array), step):
+            rows = range(len(array))[first : first + step]
+            samples = torch.from_numpy(read_rows(array, rows, finite=False))
+            truths: list[torch.Tensor | None] = [None] * len(rows)
+            measured: list[Measured | None] = [None] * len(rows)
+            if comparison.truth:
+                truths = list(torch.from_numpy(read_rows(comparison.truth, rows)))
+            if A and sinograms:
+                taken = sinograms.measurement(rows, A)
+                sigmas = torch.as_tensor(taken.deviation).cpu().expand(taken.y.shape)
+                projections = A(samples.to(A.device)).cpu()
+                measured = list(map(Measured, taken.y.cpu(), sigmas, projections))
+            for item in zip(samples, truths, measured, strict=True):
+                scores.append(score_sinogram(*item, scale=comparison.scale, seed=seed))
+            advance(len(rows))
+    return scores

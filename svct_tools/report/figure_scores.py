@@ -1,0 +1,74 @@
+"""Figures from metrics records, against the number of views or the cost of a sample."""
+
+import math
+from collections.abc import Sequence
+from itertools import cycle, groupby
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
+
+from svct_tools.report.cells import Cell
+from svct_tools.report.figure_file import FAINT, PALETTE, WIDTH
+from svct_tools.report.records import HEADINGS, IDEALS, printable
+
+AGAINST = {
+    "views": "views",
+    "evaluations": "network passes a sample",
+    "seconds": "seconds a sample",
+}
+MARKERS = "osD^v<>P"
+# Beyond this ratio of its values, an axis is logarithmic.
+WIDE_RANGE = 4
+
+
+def scores_figure(cells: Sequence[Cell], keys: Sequence[str], against: str) -> Figure:
+    """A row of panels for each data set and acquisition and, against cost, each view count."""
+
+    def title(cell: Cell) -> str:
+        views = "" if against == "views" else f"{cell.views} views"
+        return printable(", ".join(filter(None, (cell.block, cell.acquisition, views))))
+
+    titles = list(dict.fromkeys(map(title, cells)))
+    methods = list(dict.fromkeys(cell.column for cell in cells))
+    styles = dict(zip(methods, zip(cycle(PALETTE), cycle(MARKERS)), strict=False))
+    figure = Figure((WIDTH, 0.4 + 2.5 * len(titles)), layout="constrained")
+    legend: dict[str, Artist] = {}
+    for name, row in zip(
+        titles, figure.subplots(len(titles), len(keys), squeeze=False), strict=True
+    ):
+        own = sorted((c for c in cells if title(c) == name), key=lambda c: methods.index(c.column))
+        for key, axes in zip(keys, row, strict=True):
+            axes.set(title=f"{name}: {HEADINGS[key]}", xlabel=AGAINST[against], xscale="log")
+            _panel(axes, own, key, against, styles)
+            legend |= dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
+    figure.legend(handles=legend.values(), loc="outside upper center", ncols=min(len(legend), 8))
+    return figure
+
+
+def _panel(
+    axes: Axes, cells: Sequence[Cell], key: str, against: str, styles: dict[str, tuple[str, str]]
+) -> None:
+    known = [c for c in cells if c.record.get(key) is not None and c.record.get(against)]
+    for method, group in groupby(known, lambda cell: cell.column):
+        records = sorted((cell.record for cell in group), key=lambda record: record[against])
+        x, y = ([record[name] for record in records] for name in (against, key))
+        errors = [record.get(f"{key}_se") or math.nan for record in records]
+        colour, marker = styles[method]
+        axes.errorbar(
+            x, y, errors, color=colour, marker=marker, ms=4, lw=1.2, label=printable(method)
+        )
+    if key in IDEALS:
+        axes.axhline(IDEALS[key], color=FAINT, ls="--", lw=0.8, label="true posterior")
+    values = [cell.record[key] for cell in known]
+    if IDEALS.get(key) == 1 and values and max(values) > WIDE_RANGE * min(values) > 0:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1, 0.4)))
+    axes.xaxis.set_major_formatter("{x:g}")
+    if against == "views":
+        axes.set_xticks(sorted({cell.record[against] for cell in known}))
+        axes.set_xticks([], minor=True)
+    else:
+        axes.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))

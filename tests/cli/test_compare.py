@@ -1,0 +1,90 @@
+"""Cost, per-image scores, paired differences and their pictures."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+import zarr
+from matplotlib.figure import Figure
+from scipy import stats
+
+QUIET = ("--features", "none")
+
+
+@pytest.fixture(scope="module")
+def pair(svct, sinograms):
+    options = (("--method", "exact"), ("--method", "dps", "--steps", 5, "--weight", 0.1))
+    return [svct("reconstruct", sinograms, *each, "--samples", 2).path for each in options]
+
+
+def lines(ran):
+    return [json.loads(line) for line in ran.stdout.splitlines()]
+
+
+def test_a_samples_passes_are_counted_forward_and_back(svct, pair, sinograms, tmp_path):
+    exact, dps = lines(svct("metrics", *pair, *QUIET, "--json"))
+    assert (exact["evaluations"], dps["evaluations"]) == (0, 10) and dps["seconds"] > 0
+    assert "10 network passes" in svct("metrics", pair[1], *QUIET).stdout
+    np.save(tmp_path / "theirs.npy", zarr.open_array(pair[0])[:])
+    theirs = svct("metrics", tmp_path / "theirs.npy", "--sinograms", sinograms, *QUIET, "--json")
+    assert lines(theirs)[0]["seconds"] is None
+
+
+def test_differences_are_those_of_a_paired_t_test_on_the_per_image_scores(svct, pair, drawn):
+    rows = list(csv.DictReader(svct("metrics", *pair, "--per-image").stdout.splitlines()))
+    a, b = np.reshape([float(row["psnr"]) for row in rows], (2, 8))
+    errors = zarr.open_array(pair[0])[:] - zarr.open_array(drawn)[:][:, None]
+    assert a == pytest.approx((-10 * np.log10((errors**2).mean((2, 3)))).mean(1), abs=1e-4)
+    found = {record["figure"]: record for record in lines(svct("compare", *pair, "--json"))}
+    assert list(found) == ["psnr", "ssim", "psnr_of_mean", "nmc", "crps"]
+    interval = stats.ttest_rel(a, b).confidence_interval()
+    assert (found["psnr"]["low"], found["psnr"]["high"]) == pytest.approx(interval)
+    assert svct("compare", pair[0], pair[0]).stdout.count("includes 0") == 5
+
+
+def test_other_sinograms_are_not_paired(svct, pair, drawn):
+    y = svct("project", drawn, "--views", 6, "--seed", 1).path
+    other = svct("reconstruct", y, "--method", "fbp").path
+    assert "cannot be paired" in svct("compare", pair[0], other, fails=True).stderr
+    assert "same sinograms" in svct("show", pair[0], other, "--side-by-side", fails=True).stderr
+    assert "two reconstructions" in svct("compare", other, status=2).stderr
+
+
+@pytest.fixture
+def figure(svct, monkeypatch):
+    figures = []
+    monkeypatch.setattr(Figure, "savefig", lambda drawn, *_, **__: figures.append(drawn))
+    return lambda *words, **more: svct("show", *words, **more) and figures.pop()
+
+
+def test_methods_side_by_side(figure, pair):
+    panels = {a.get_title(): a.images for a in figure(*pair, "--side-by-side", "--items", 3).axes}
+    assert list(panels)[:4] == ["Truth", "FBP", "exact", "dps"]
+    (shown,) = panels["dps"]
+    expected = zarr.open_array(pair[1])[3, 0].clip(*shown.get_clim())
+    np.testing.assert_allclose(shown.get_array(), expected, atol=1e-5)
+
+
+def test_figures_are_plotted_against_views_or_cost(svct, figure, pair):
+    scores = svct("metrics", *pair, *QUIET, "--json")
+    exact, dps = lines(scores)
+    for against, points in (("views", [exact, dps]), ("evaluations", [dps])):
+        (axes,) = figure("--plot", against, "--columns", "psnr", stdin=scores.stdout).axes
+        drawn = [line.get_xydata().tolist() for line in axes.lines]
+        assert drawn == [[[record[against], record["psnr"]]] for record in points]
+    refused = svct("show", "--plot", "views", "--columns", "fid", stdin=scores.stdout, fails=True)
+    assert "have no fid" in refused.stderr
+
+
+def test_a_table_shows_the_chosen_columns(svct, pair):
+    scores = svct("metrics", *pair, *QUIET, "--json").stdout
+    text = svct("table", "--columns", "NMC, evaluations", stdin=scores).stdout
+    assert (
+        "Passes" in text
+        and "PSNR" not in text
+        and "Passes" not in svct("table", stdin=scores).stdout
+    )
+    header = svct("table", "--columns", "nmc", "--format", "csv", stdin=scores).stdout.split()[0]
+    assert header == "dataset,views,method,n,nmc,nmc_se,options"
+    assert "give some of" in svct("table", "--columns", "speed", stdin=scores, status=2).stderr
