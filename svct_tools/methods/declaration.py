@@ -108,6 +108,8 @@ class Method:
             raise SvctError(f"A method names the option {unknown.pop()!r} without declaring it.")
         if self.style not in ("guidance", "sampler", "classical"):
             raise SvctError(f'A method\'s style is "guidance" or "sampler", not {self.style!r}.')
+        if self.tuning and self.options[self.tuning.option].kind is not float:
+            raise SvctError(f"Only a float can be tuned, and {self.tuning.option!r} is none.")
         if self.style == "guidance" and self.sampler is None:
             raise SvctError("A guidance method needs a sampler.")
 

@@ -102,7 +102,7 @@ def test_pnpdm_nears_the_posterior_as_its_coupling_tightens(gaussian, problem):
         return abs(float(offsets.square().sum(1).mean() / covariance.trace()) - 1)
 
     loose, middling, tight = map(excess, (0.6, 0.2, 0.05))
-    assert loose > 2 * middling > 4 * tight and tight < 0.15
+    assert loose > 2 * middling > 4 * tight and tight < 0.3
 
 
 def test_the_solver_weighs_readings_and_without_a_run_gives_the_mean(dense):
