@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -38,3 +39,24 @@ def shell(warm_venv):
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def install():
+    """Installs a copy of a package's source into a folder beside it."""
+
+    def run(source):
+        options = ["--quiet", "--no-deps", "--no-compile", "--no-build-isolation"]
+        site = source.with_name("site")
+        pip = [sys.executable, "-m", "pip", "install", *options]
+        subprocess.run([*pip, "--target", site, source], check=True)
+        return site
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def plugin(install, tmp_path_factory):
+    """The PYTHONPATH of examples/plugin."""
+    source = tmp_path_factory.mktemp("plugin") / "source"
+    return str(install(shutil.copytree(ROOT / "examples/plugin", source)))

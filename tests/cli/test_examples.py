@@ -60,6 +60,16 @@ def test_the_readme(run, tmp_path):
         run("bash", "-c", f"{command} --dry-run -C '{ROOT}'")
 
 
+def test_the_tutorial(shell, plugin, tmp_path):
+    script = smaller("".join(blocks("docs/tutorial.md", "sh"))).replace("-n 2 --size 32", "-n 16 --size 16")
+    script = script.replace("svct tune", "svct tune --steps 3 --refinements 0")
+    printed = shell("bash", "-euo", "pipefail", "-c", script, cwd=tmp_path, PYTHONPATH=plugin).stdout
+    assert "annealed" in printed and "95% interval" in printed and (tmp_path / "both.png").exists()
+    for line in "".join(blocks("docs/tutorial.md", "text")).splitlines():
+        if line.startswith("make "):
+            assert "--method annealed" in shell("sh", "-c", f"{line} -n", PYTHONPATH=plugin).stdout
+
+
 def test_the_api_page_runs_and_covers_every_public_name():
     names = {}
     exec(blocks("docs/api.md", "python")[0].replace("samples=4", "samples=4, steps=12"), names)

@@ -15,8 +15,6 @@ from PIL import Image
 from svct_tools.priors.card import read_card
 
 ROOT = Path(__file__).parents[2]
-PIP = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
-PIP += ["--no-build-isolation", "--target"]
 
 
 @pytest.fixture
@@ -52,12 +50,10 @@ def test_smoke_fills_every_cell_and_resumes(make, work):
     assert others == {path: path.stat().st_mtime_ns for path in others}
 
 
-def test_own_data_and_a_method_from_another_package(make, work, images, tmp_path):
-    source = shutil.copytree(ROOT / "examples/plugin", tmp_path / "source")
-    subprocess.run([*PIP, tmp_path / "plugin", source], check=True)
+def test_own_data_and_a_method_from_another_package(make, work, images, plugin):
     options = [f"DATA={images}", "IMPORT=--size 16", "METHODS=projection", "VIEWS=6"]
     options += [f"WORK={work}", "TUNE=--refinements 0"]
-    make("table2", "PROFILE=smoke", *options, PYTHONPATH=str(tmp_path / "plugin"))
+    make("table2", "PROFILE=smoke", *options, PYTHONPATH=plugin)
     (row,) = rows(work / "table2.csv")
     assert row["method"] == "projection" and float(row["psnr"]) > 10
     assert len(list(work.glob("*.safetensors"))) == len(list(work.glob("*-weight-*.json"))) == 1
@@ -143,12 +139,12 @@ def test_calibration(make, work, images):
     assert row["verdict"].startswith("consistent")
 
 
-def test_the_installed_package_runs_away_from_the_checkout(sinograms, tmp_path):
-    source, site = tmp_path / "source", tmp_path / "site"
+def test_the_installed_package_runs_away_from_the_checkout(install, sinograms, tmp_path):
+    source = tmp_path / "source"
     shutil.copytree(ROOT / "svct_tools", source / "svct_tools")
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
-    subprocess.run([*PIP, site, source], check=True)
+    site = install(source)
     script = f"""
         {sys.executable} -c 'import svct_tools; print(svct_tools.__file__)'
         svct info ct jet generic > /dev/null
