@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from svct_tools.methods.draw import sample_posterior
     from svct_tools.physics.geometry import Geometry
     from svct_tools.physics.projector import Projector
+    from svct_tools.priors.adapters.adapter import Adapter
     from svct_tools.priors.files import load_prior
     from svct_tools.priors.prior import Denoiser, Prior
     from svct_tools.sampling.linear import linearise
     from svct_tools.sampling.measurement import Measurement
 
 __all__ = [
+    "Adapter",
     "Denoiser",
     "Geometry",
     "Measurement",
@@ -34,6 +36,7 @@ __all__ = [
 
 # Each is imported on first use, so that the command starts without torch.
 _MODULES = {
+    "Adapter": "priors.adapters.adapter",
     "Denoiser": "priors.prior",
     "Geometry": "physics.geometry",
     "Measurement": "sampling.measurement",

@@ -19,6 +19,7 @@ COMMANDS = {
     "import": "import_images",
     "phantoms": "phantoms",
     "train": "train",
+    "import-prior": "import_prior",
     "prior-sample": "prior_sample",
     "project": "project",
     "reconstruct": "reconstruct",

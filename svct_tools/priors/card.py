@@ -23,8 +23,8 @@ def find_prior(name: str | Path) -> Path:
         return SHIPPED / f"{name}{SUFFIX}"
     if not Path(name).is_file():
         raise SvctError(
-            f"There is no prior {str(name)!r}. Give a file made by `svct train`, or one of: "
-            f"{', '.join(shipped_names())}."
+            f"There is no prior {str(name)!r}. Give a file made by `svct train` or "
+            f"`svct import-prior`, or one of: {', '.join(shipped_names())}."
         )
     return Path(name)
 

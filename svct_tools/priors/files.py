@@ -10,6 +10,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from svct_tools.errors import SvctError
+from svct_tools.priors.adapters.readers import READERS, restore
 from svct_tools.priors.card import FORMAT, SHIPPED, find_prior, read_card, tensors_checksum
 from svct_tools.priors.gaussian import Gaussian
 from svct_tools.priors.mixture import GaussianPrior, MixturePrior
@@ -29,8 +30,11 @@ def save_prior(prior: Prior, path: Path) -> None:
         small = isinstance(prior, SmallPrior) and name.startswith("network.")
         return small or name == "gaussian.factors"
 
+    # Copies, since safetensors refuses weights that are tied, as an imported network's may be.
     tensors = {
-        name: tensor.to("cpu", torch.float16 if compact(name) else torch.float32).contiguous()
+        name: tensor.to(
+            "cpu", torch.float16 if compact(name) else torch.float32, copy=True
+        ).contiguous()
         for name, tensor in prior.state_dict().items()
     }
     card = {"format": FORMAT} | prior.card | {"crc32": tensors_checksum(io.BytesIO(save(tensors)))}
@@ -38,7 +42,7 @@ def save_prior(prior: Prior, path: Path) -> None:
 
 
 def load_prior(name: str | Path, device: str | torch.device = "cpu") -> Prior:
-    """A shipped prior by name, or a file made by `svct train`."""
+    """A shipped prior by name, or a file made by `svct train` or `svct import-prior`."""
     path = find_prior(name)
     card = read_card(path)
     card.pop("crc32", None)  # It describes the file, and the prior may be changed and saved again.
@@ -51,13 +55,15 @@ def load_prior(name: str | Path, device: str | torch.device = "cpu") -> Prior:
         elif card["arch"] == "mixture":
             parts = ("weights", "means", "factors", "spectrum")
             prior = MixturePrior(gaussian, *(tensors[part] for part in parts))
+        elif card["arch"] in READERS:
+            prior = restore(card, gaussian, tensors)
         else:
             prior = network_prior(card["arch"], gaussian, card["width"])
             prior.load_state_dict(tensors)
-    except (KeyError, TypeError, RuntimeError):
+    except (LookupError, TypeError, ValueError, RuntimeError):
         raise SvctError(
             f"{path} does not hold a {card.get('arch')!r} prior that this svct knows. "
-            "Upgrade svct-tools, or train it again."
+            "Upgrade svct-tools, or make it again."
         ) from None
     prior.card, prior.shipped_as = card, path.stem if path.parent == SHIPPED else None
     return prior.requires_grad_(False).eval().to(device)

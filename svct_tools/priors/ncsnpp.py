@@ -45,6 +45,11 @@ def upsample(x: Tensor) -> Tensor:
     return F.conv_transpose2d(x, 4 * _fir_kernel(x), stride=2, padding=1, groups=x.shape[1])
 
 
+def smooth(x: Tensor) -> Tensor:
+    """Filter, padded for a 3 x 3 convolution of stride 2: (B, C, H, W) to (B, C, H + 1, W + 1)."""
+    return F.conv2d(x, _fir_kernel(x), padding=2, groups=x.shape[1])
+
+
 def _initialised(layer: Layer, scale: float = 1.0) -> Layer:
     """Uniform weights of variance scale / mean(fan in, fan out), and no bias."""
     nn.init.xavier_uniform_(layer.weight, gain=math.sqrt(scale))
@@ -57,7 +62,7 @@ def _conv(inputs: int, outputs: int, kernel: int, scale: float = 1.0) -> nn.Conv
     return _initialised(nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2), scale)
 
 
-def _norm(channels: int) -> nn.GroupNorm:
+def group_norm(channels: int) -> nn.GroupNorm:
     groups = max(n for n in range(1, min(channels // GROUP_CHANNELS, 32) + 1) if channels % n == 0)
     return nn.GroupNorm(groups, channels, eps=1e-6)
 
@@ -67,7 +72,7 @@ class Attention(nn.Module):
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.norm = _norm(channels)
+        self.norm = group_norm(channels)
         self.qkv = nn.ModuleList(_initialised(nn.Linear(channels, channels), 0.1) for _ in range(3))
         self.out = _initialised(nn.Linear(channels, channels), NEAR_ZERO)
 
@@ -91,9 +96,9 @@ class Block(nn.Module):
     ) -> None:
         super().__init__()
         self.resample = resample
-        self.norm1, self.conv1 = _norm(inputs), _conv(inputs, outputs, 3)
+        self.norm1, self.conv1 = group_norm(inputs), _conv(inputs, outputs, 3)
         self.noise_bias = _initialised(nn.Linear(embedding, outputs))
-        self.norm2, self.conv2 = _norm(outputs), _conv(outputs, outputs, 3, NEAR_ZERO)
+        self.norm2, self.conv2 = group_norm(outputs), _conv(outputs, outputs, 3, NEAR_ZERO)
         self.skip = _conv(inputs, outputs, 1) if resample or inputs != outputs else nn.Identity()
         self.attention = Attention(outputs) if attend else nn.Identity()
 
@@ -173,7 +178,9 @@ class NCSNpp(nn.Module):
                 inputs = channels + skips.pop()
                 self.decoder.append(Block(inputs, outputs, embedding, attend=attend))
                 channels = outputs
-            outlet = nn.Sequential(_norm(channels), nn.SiLU(), _conv(channels, 1, 3, NEAR_ZERO))
+            outlet = nn.Sequential(
+                group_norm(channels), nn.SiLU(), _conv(channels, 1, 3, NEAR_ZERO)
+            )
             self.outlets.append(outlet)
             if level:
                 self.decoder.append(Block(channels, channels, embedding, upsample))
