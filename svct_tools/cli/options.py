@@ -119,7 +119,7 @@ ShardOption = Annotated[
 PriorName = Annotated[
     str | None,
     typer.Option(
-        help="A file from `svct train`, or a shipped prior such as ct or generic.  "
+        help="A prior's file, or a shipped prior such as ct or generic.  "
         "[default: the one that drew the images, or else generic]"
     ),
 ]

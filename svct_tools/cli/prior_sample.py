@@ -12,9 +12,7 @@ from svct_tools.store.output import Output
 def prior_sample(
     priors: Annotated[
         list[str] | None,
-        options.inputs(
-            "PRIOR", "A file from `svct train`, or a shipped prior such as ct or generic."
-        ),
+        options.inputs("PRIOR", "A prior's file, or a shipped prior such as ct or generic."),
     ] = None,
     n: options.Count = 16,
     sampler: Annotated[

@@ -61,9 +61,13 @@ def test_the_readme(run, tmp_path):
 
 
 def test_the_tutorial(shell, plugin, tmp_path):
-    script = smaller("".join(blocks("docs/tutorial.md", "sh"))).replace("-n 2 --size 32", "-n 16 --size 16")
+    script = smaller("".join(blocks("docs/tutorial.md", "sh"))).replace(
+        "-n 2 --size 32", "-n 16 --size 16"
+    )
     script = script.replace("svct tune", "svct tune --steps 3 --refinements 0")
-    printed = shell("bash", "-euo", "pipefail", "-c", script, cwd=tmp_path, PYTHONPATH=plugin).stdout
+    printed = shell(
+        "bash", "-euo", "pipefail", "-c", script, cwd=tmp_path, PYTHONPATH=plugin
+    ).stdout
     assert "annealed" in printed and "95% interval" in printed and (tmp_path / "both.png").exists()
     for line in "".join(blocks("docs/tutorial.md", "text")).splitlines():
         if line.startswith("make "):

@@ -52,3 +52,11 @@ def test_the_same_commands_still_recognise_their_outputs(svct, tmp_path, monkeyp
         "train images.zarr --width 4 --rank 3 --steps 1 --batch-size 2 -o small.safetensors",
     ):
         assert svct(*command.split()).path.name == command.split()[-1]
+
+
+def test_an_imported_prior_denoises_as_recorded():
+    folder = FOLDER.with_name("imported")
+    with np.load(folder / "expected.npz") as kept:
+        prior = load_prior(folder / "score_sde.safetensors")
+        denoised = prior.denoise(torch.from_numpy(kept["noisy"]), 0.5)
+        np.testing.assert_allclose(denoised, kept["denoised"], atol=2e-4)
