@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from svct_tools.formats.export.files import is_export_path
+from svct_tools.report.records import HEADINGS
 from svct_tools.store.shard import Shard
 
 
@@ -65,6 +66,16 @@ def assignments(pairs: list[str] | None, **flags: float | None) -> dict[str, str
     return options
 
 
+def figures(text: str | None, *more: str) -> list[str] | None:
+    """The value of `--columns`."""
+    if text is None:
+        return None
+    known, keys = [*HEADINGS, *more], text.lower().replace(",", " ").split()
+    if not keys or not set(keys) <= set(known):
+        raise typer.BadParameter(f"give some of {','.join(known)}", param_hint="--columns")
+    return list(dict.fromkeys(keys))
+
+
 def inputs(metavar: str, what: str) -> typer.models.ArgumentInfo:
     help_text = f"{what} With none, or -, paths are read from standard input."
     return typer.Argument(metavar=metavar, help=help_text, show_default=False)
@@ -108,7 +119,7 @@ ShardOption = Annotated[
 PriorName = Annotated[
     str | None,
     typer.Option(
-        help="A file from `svct train`, or a shipped prior such as ct or generic.  "
+        help="A prior's file, or a shipped prior such as ct or generic.  "
         "[default: the one that drew the images, or else generic]"
     ),
 ]
@@ -128,7 +139,9 @@ Assignments = Annotated[
 Steps = Annotated[
     int | None,
     typer.Option(
-        min=2, max=100_000, help="Steps of the sampler.  [default: 100 ancestral, 32 second-order]"
+        min=2,
+        max=100_000,
+        help="Steps of the sampler.  [default: the method's, or 100 ancestral, 32 second-order]",
     ),
 ]
 SigmaY = Annotated[
@@ -146,6 +159,10 @@ DataNoise = Annotated[
 ]
 DataAngles = Annotated[
     str | None, typer.Option(help="The data's angles.  [default: the store's, or even]")
+]
+Columns = Annotated[
+    str | None,
+    typer.Option(help="The figures to show, by their JSON names, as in psnr,nmc,seconds."),
 ]
 FileAngles = Annotated[str | None, typer.Option(help=f"For a file: {ANGLES}.")]
 FileArray = Annotated[str | None, typer.Option(help="For a file: the name of the array to read.")]

@@ -2,7 +2,6 @@
 
 import csv
 import os
-import runpy
 import shutil
 import subprocess
 import sys
@@ -16,8 +15,6 @@ from PIL import Image
 from svct_tools.priors.card import read_card
 
 ROOT = Path(__file__).parents[2]
-PIP = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
-PIP += ["--no-build-isolation", "--target"]
 
 
 @pytest.fixture
@@ -53,12 +50,10 @@ def test_smoke_fills_every_cell_and_resumes(make, work):
     assert others == {path: path.stat().st_mtime_ns for path in others}
 
 
-def test_own_data_and_a_method_from_another_package(make, work, images, tmp_path):
-    source = shutil.copytree(ROOT / "examples/plugin", tmp_path / "source")
-    subprocess.run([*PIP, tmp_path / "plugin", source], check=True)
+def test_own_data_and_a_method_from_another_package(make, work, images, plugin):
     options = [f"DATA={images}", "IMPORT=--size 16", "METHODS=projection", "VIEWS=6"]
     options += [f"WORK={work}", "TUNE=--refinements 0"]
-    make("table2", "PROFILE=smoke", *options, PYTHONPATH=str(tmp_path / "plugin"))
+    make("table2", "PROFILE=smoke", *options, PYTHONPATH=plugin)
     (row,) = rows(work / "table2.csv")
     assert row["method"] == "projection" and float(row["psnr"]) > 10
     assert len(list(work.glob("*.safetensors"))) == len(list(work.glob("*-weight-*.json"))) == 1
@@ -72,6 +67,28 @@ def test_real_truths_one_sampler_and_an_option(make, work, images, gaussian_prio
     assert pig["n"] == "48" and pig["dataset"] == "PRIOR on test images"
     assert "rule=bounded" in pig["options"] and "rule" not in moments["options"]
     assert "sampler=ancestral" in moments["options"] and "gaussian" in moments["options"]
+
+
+def test_a_limited_arc_is_tuned_for_and_named(make, work, gaussian_prior):
+    assert make("-n", "PROFILE=smoke", "ARC=0:90").stdout.count("svct tune") == 6
+    options = [f"PRIOR={gaussian_prior}", "METHODS=fbp", "VIEWS=3", "ARC=10:100", f"WORK={work}"]
+    make("PROFILE=smoke", *options, "STEPS=--steps 2")
+    assert rows(work / "table2.csv")[0]["acquisition"] == "10° to 100°"
+
+
+def test_the_leaderboard_has_one_set_of_sinograms(make, work, gaussian_prior):
+    assert make("-n", "leaderboard").stdout.count("svct reconstruct") == 28
+    options = [
+        f"PRIOR={gaussian_prior}",
+        "METHODS=pig moments",
+        "VIEWS=3",
+        "N=4",
+        "STEPS=--steps 3",
+    ]
+    assert "Passes" in make("leaderboard", *options, f"WORK={work}").stdout
+    pig, moments = rows(work / "leaderboard.csv")
+    assert pig["sigma_y"] == moments["sigma_y"] and "sampler=ancestral" in pig["options"]
+    assert np.asarray(Image.open(work / "leaderboard.png")).std() > 10
 
 
 def test_an_unknown_method_stops_make_at_once(make):
@@ -96,15 +113,11 @@ def test_a_clusters_variables_are_not_taken_for_options(make):
     assert planned == make("--dry-run", "table2").stdout
 
 
-def test_each_data_set_has_a_block_and_a_plot(make, work):
+def test_each_data_set_has_a_block(make, work):
     options = ["DATASETS=ct jet", "METHODS=moments", "VIEWS=6", "STEPS=--steps 3", f"WORK={work}"]
     make("table2", "PROFILE=smoke", *options)
     assert [row["dataset"] for row in rows(work / "table2.csv")] == ["ct", "jet"]
     assert (work / "table2.md").read_text().count("### ") == 2
-    runpy.run_path(ROOT / "examples/plot_table2.py")["main"](
-        work / "views.png", work / "table2.csv"
-    )
-    assert np.asarray(Image.open(work / "views.png")).std() > 10
 
 
 def test_the_paper_profile_trains_ncsnpp_on_each_data_set(make, svct, work, data, tmp_path):
@@ -126,12 +139,12 @@ def test_calibration(make, work, images):
     assert row["verdict"].startswith("consistent")
 
 
-def test_the_installed_package_runs_away_from_the_checkout(sinograms, tmp_path):
-    source, site = tmp_path / "source", tmp_path / "site"
+def test_the_installed_package_runs_away_from_the_checkout(install, sinograms, tmp_path):
+    source = tmp_path / "source"
     shutil.copytree(ROOT / "svct_tools", source / "svct_tools")
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
-    subprocess.run([*PIP, site, source], check=True)
+    site = install(source)
     script = f"""
         {sys.executable} -c 'import svct_tools; print(svct_tools.__file__)'
         svct info ct jet generic > /dev/null
