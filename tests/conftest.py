@@ -10,9 +10,11 @@ from unittest import mock
 import pytest
 
 from svct_tools.cli.main import main
+from svct_tools.jobs.hardware import keep_freed_memory
 
 
 def pytest_collection_finish():
+    keep_freed_memory()  # as the command does
     gc.freeze()  # Or every full collection walks through all of torch and transformers again.
 
 

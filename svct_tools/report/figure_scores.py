@@ -21,6 +21,7 @@ AGAINST = {
 MARKERS = "osD^v<>P"
 # Beyond this ratio of its values, an axis is logarithmic.
 WIDE_RANGE = 4
+MARGIN = 1.25
 
 
 def scores_figure(cells: Sequence[Cell], keys: Sequence[str], against: str) -> Figure:
@@ -51,6 +52,8 @@ def _panel(
     axes: Axes, cells: Sequence[Cell], key: str, against: str, styles: dict[str, tuple[str, str]]
 ) -> None:
     known = [c for c in cells if c.record.get(key) is not None and c.record.get(against)]
+    if positions := [cell.record[against] for cell in known]:
+        axes.set_xlim(min(positions) / MARGIN, max(positions) * MARGIN)
     for method, group in groupby(known, lambda cell: cell.column):
         records = sorted((cell.record for cell in group), key=lambda record: record[against])
         x, y = ([record[name] for record in records] for name in (against, key))
@@ -68,7 +71,7 @@ def _panel(
         axes.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1, 0.4)))
     axes.xaxis.set_major_formatter("{x:g}")
     if against == "views":
-        axes.set_xticks(sorted({cell.record[against] for cell in known}))
+        axes.set_xticks(sorted(set(positions)))
         axes.set_xticks([], minor=True)
     else:
         axes.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))

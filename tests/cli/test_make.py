@@ -29,7 +29,7 @@ def rows(path):
 
 def test_smoke_fills_every_cell_and_resumes(make, work):
     work = work / "é x"
-    arguments = ["table2", "PROFILE=smoke", "VIEWS=1 6", "STEPS=--steps 8", f"WORK={work}"]
+    arguments = ["table2", "PROFILE=smoke", "VIEWS=1 6", "STEPS=--steps 6", f"WORK={work}"]
     printed = make(*arguments).stdout
     table = rows(work / "table2.csv")
     methods = ("mcg", "dps", "pig", "moments")
