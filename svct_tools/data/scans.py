@@ -12,7 +12,8 @@ from svct_tools.console import Advance, say, warn
 from svct_tools.formats.containers.limits import check_size
 from svct_tools.formats.scans.sinograms import open_scan
 from svct_tools.scan.options import ScanOptions
-from svct_tools.scan.prepare import Scan, prepare
+from svct_tools.scan.prepare import prepare
+from svct_tools.scan.scan import Scan
 from svct_tools.store.fill import Work, fill
 from svct_tools.store.output import Output
 from svct_tools.store.plan import Plan

@@ -10,7 +10,7 @@ from svct_tools.console import say
 from svct_tools.errors import SvctError
 from svct_tools.metrics.prediction import inside_interval
 from svct_tools.physics.acquisition import Acquisition
-from svct_tools.scan.prepare import Scan
+from svct_tools.scan.scan import Scan
 from svct_tools.store.store import Store
 
 EVERY = 5

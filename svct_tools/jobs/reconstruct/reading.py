@@ -11,7 +11,7 @@ from svct_tools.scan.options import ScanOptions
 from svct_tools.store.store import is_store
 
 if TYPE_CHECKING:
-    from svct_tools.scan.prepare import Scan
+    from svct_tools.scan.scan import Scan
 
 
 @dataclass(frozen=True)
