@@ -47,7 +47,7 @@ METHOD = Method(
     steps=50,
     options={
         "width": Option(
-            float, "That of p(x₀ | x), in units of σ. The paper's is 1.", 1.0, least=1e-6
+            float, "That of p(x₀ | x), in units of σ. The paper's is 1.", 0.5, least=1e-6
         ),
         "inner": Option(int, "The denoiser's passes at each step.", 4, least=1),
     },

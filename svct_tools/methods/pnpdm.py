@@ -38,7 +38,7 @@ METHOD = Method(
     "sampler",
     steps=50,
     options={
-        "coupling": Option(float, "The last ρ, in the prior's units.", 0.02, least=1e-6),
+        "coupling": Option(float, "The last ρ, in the prior's units.", 0.04, least=1e-6),
         "inner": Option(int, "The denoiser's passes at each step.", 8, least=2),
     },
     tuning=Tuning("coupling"),
