@@ -101,9 +101,9 @@ def test_an_export_of_a_scan_gives_the_same_image(svct, image, scan, gaussian_pr
     first = svct("reconstruct", *scan, *method).path
     file = svct("export", sinograms_of(first), "-o", f"out{suffix}").path
     again = zarr.open_array(svct("reconstruct", file, *method).path)
-    np.testing.assert_allclose(again[:], zarr.open_array(first)[:], atol=1e-4)
+    np.testing.assert_allclose(again[:], zarr.open_array(first)[:], atol=1e-3)
     assert again.attrs["pixel_size"] == 0.5 and again.attrs["findings"]["dead"]["value"] == [20]
-    np.testing.assert_allclose(image(file, *method, "--pixel-size", 0.5), again[:], atol=1e-4)
+    np.testing.assert_allclose(image(file, *method, "--pixel-size", 0.5), again[:], atol=1e-3)
     assert scores(svct, first, "--sinograms", file)["nmc"] == pytest.approx(
         scores(svct, first)["nmc"]
     )

@@ -27,6 +27,8 @@ MAX_PNG_PIXELS = 8192**2
 CLASSIC_TIFF_BYTES = 2**32 - 2**26
 
 _TIFF_RECORD_TAG = 65000
+# After a page's tags come the offset of the next page and two resolutions.
+_TIFF_PAGE_TAIL = 4 + 2 * 8
 _NIFTI1_MAX_LENGTH = 2**15 - 1
 # In mm. TIFF holds a resolution as the ratio of two 32-bit numbers.
 _SPACINGS = (1e-9, 1e9)
@@ -108,7 +110,9 @@ def _tiff_is_whole(path: Path, record: Any) -> bool:
         if tiff.is_bigtiff:
             return pages.first.description.endswith("</OME>")
         last = pages[-1]
-        tags_end = 2 * last.offset - pages[-2].offset if len(pages) > 2 else pages.next_page_offset
+        tags_end = (pages.next_page_offset or 0) + _TIFF_PAGE_TAIL
+        if len(pages) > 2:
+            tags_end = 2 * last.offset - pages[-2].offset
         return path.stat().st_size >= max(tags_end, last.dataoffsets[-1] + last.databytecounts[-1])
     return False
 
