@@ -25,5 +25,7 @@ results: folder
 	$(call publish,patients,$(call scores,patients))
 	$(SVCT) show $(call scores,results) --plot views --columns psnr,nmc,kd_dinov2 \
 	  -o $(PUBLISHED)/views.png --force
+	$(SVCT) show $(call scores,spread) --plot views \
+	  --columns spread_skill,spread_skill_4,spread_skill_16 -o $(PUBLISHED)/spread.png --force
 
 RULED = $(foreach name,$(METHODS),$(if $(filter rule,$($(name).option)),$(name)))

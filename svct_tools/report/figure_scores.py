@@ -6,8 +6,9 @@ from itertools import cycle, groupby
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter
+from matplotlib.ticker import LogLocator, NullLocator
 
 from svct_tools.report.cells import Cell
 from svct_tools.report.figure_file import FAINT, PALETTE, WIDTH
@@ -67,11 +68,14 @@ def _panel(
     values = [cell.record[key] for cell in known]
     if IDEALS.get(key) == 1 and values and max(values) > WIDE_RANGE * min(values) > 0:
         axes.set_yscale("log")
-        axes.yaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1, 0.4)))
-    axes.xaxis.set_major_formatter("{x:g}")
+        _round_ticks(axes.yaxis)
+    _round_ticks(axes.xaxis)
     if against == "views":
         axes.set_xticks(sorted(set(positions)))
-        axes.set_xticks([], minor=True)
-    else:
-        axes.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))
+
+
+def _round_ticks(axis: Axis) -> None:
+    """For a logarithmic axis."""
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_locator(NullLocator())
