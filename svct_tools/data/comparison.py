@@ -95,7 +95,7 @@ class Comparison:
 
     @property
     def dataset(self) -> str:
-        _, source, *_ = *self.arrays, self.reconstructions
+        source = self.truth or (self.sinograms.array if self.sinograms else self.reconstructions)
         prior = source.links.get("prior")
         return self.given.dataset or (prior and prior.name) or short_name(source)
 

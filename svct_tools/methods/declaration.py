@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from svct_tools.errors import SvctError
+from svct_tools.sampling.schedules import DEFAULT_SAMPLER
 
 if TYPE_CHECKING:
     from svct_tools.sampling.measurement import Measurement
@@ -86,7 +87,7 @@ class Method:
     code: Callable[..., Any] | str
     summary: str = ""
     style: Literal["guidance", "sampler", "classical"] = "guidance"
-    sampler: str | None = "second-order"
+    sampler: str | None = DEFAULT_SAMPLER
     steps: int | None = None
     options: Mapping[str, Option] = field(default_factory=dict)
     tuning: Tuning | None = None

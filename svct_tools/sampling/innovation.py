@@ -78,17 +78,13 @@ class Innovation:
         return self.measurement.with_noise(self.measurement.A(self.correction(u)), u)
 
 
-def innovation(measurement: Measurement, gaussian: Gaussian, sigma: float) -> Innovation:
-    """For the Gaussian fit's Σ_t at this σ."""
-    return _innovation(measurement, gaussian, sigma)
-
-
 def white_innovation(measurement: Measurement, deviation: float) -> Innovation:
     """For Σ = deviation² I."""
-    return _innovation(measurement, None, deviation)
+    return innovation(measurement, None, deviation)
 
 
-def _innovation(measurement: Measurement, gaussian: Gaussian | None, sigma: float) -> Innovation:
+def innovation(measurement: Measurement, gaussian: Gaussian | None, sigma: float) -> Innovation:
+    """For the Gaussian fit's Σ_t at this σ or, with no fit, for σ² I."""
     A, noise = measurement.operator.detached(), (measurement.sigma_y, measurement.smooth_share)
     return Innovation(
         measurement, _covariance(A, gaussian, sigma), _level(A, noise, gaussian, sigma)

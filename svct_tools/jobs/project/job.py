@@ -53,10 +53,14 @@ class Rig:
             raise SvctError(f"--attenuation must be above zero, not {self.attenuation:g}.")
 
     @property
-    def angles(self) -> list[float]:
-        if isinstance(self.views, int):
-            return [i * math.pi / self.views for i in range(self.views)]
-        return list(self.views)
+    def angles(self) -> Sequence[float] | None:
+        """None for even ones, which are an acquisition's default."""
+        return None if isinstance(self.views, int) else self.views
+
+    def shape(self, size: int) -> tuple[int, int]:
+        """Of the sinogram of an image this wide."""
+        count = self.views if isinstance(self.views, int) else len(self.views)
+        return count, self.detectors or size
 
     def as_recipe(self, size: int) -> dict[str, Any]:
         return {
@@ -89,7 +93,7 @@ def project(
         return Scanner(images, rig, backend, seed, hardware)
 
     options = {"backend": None if backend == "torch" else backend, "seed": seed}
-    shape = (count, len(rig.angles), rig.detectors or size)
+    shape = (count, *rig.shape(size))
     name, links = f"{short_name(images)}-p{shape[1]}", {"images": images.link}
 
     def plan(name: str, kind: str) -> Plan:

@@ -29,7 +29,7 @@ class Scanner:
         size = images.shape[1]
         self._images, self._seed, self._backend = images, seed, backend
         self._batch = hardware.batch_size or 2 * hardware.batch(size)
-        self._shape = (len(rig.angles), rig.detectors or size)
+        self._shape = rig.shape(size)
         stated = {"size": size, "angles": rig.angles, "values": rig.values}
         self._acquisition = Acquisition.from_attributes(stated, *self._shape)
         self._A = self._acquisition.operator(hardware.device(), backend)
