@@ -25,10 +25,13 @@ def scratch(path: Path) -> Iterator[Path]:
 
 def remove_scratch(path: Path) -> None:
     """Remove what killed processes left of `scratch(path)`. A live one holds its lock."""
-    for left in path.parent.glob(f".{'[0-9a-f]' * 8}-{glob.escape(path.name)}"):
+    pattern = f".{'[0-9a-f]' * 8}-{glob.escape(path.name)}"
+    # The lock comes before its folder and goes after it, so a kill may leave it alone.
+    locks = path.parent.glob(f"{pattern}.lock")
+    for left in {*path.parent.glob(pattern), *(lock.with_suffix("") for lock in locks)}:
         with suppress(OSError), locked(_lock_of(left), wait=False, without_flock=False) as dead:
             if dead:
-                shutil.rmtree(left) if left.is_dir() else left.unlink()
+                shutil.rmtree(left) if left.is_dir() else left.unlink(missing_ok=True)
 
 
 def put(new: Path, path: Path) -> None:

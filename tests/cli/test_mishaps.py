@@ -93,6 +93,12 @@ def test_an_npy_export_killed_at_any_rename_can_be_run_again(svct, images, monke
     assert {path.name for path in Path("killed").iterdir()} == {"y.npy", "y.npy.svct.json"}
 
 
+def test_a_lock_that_a_kill_left_without_its_folder_is_removed(svct, images):
+    Path(".0123abcd-y.tif.lock").touch()
+    svct("export", images, "-o", "y.tif")
+    assert names() == {"y.tif"}
+
+
 def test_sigterm_leaves_no_partial_file(svct, images, monkeypatch):
     def terminated(*_):
         assert names() and callable(signal.getsignal(signal.SIGTERM))
