@@ -10,7 +10,7 @@ from svct_tools.store.output import Output
 
 def phantoms(
     kind: Annotated[
-        str, typer.Argument(metavar="KIND", help="jet, objects, ellipses or shepp-logan.")
+        str, typer.Argument(metavar="KIND", help="jet, objects, discs, ellipses or shepp-logan.")
     ],
     n: options.Count = 16,
     size: Annotated[int, typer.Option(min=8, max=4096, help="The side of the images.")] = 128,

@@ -44,12 +44,12 @@ METHOD = Method(
     daps,
     "decoupled annealing posterior sampling",
     "sampler",
-    steps=50,
+    steps=100,
     options={
         "width": Option(
-            float, "That of p(x₀ | x), in units of σ. The paper's is 1.", 0.5, least=1e-6
+            float, "That of p(x₀ | x), in units of σ. The paper's is 1.", 0.6, least=1e-6
         ),
-        "inner": Option(int, "The denoiser's passes at each step.", 4, least=1),
+        "inner": Option(int, "The denoiser's passes at each step.", 2, least=1),
     },
     tuning=Tuning("width"),
 )

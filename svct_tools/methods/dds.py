@@ -44,9 +44,9 @@ METHOD = Method(
     dds,
     "decomposed diffusion sampling, which needs no backward pass",
     "sampler",
-    steps=100,
+    steps=200,
     options={
-        "weight": Option(float, "That of the data, beside the denoised image's.", 0.001),
+        "weight": Option(float, "That of the data, beside the denoised image's.", 0.0002),
         "iterations": Option(int, "Of conjugate gradients, at each step.", 5, least=1),
         "eta": Option(float, "The share of fresh noise in a step.", 0.85, most=1),
     },

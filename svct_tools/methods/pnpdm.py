@@ -36,10 +36,10 @@ METHOD = Method(
     pnpdm,
     "a split Gibbs sampler, with the diffusion as its prior step",
     "sampler",
-    steps=50,
+    steps=100,
     options={
         "coupling": Option(float, "The last ρ, in the prior's units.", 0.04, least=1e-6),
-        "inner": Option(int, "The denoiser's passes at each step.", 8, least=2),
+        "inner": Option(int, "The denoiser's passes at each step.", 4, least=2),
     },
     tuning=Tuning("coupling"),
 )

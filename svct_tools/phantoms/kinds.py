@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from svct_tools.phantoms.discs import random_disc
 from svct_tools.phantoms.ellipses import random_ellipses, shepp_logan
 from svct_tools.phantoms.jet import random_jet
 from svct_tools.phantoms.objects import random_objects
@@ -13,4 +14,5 @@ KINDS: dict[str, Callable[[np.random.Generator, int], np.ndarray]] = {
     "ellipses": random_ellipses,
     "objects": random_objects,
     "jet": random_jet,
+    "discs": random_disc,
 }
