@@ -30,6 +30,18 @@ class Exported:
 
 
 @dataclass(frozen=True)
+class Lengths:
+    """What a file states of its scanner, in mm. Without a detector's distance, it is at the axis."""
+
+    detector: float | None = None
+    """The width of one column of the data, at the detector."""
+    source_to_axis: float | None = None
+    source_to_detector: float | None = None
+    diverges: bool = False
+    """Whether it calls its beam a fan or a cone, with or without distances."""
+
+
+@dataclass(frozen=True)
 class RawScan:
     """A 2-D sinogram or a 3-D stack of them, with whatever the file says about it.
 
@@ -56,3 +68,4 @@ class RawScan:
     """Set if svct wrote the file, whose record then gave the axes, angles and noise."""
     corrections: tuple[str, ...] = ()
     """As for `FileArray`, of the data, the angles, the flats and the darks."""
+    lengths: Lengths = Lengths()
