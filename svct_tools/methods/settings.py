@@ -114,7 +114,10 @@ def options_in_recipe(recipe: Mapping[str, Any]) -> tuple[dict[str, Any], dict[s
     """All that a reconstruction's recipe states or implies, with the tuned option apart."""
     stated = {name: value for name, value in recipe.items() if name not in ("method", "set")}
     stated |= recipe.get("set", {})
-    method = METHODS.get(recipe.get("method", ""))
+    try:
+        method = find_method(recipe["method"]) if "method" in recipe else None
+    except SvctError:  # A store can be scored where its plug-in is not installed.
+        method = None
     declared = method.options if method else {}
     implied = {k: v for name in stated.keys() & declared for k, v in declared[name].implies.items()}
     tunable = method.tuning.option if method and method.tuning else "weight"

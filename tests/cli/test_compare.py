@@ -2,6 +2,7 @@
 
 import csv
 import json
+from importlib.metadata import EntryPoint
 
 import numpy as np
 import pytest
@@ -88,3 +89,14 @@ def test_a_table_shows_the_chosen_columns(svct, pair):
     header = svct("table", "--columns", "nmc", "--format", "csv", stdin=scores).stdout.split()[0]
     assert header == "dataset,views,method,n,nmc,nmc_se,options"
     assert "give some of" in svct("table", "--columns", "speed", stdin=scores, status=2).stderr
+
+
+def test_a_plugins_tuned_option_is_known_as_such(svct, sinograms, monkeypatch):
+    entries = [EntryPoint("mine", "svct_tools.methods.daps:METHOD", "svct.methods")]
+    monkeypatch.setattr("importlib.metadata.entry_points", lambda group: entries)
+    options = ("--method", "mine", "--steps", 2, "--set", "width=0.3")
+    made = svct("reconstruct", sinograms, *options).path
+    (record,) = lines(svct("metrics", made, *QUIET, "--json"))
+    assert record["tuned"] == {"width": 0.3} and "width" not in record["options"]
+    entries.clear()
+    assert lines(svct("metrics", made, *QUIET, "--json"))[0]["options"]["width"] == 0.3
