@@ -158,6 +158,13 @@ def test_the_unet_of_a_pipeline_keeps_its_scheduler(tmp_path):
     assert source.config["scheduler"]["prediction_type"] == "sample"
 
 
+def test_so_does_one_whose_parts_were_saved_one_by_one(tmp_path):
+    from diffusers import DDPMScheduler
+
+    saved(tmp_path, DDPMScheduler(prediction_type="v_prediction"))
+    assert adapted(tmp_path / "unet").predicts == "v"
+
+
 def described(folder, unet=None, scheduler=None, index=None):
     (folder / "unet").mkdir()
     (folder / "unet/config.json").write_text(json.dumps(GREY | (unet or {})))

@@ -28,7 +28,8 @@ NO_SCHEDULER = (
 def in_folder(folder: Path) -> Find:
     # The `unet` of a pipeline has its scheduler, and any autoencoder, one level up.
     whole = folder.resolve()
-    root = whole.parent if whole.name == "unet" and (whole.parent / INDEX).is_file() else folder
+    above = any((whole.parent / name).is_file() for name in (INDEX, f"scheduler/{SCHEDULER}"))
+    root = whole.parent if whole.name == "unet" and above else folder
     return lambda name: root / name if (root / name).is_file() else None
 
 
