@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 from importlib.metadata import EntryPoint
 
 import numpy as np
@@ -68,6 +69,10 @@ def test_the_network_is_asked_only_where_it_was_trained():
     torch.testing.assert_close(results[0], idct(prior.gaussian.mean[None]), atol=1e-3, rtol=0)
     torch.testing.assert_close(results[4], results[3], atol=1e-3, rtol=0)
     torch.testing.assert_close(results[5], x)
+
+
+def test_the_size_may_be_a_numpy_integer():
+    assert replace(ideal(), size=np.int64(8)).prior(IMAGES).size == 8
 
 
 class Calls(nn.Module):

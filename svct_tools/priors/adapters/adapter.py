@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from numbers import Integral
 from typing import TYPE_CHECKING
 
 import torch
@@ -45,7 +46,7 @@ class Adapter:
     def __post_init__(self) -> None:
         if not isinstance(self.network, nn.Module):
             raise SvctError("An Adapter's network is a torch.nn.Module. Wrap a function in one.")
-        if not isinstance(self.size, int) or self.size not in SIZES:
+        if not isinstance(self.size, Integral) or self.size not in SIZES:
             raise SvctError(
                 f"A prior's images are {SIZES[0]} to {SIZES[-1]} pixels a side, not {self.size}."
             )
