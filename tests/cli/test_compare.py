@@ -52,6 +52,15 @@ def test_other_sinograms_are_not_paired(svct, pair, drawn):
     assert "two reconstructions" in svct("compare", other, status=2).stderr
 
 
+def test_an_array_with_a_diverged_sample_beside_a_store(svct, pair, drawn, sinograms, tmp_path):
+    samples = zarr.open_array(pair[0])[:]
+    samples[0, 0] = np.nan
+    np.save(theirs := tmp_path / "theirs.npy", samples)
+    command = ("compare", theirs, pair[0])
+    assert "Give --sinograms" in svct(*command, "--truth", drawn, fails=True).stderr
+    assert f"1 of 16 samples in {theirs}" in svct(*command, "--sinograms", sinograms).stderr
+
+
 @pytest.fixture
 def figure(svct, monkeypatch):
     figures = []
