@@ -41,8 +41,11 @@ def summary(record: Record, width: int) -> str:
         if key == "tarp" and "rank_histogram" in record:
             rows += _rank_histogram(record)
     if record.get("seconds") is not None:
-        passes = f"{record['evaluations']:.4g} network passes and " if record["evaluations"] else ""
-        rows.append(("Cost", f"{passes}{record['seconds']:.2g} s a sample"))
+        passes = (
+            f"{record['evaluations']:,.0f} network passes and " if record["evaluations"] else ""
+        )
+        seconds = format(record["seconds"], ".2g" if record["seconds"] < 10 else ",.0f")
+        rows.append(("Cost", f"{passes}{seconds} s a sample"))
     if record["diverged"]:
         total = record["n"] * record["samples"]
         rows.append(("Diverged", f"{record['diverged']} of {total} samples, left out above"))

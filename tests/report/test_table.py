@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 from svct_tools.errors import SvctError
 from svct_tools.metrics import verdict
 from svct_tools.report.records import format_figure, parse_records
+from svct_tools.report.summary import summary
 from svct_tools.report.table import csv_table, latex_table, markdown_table, terminal_table
 from svct_tools.report.table_layout import SHORT_VERDICTS, lay_out
 
@@ -156,3 +157,8 @@ def test_the_best_of_a_row_is_marked_in_each_format():
     assert "*28.0±0.3" in terminal_table(records, 200) and "**28.0±0.3**" in markdown_table(records)
     assert r"\textbf{28.0$\pm$0.3}" in latex_table(records)
     assert "*" not in terminal_table([record(), record("mcg")], 200)
+
+
+def test_a_large_cost_is_in_plain_numbers():
+    slow = record(path="a", samples=1, diverged=0, unavailable={}, evaluations=12800, seconds=123.4)
+    assert "12,800 network passes and 123 s a sample" in summary(slow, 100)
