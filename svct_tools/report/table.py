@@ -17,6 +17,7 @@ Keys = Sequence[str] | None
 
 COLUMN_GAP = "  "
 GROUP_GAP = " | "
+LONGEST_WORD = 24  # A method's columns widen so that a word of its name up to this is not split.
 AFTER_THE_REST = ("spread_skill_4", "spread_skill_16", "crps", *COSTS)
 LATEX_ESCAPES = str.maketrans(
     {c: f"\\{c}" for c in "&%$#_{}"}
@@ -138,7 +139,15 @@ def _column_width(column: Column) -> int:
 
 
 def _group_width(group: list[Column]) -> int:
-    return sum(map(_column_width, group)) + len(COLUMN_GAP) * (len(group) - 1)
+    word = max(map(cell_len, group[0].method.split()), default=0)
+    columns = sum(map(_column_width, group)) + len(COLUMN_GAP) * (len(group) - 1)
+    return max(columns, min(word, LONGEST_WORD))
+
+
+def _name_lines(group: list[Column]) -> list[str]:
+    width = _group_width(group)
+    lines = textwrap.wrap(group[0].method, width, break_on_hyphens=False)
+    return [part for line in lines for part in chop_cells(line, width)]
 
 
 def _panels(views: Column, columns: list[Column], width: int) -> list[list[Column]]:
@@ -165,13 +174,14 @@ def _terminal_panel(columns: list[Column]) -> str:
 
     groups = _by_method(columns[1:])
     groups.insert(0, columns[:1])
-    names = [chop_cells(group[0].method, _group_width(group)) for group in groups]
+    names = list(map(_name_lines, groups))
     name_lines = max(map(len, names))
     strips = []
     for group, name in zip(groups, names, strict=True):
         width = _group_width(group)
         texts = [[pad(t, _column_width(c)) + t for t in (c.heading, *c.cells)] for c in group]
-        heading, *rows = map(COLUMN_GAP.join, zip(*texts, strict=True))
+        lines = map(COLUMN_GAP.join, zip(*texts, strict=True))
+        heading, *rows = (pad(line, width) + line for line in lines)
         name += [""] * (name_lines - len(name))
         strips.append([*(line + pad(line, width) for line in name), heading, "-" * width, *rows])
     return "\n".join(GROUP_GAP.join(line).rstrip() for line in zip(*strips, strict=True))
