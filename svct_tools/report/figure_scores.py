@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import cycle, groupby
+from itertools import accumulate, cycle, groupby
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -23,6 +23,8 @@ MARKERS = "osD^v<>P"
 # Beyond this ratio of its values, an axis is logarithmic.
 WIDE_RANGE = 4
 MARGIN = 1.25
+# In characters: the figure's width, and what a legend's entry needs beside its label.
+LINE, HANDLE = 130, 8
 
 
 def scores_figure(cells: Sequence[Cell], keys: Sequence[str], against: str) -> Figure:
@@ -45,8 +47,14 @@ def scores_figure(cells: Sequence[Cell], keys: Sequence[str], against: str) -> F
             axes.set(title=f"{name}: {HEADINGS[key]}", xlabel=AGAINST[against], xscale="log")
             _panel(axes, own, key, against, styles)
             legend |= dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
-    figure.legend(handles=legend.values(), loc="outside upper center", ncols=min(len(legend), 8))
+    figure.legend(handles=legend.values(), loc="outside upper center", ncols=_across(list(legend)))
     return figure
+
+
+def _across(labels: Sequence[str]) -> int:
+    """How many entries fit in a row of the legend, even if they are the longest."""
+    widths = sorted((len(label) + HANDLE for label in labels), reverse=True)
+    return max(1, sum(used <= LINE for used in accumulate(widths)))
 
 
 def _panel(

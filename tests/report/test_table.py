@@ -8,6 +8,8 @@ from markdown_it import MarkdownIt
 
 from svct_tools.errors import SvctError
 from svct_tools.metrics import verdict
+from svct_tools.report.cells import place
+from svct_tools.report.figure_scores import scores_figure
 from svct_tools.report.records import format_figure, parse_records
 from svct_tools.report.summary import summary
 from svct_tools.report.table import csv_table, latex_table, markdown_table, terminal_table
@@ -169,3 +171,9 @@ def test_a_label_over_a_narrow_column_breaks_between_its_words():
     *lines, _ = terminal_table(records, 100, ["psnr"]).splitlines()[2:]
     assert lines[1].split() == ["|", "coupling=0.025", "|", "coupling=0.05"]
     assert len({line.rindex("|") for line in lines}) == 1
+
+
+def test_a_legend_of_long_labels_stays_inside_its_plot():
+    records = [record("moments", options={"prior": f"lung-{number}"}) for number in range(7)]
+    figure = scores_figure(place(records), ["psnr"], "views")
+    assert figure.legends[0].get_window_extent().width < figure.bbox.width
