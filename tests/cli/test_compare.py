@@ -2,6 +2,7 @@
 
 import csv
 import json
+from importlib.metadata import EntryPoint
 
 import numpy as np
 import pytest
@@ -51,6 +52,15 @@ def test_other_sinograms_are_not_paired(svct, pair, drawn):
     assert "two reconstructions" in svct("compare", other, status=2).stderr
 
 
+def test_an_array_with_a_diverged_sample_beside_a_store(svct, pair, drawn, sinograms, tmp_path):
+    samples = zarr.open_array(pair[0])[:]
+    samples[0, 0] = np.nan
+    np.save(theirs := tmp_path / "theirs.npy", samples)
+    command = ("compare", theirs, pair[0])
+    assert "Give --sinograms" in svct(*command, "--truth", drawn, fails=True).stderr
+    assert f"1 of 16 samples in {theirs}" in svct(*command, "--sinograms", sinograms).stderr
+
+
 @pytest.fixture
 def figure(svct, monkeypatch):
     figures = []
@@ -88,3 +98,14 @@ def test_a_table_shows_the_chosen_columns(svct, pair):
     header = svct("table", "--columns", "nmc", "--format", "csv", stdin=scores).stdout.split()[0]
     assert header == "dataset,views,method,n,nmc,nmc_se,options"
     assert "give some of" in svct("table", "--columns", "speed", stdin=scores, status=2).stderr
+
+
+def test_a_plugins_tuned_option_is_known_as_such(svct, sinograms, monkeypatch):
+    entries = [EntryPoint("mine", "svct_tools.methods.daps:METHOD", "svct.methods")]
+    monkeypatch.setattr("importlib.metadata.entry_points", lambda group: entries)
+    options = ("--method", "mine", "--steps", 2, "--set", "width=0.3")
+    made = svct("reconstruct", sinograms, *options).path
+    (record,) = lines(svct("metrics", made, *QUIET, "--json"))
+    assert record["tuned"] == {"width": 0.3} and "width" not in record["options"]
+    entries.clear()
+    assert lines(svct("metrics", made, *QUIET, "--json"))[0]["options"]["width"] == 0.3

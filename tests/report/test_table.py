@@ -8,7 +8,10 @@ from markdown_it import MarkdownIt
 
 from svct_tools.errors import SvctError
 from svct_tools.metrics import verdict
+from svct_tools.report.cells import place
+from svct_tools.report.figure_scores import scores_figure
 from svct_tools.report.records import format_figure, parse_records
+from svct_tools.report.summary import summary
 from svct_tools.report.table import csv_table, latex_table, markdown_table, terminal_table
 from svct_tools.report.table_layout import SHORT_VERDICTS, lay_out
 
@@ -156,3 +159,21 @@ def test_the_best_of_a_row_is_marked_in_each_format():
     assert "*28.0±0.3" in terminal_table(records, 200) and "**28.0±0.3**" in markdown_table(records)
     assert r"\textbf{28.0$\pm$0.3}" in latex_table(records)
     assert "*" not in terminal_table([record(), record("mcg")], 200)
+
+
+def test_a_large_cost_is_in_plain_numbers():
+    slow = record(path="a", samples=1, diverged=0, unavailable={}, evaluations=12800, seconds=123.4)
+    assert "12,800 network passes and 123 s a sample" in summary(slow, 100)
+
+
+def test_a_label_over_a_narrow_column_breaks_between_its_words():
+    records = [record(options={"coupling": value}) for value in (0.025, 0.05)]
+    *lines, _ = terminal_table(records, 100, ["psnr"]).splitlines()[2:]
+    assert lines[1].split() == ["|", "coupling=0.025", "|", "coupling=0.05"]
+    assert len({line.rindex("|") for line in lines}) == 1
+
+
+def test_a_legend_of_long_labels_stays_inside_its_plot():
+    records = [record("moments", options={"prior": f"lung-{number}"}) for number in range(7)]
+    figure = scores_figure(place(records), ["psnr"], "views")
+    assert figure.legends[0].get_window_extent().width < figure.bbox.width
