@@ -7,6 +7,7 @@ import typer
 
 from svct_tools.cli import options
 from svct_tools.cli.pipes import input_names
+from svct_tools.cli.reading import reads_scans
 from svct_tools.jobs.info import Description, describe
 from svct_tools.scan.options import ScanOptions
 
@@ -16,15 +17,15 @@ _UNLISTED |= {"recipe", "format", "svct_format", "option", "trial_psnr"}
 _SECTIONS = {"as_sinograms": "to `svct reconstruct`", "as_images": "to `svct import`"}
 
 
+@reads_scans
 def info(
     paths: Annotated[
         list[str] | None,
         options.inputs("PATH", "Stores, priors, tuned weights, or sinogram or image files."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
-    angles: options.FileAngles = None,
-    array: options.FileArray = None,
-    axes: options.FileAxes = None,
+    *,
+    scan: ScanOptions,
 ) -> None:
     """Describe a store, a prior or a file. For a file, that includes what svct would make of it.
 
@@ -33,9 +34,8 @@ def info(
       svct info tooth.h5 ct
       svct phantoms ellipses | svct project --views 6 | svct info --json
     """
-    scan = ScanOptions.of(angles, axes)
     for number, name in enumerate(input_names(paths)):
-        found = describe(name, array, scan)
+        found = describe(name, scan)
         typer.echo(json.dumps(found) if as_json else "\n" * (number > 0) + _text(found))
 
 
@@ -74,7 +74,7 @@ def _lines(key: str, found: Description) -> list[str]:
             return [f"{len(value):,}, from {low:.4g}° to {high:.4g}°"]
         case "groups":
             return [f"{len(set(value)):,}"]
-        case "pixel_size":
+        case "pixel_size" | "spacing":
             return [f"{value:g} mm"]
         case "findings":
             return [finding["line"] for finding in value.values()]

@@ -58,6 +58,8 @@ def _command(name: str) -> Callable[..., None]:
 def build_app() -> "typer.Typer":
     import typer
 
+    from svct_tools.cli.groups import GroupedCommand
+
     def print_version(asked: bool) -> None:
         if asked:
             from importlib.metadata import version
@@ -83,7 +85,7 @@ def build_app() -> "typer.Typer":
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     for name in COMMANDS:
-        app.command(name)(_command(name))
+        app.command(name, cls=GroupedCommand)(_command(name))
     return app
 
 

@@ -21,6 +21,7 @@ def metrics(
     sinograms: options.Data = None,
     sigma_y: options.DataNoise = None,
     angles: options.DataAngles = None,
+    source_to_axis: options.SourceToAxis = None,
     features: Annotated[
         str,
         typer.Option(
@@ -71,7 +72,7 @@ def metrics(
         raise typer.BadParameter(
             f"give some of {','.join(FEATURES)}, or none", param_hint="--features"
         )
-    given = Given(truth, sinograms, sigma_y, angles, dataset, method, by_group)
+    given = Given(truth, sinograms, sigma_y, angles, dataset, method, by_group, source_to_axis)
     comparisons = [Comparison.to_score(path, given) for path in input_paths(reconstructions)]
 
     from svct_tools.jobs.metrics import job

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from svct_tools.cli.groups import RUNNING, SAMPLING
 from svct_tools.formats.export.files import is_export_path
 from svct_tools.report.records import HEADINGS
 from svct_tools.store.shard import Shard
@@ -102,18 +103,29 @@ Force = Annotated[
 Seed = Annotated[int, typer.Option(help="The seed of the random numbers.")]
 Count = Annotated[int, typer.Option("-n", min=1, max=10_000_000, help="How many images.")]
 Device = Annotated[
-    str | None, typer.Option(help="cpu, cuda, cuda:1 and so on.  [default: the best one present]")
+    str | None,
+    typer.Option(
+        help="cpu, cuda, cuda:1 and so on.  [default: the best one present]",
+        rich_help_panel=RUNNING,
+    ),
 ]
 BatchSize = Annotated[
-    int | None, typer.Option(min=1, help="Images at a time.  [default: suits the device]")
+    int | None,
+    typer.Option(
+        min=1, help="Images at a time.  [default: suits the device]", rich_help_panel=RUNNING
+    ),
 ]
-Backend = Annotated[BackendName, typer.Option(help="The projector; torch-radon needs CUDA.")]
+Backend = Annotated[
+    BackendName,
+    typer.Option(help="The projector; torch-radon needs CUDA.", rich_help_panel=RUNNING),
+]
 ShardOption = Annotated[
     Shard | None,
     typer.Option(
         parser=_shard,
         metavar="I/N",
         help="Do only part I of N, with I from 0. The part that ends last prints the path.",
+        rich_help_panel=RUNNING,
     ),
 ]
 PriorName = Annotated[
@@ -127,13 +139,17 @@ Sampler = Annotated[
     SamplerName | None,
     typer.Option(
         help="How the diffusion is solved; ancestral is the paper's way.  "
-        "[default: the method's own]"
+        "[default: the method's own]",
+        rich_help_panel=SAMPLING,
     ),
 ]
 Assignments = Annotated[
     list[str] | None,
     typer.Option(
-        "--set", metavar="KEY=VALUE", help="An option of the method. `svct methods` lists them."
+        "--set",
+        metavar="KEY=VALUE",
+        help="An option of the method. `svct methods` lists them.",
+        rich_help_panel=SAMPLING,
     ),
 ]
 Steps = Annotated[
@@ -142,6 +158,7 @@ Steps = Annotated[
         min=2,
         max=100_000,
         help="Steps of the sampler.  [default: the method's, or 100 ancestral, 32 second-order]",
+        rich_help_panel=SAMPLING,
     ),
 ]
 SigmaY = Annotated[
@@ -164,11 +181,6 @@ Columns = Annotated[
     str | None,
     typer.Option(help="The figures to show, by their JSON names, as in psnr,nmc,seconds."),
 ]
-FileAngles = Annotated[str | None, typer.Option(help=f"For a file: {ANGLES}.")]
-FileArray = Annotated[str | None, typer.Option(help="For a file: the name of the array to read.")]
-FileAxes = Annotated[
-    str | None,
-    typer.Option(
-        help="For a file: its axes in order, from v(iews), s(lices) and d(etectors), as in vsd."
-    ),
+SourceToAxis = Annotated[
+    float | None, typer.Option(help="For a fan beam: the distance to the source, in image pixels.")
 ]

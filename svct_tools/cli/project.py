@@ -10,6 +10,7 @@ from svct_tools.data.sinograms import read_angles
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.project.job import MOST_SIZE, Rig
 from svct_tools.jobs.project.job import project as job
+from svct_tools.scan.options import check_distances
 from svct_tools.store.output import Output
 
 
@@ -23,7 +24,8 @@ def project(
         list[str] | None, options.inputs("IMAGES", "Stores of square images, or arrays (N, H, W).")
     ] = None,
     views: Annotated[
-        int | None, typer.Option(min=1, max=10_000, help="Views, evenly spaced over half a turn.")
+        int | None,
+        typer.Option(min=1, max=10_000, help="Views, even over half a turn, or a fan's full turn."),
     ] = None,
     angles: Annotated[
         str | None,
@@ -53,8 +55,15 @@ def project(
     detectors: Annotated[
         int | None,
         typer.Option(
-            min=2, max=2 * MOST_SIZE, help="Each a pixel wide.  [default: the image's width]"
+            min=2,
+            max=2 * MOST_SIZE,
+            help="Each a pixel wide at the axis.  [default: the image's width]",
         ),
+    ] = None,
+    source_to_axis: options.SourceToAxis = None,
+    source_to_detector: Annotated[
+        float | None,
+        typer.Option(help="The same. The detectors widen with it, so the rays stay as they are."),
     ] = None,
     values: Annotated[
         Values,
@@ -67,17 +76,28 @@ def project(
     output: options.StorePath = None,
     force: options.Force = False,
 ) -> None:
-    """Simulate noisy parallel-beam sinograms. Give --views or --angles.
+    """Simulate noisy sinograms. Give --views or --angles.
 
     \b
     Examples:
       svct prior-sample ct -n 16 | svct project --views 6
       svct project images.npy --angles 0,20,65,110deg --sigma-y 0.3
+      svct project images.npy --views 18 --source-to-axis 200 --detectors 140
     """
     if (views is None) == (angles is None):
         raise typer.BadParameter("Give either --views or --angles.")
+    if source_to_axis is not None:
+        check_distances(source_to_axis, source_to_detector or source_to_axis)
+    elif source_to_detector is not None:
+        raise typer.BadParameter("it goes with --source-to-axis", param_hint="--source-to-detector")
     rig = Rig(
-        views or read_angles(angles or ""), detectors, values.value, sigma_y, photons, attenuation
+        views or read_angles(angles or ""),
+        detectors,
+        values.value,
+        sigma_y,
+        photons,
+        attenuation,
+        source_to_axis,
     )
     hardware, destination = Hardware(device, batch_size), Output(output, force)
     for_each(

@@ -1,15 +1,26 @@
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from svct_tools.cli import options
-from svct_tools.cli.pipes import announce, input_names, input_paths
+from svct_tools.cli.pipes import announce, for_each, input_names, input_paths
+from svct_tools.cli.reading import reads_scans
 from svct_tools.data.comparison import Given
-from svct_tools.jobs.show.job import Choices, show_calibration, show_pixel, show_side_by_side
+from svct_tools.jobs.show.job import (
+    Choices,
+    show_calibration,
+    show_centers,
+    show_pixel,
+    show_side_by_side,
+)
 from svct_tools.jobs.show.job import show as job
 from svct_tools.jobs.show.scores import show_scores
+from svct_tools.scan.options import ScanOptions
 from svct_tools.store.output import Output
+
+USUAL_AXES, MOST_AXES = 8, 32
 
 
 class Kind(StrEnum):
@@ -24,7 +35,9 @@ class Against(StrEnum):
     SECONDS = "seconds"
 
 
+@reads_scans
 def show(
+    context: typer.Context,
     inputs: Annotated[
         list[str] | None, options.inputs("INPUT", "Stores of any kind, or sinogram files.")
     ] = None,
@@ -51,12 +64,17 @@ def show(
     kind: Annotated[
         Kind | None, typer.Option(help="What a .npy or plain Zarr array holds.")
     ] = None,
-    angles: options.FileAngles = None,
-    array: options.FileArray = None,
-    axes: options.FileAxes = None,
+    centers: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FIRST:LAST[:STEP]", help="Draw a slice of a scan for each of these axes."
+        ),
+    ] = None,
     seed: options.Seed = 0,
     output: options.OutputPath = None,
     force: options.Force = False,
+    *,
+    scan: ScanOptions,
 ) -> None:
     """Draw images, sinograms or reconstructions. It writes .png (the default), .pdf or .svg.
 
@@ -68,20 +86,27 @@ def show(
       svct show p6.zarr p12.zarr p30.zarr --pixel auto -o figure1.pdf
       svct metrics *.zarr --json | svct show --plot views
       svct show tooth.h5 -o sinogram.png
+      svct show tooth.h5 --centers 292:299
     """
-    if sum([pixel is not None, calibration, side_by_side, plot is not None]) > 1:
+    if (
+        sum([pixel is not None, calibration, side_by_side, plot is not None, centers is not None])
+        > 1
+    ):
         raise typer.BadParameter(
-            "give only one of --pixel, --calibration, --side-by-side and --plot"
+            "give only one of --pixel, --calibration, --side-by-side, --plot and --centers"
         )
     if columns is not None and plot is None:
         raise typer.BadParameter("it goes with --plot", param_hint="--columns")
-    given = Given(truth, sinograms, angles=angles)
+    given = Given(truth, sinograms, angles=context.params["angles"])
     chosen = options.selection(items, "--items")
-    choices = Choices(chosen, given, kind.value if kind else None, array, axes and axes.lower())
+    choices = Choices(chosen, given, kind.value if kind else None, scan)
     destination = Output(output, force)
     if pixel is not None:
         position = _position(pixel)
         announce(show_pixel(input_paths(inputs), position, choices, destination))
+    elif centers is not None:
+        axes = _axes(centers)
+        for_each(inputs, output, lambda name: show_centers(Path(name), axes, choices, destination))
     elif plot:
         announce(
             show_scores(input_names(inputs), plot.value, options.figures(columns), destination)
@@ -104,3 +129,17 @@ def _position(text: str) -> tuple[int, int] | None:
     except ValueError:
         raise typer.BadParameter("give ROW,COLUMN or auto", param_hint="--pixel") from None
     return row, column
+
+
+def _axes(text: str) -> list[float]:
+    try:
+        first, last, *rest = map(float, text.split(":"))
+        (step,) = rest or [(last - first) / (USUAL_AXES - 1)]
+        count = int((last - first) / step + 1 + 1e-6)
+    except (ValueError, ArithmeticError):
+        count = 0
+    if not 1 <= count <= MOST_AXES:
+        raise typer.BadParameter(
+            f"give a range of up to {MOST_AXES} axes, as in 290:300:2", param_hint="--centers"
+        )
+    return [round(first + step * number, 2) for number in range(count)]

@@ -24,6 +24,7 @@ class Given:
     dataset: str | None = None
     method: str | None = None
     by_group: bool = False
+    source: float | None = None
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Comparison:
             owner = next((each for each in owners if each and kind in each.links), None)
             try:
                 found = open_array(named, kind) if named else owner and follow(owner, kind, option)
-                return found and _fitting(samples, found, option)
+                return found and _fitting(samples, found, option, given)
             except SvctError as error:
                 if named or not lenient:
                     raise
@@ -58,7 +59,7 @@ class Comparison:
         sigma_y = given.sigma_y
         if sigma_y is None and measured.attributes.get("sigma_y") is None:
             sigma_y = samples.attributes.get("sigma_y")
-        sinograms = Sinograms.of(measured, sigma_y, given.angles, samples.shape[-1])
+        sinograms = Sinograms.of(measured, sigma_y, given.angles, samples.shape[-1], given.source)
         return cls(samples, truth, sinograms, given)
 
     @classmethod
@@ -66,7 +67,8 @@ class Comparison:
         """One that has enough for some figure."""
         found = cls.of(path, given)
         if found.sinograms and found.sinograms.stated("angles") is None:
-            say(f"Angles: {found.views}, taken as even over half a turn (--angles)")
+            turn = "a full" if found.sinograms.stated("source") else "half a"
+            say(f"Angles: {found.views}, taken as even over {turn} turn (--angles)")
         if not (found.truth or found.sinograms):
             raise SvctError(
                 f"{path} does not say what it was made from. Give --truth, --sinograms or both."
@@ -127,12 +129,14 @@ class Comparison:
         return samples, lost.numpy(), truth
 
 
-def _fitting(samples: Array, source: Array, option: str) -> Array:
+def _fitting(samples: Array, source: Array, option: str, given: Given) -> Array:
     count, _, height, width = samples.shape
     if source.kind == "images":
         fits, axes = source.shape == (count, height, width), "(N, H, W)"
     else:
         grid = samples.attributes.get("size") or Sinograms.of(source).size
+        if given.source and not source.attributes.get("angles"):
+            grid = width  # A fan usually has more detectors than the image has pixels.
         fits = (len(source), grid, grid) == (count, height, width)
         axes = "(N, views, W), for square images"
     if not fits:

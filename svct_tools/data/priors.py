@@ -34,6 +34,10 @@ class PriorFile:
         return self.card["arch"] in ("gaussian", "mixture")
 
     @property
+    def any_size(self) -> bool:
+        return self.card["arch"] in ("small", "gaussian") and self.card.get("rank") == 0
+
+    @property
     def name(self) -> str:
         return self.path.stem.removesuffix(f"-{self.card.get('id')}")
 

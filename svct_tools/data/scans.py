@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -21,8 +21,8 @@ from svct_tools.store.recipe import Recipe
 from svct_tools.store.store import Store
 
 
-def read_scan(path: Path, array: str | None, options: ScanOptions) -> Scan:
-    raw = open_scan(path, array)
+def read_scan(path: Path, options: ScanOptions) -> Scan:
+    raw = open_scan(path, options.array)
     if options.axes and sorted(options.axes) == sorted("vds"[: len(raw.data.shape)]):
         check_size(raw.name, raw.data.shape, options.axes)
     scan = prepare(raw, options)
@@ -43,12 +43,10 @@ def report_scan(scan: Scan) -> None:
         warn(warning)
 
 
-def store_scan(scan: Scan, path: Path, array: str | None, options: ScanOptions) -> Store:
+def store_scan(scan: Scan, path: Path, options: ScanOptions) -> Store:
     """Store the readings under $SVCT_WORK, with their lengths in pixels."""
     pixel = scan.unit_length
     read = lru_cache(maxsize=1)(scan.read)
-    given = {name: _plain(value) for name, value in asdict(options).items() if value is not False}
-    given |= {"array": array}
     sources = scan.sources
     shape = (scan.count, len(scan.angles), scan.detectors)
 
@@ -57,7 +55,7 @@ def store_scan(scan: Scan, path: Path, array: str | None, options: ScanOptions) 
             return np.stack([read(row)[part] for row in rows]) / pixel
 
         inputs = sources | {role: link.id for role, link in links.items()}
-        recipe = Recipe("reconstruct", given, inputs)
+        recipe = Recipe("reconstruct", options.as_recipe(), inputs)
         name = re.sub(r"\..*", "", path.resolve().name) + ("" if part == 0 else "-noise")
         plan = Plan(name, kind, shape, recipe, links)
         made = fill(plan, lambda: Work(compute, plan.chunk_rows, attributes), Output())
@@ -69,11 +67,10 @@ def store_scan(scan: Scan, path: Path, array: str | None, options: ScanOptions) 
     sigma_y = 0.0 if scan.noiseless else scan.sigma_y / pixel
     attributes = replace(scan.acquisition, sigma_y=sigma_y).as_attributes()
     attributes |= {"scale": scan.scale / pixel, "pixel_size": scan.pixel_size, "findings": findings}
+    unusual = {
+        "spacing": scan.spacing,
+        "field": scan.whole if scan.whole > scan.geometry.size else None,
+        "sign": -1 if scan.negative else None,
+    }
+    attributes |= {name: value for name, value in unusual.items() if value}
     return store("sinograms", 0, links, attributes)
-
-
-def _plain(value: object) -> object:
-    """An option as JSON."""
-    if isinstance(value, slice):
-        return ":".join("" if n is None else str(n) for n in (value.start, value.stop, value.step))
-    return value.tolist() if isinstance(value, np.ndarray) else value

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from svct_tools.physics.acquisition import Acquisition
+    from svct_tools.physics.frame import Frame
     from svct_tools.physics.operator import Operator
     from svct_tools.sampling.measurement import Measurement
 
@@ -46,10 +47,12 @@ class Sinograms:
         sigma_y: float | None = None,
         angles: str | None = None,
         size: int | None = None,
+        source: float | None = None,
     ) -> "Sinograms":
         if sigma_y is not None:
             check_sigma_y(sigma_y)
         given = {"sigma_y": sigma_y, "angles": angles and read_angles(angles), "size": size}
+        given["source"] = source
         sinograms = cls(array, {name: value for name, value in given.items() if value is not None})
         radians = sinograms.stated("angles")
         if radians is not None and len(radians) != array.shape[1]:
@@ -94,6 +97,7 @@ class Sinograms:
         """What the options make other than the store has it, for a recipe."""
         own = Sinograms(self.array, {})
         usual = {"sigma_y": own.sigma_y, "angles": own.stated("angles"), "size": own.size}
+        usual["source"] = own.stated("source")
         changes = {name: value for name, value in self.given.items() if value != usual[name]}
         if "sigma_y" in self.given and "noise" in self.array.links:
             changes["sigma_y"] = self.sigma_y  # It evens out the levels, whatever its value.
@@ -116,6 +120,16 @@ class Sinograms:
             warn(f"the noise levels of {self.array.path} are lost, so no reading counts as dead.")
             return None
         return levels if "sigma_y" not in self.given or _has_dead(levels) else None
+
+    def object_frame(self) -> "Frame | None":
+        """Where a measured scan's object lies, if that is well inside the grid."""
+        from svct_tools.scan.shadows import find_frame
+
+        measured = self.stated("findings") and self.acquisition.values == "integrals"
+        if not measured or self.stated("field"):
+            return None
+        each = (self.read([row])[0] for row in range(len(self.array)))
+        return find_frame(each, self.acquisition.geometry, self.sigma_y or 0.0)
 
     def read(self, rows: Sequence[int]) -> "np.ndarray":
         """Ascending rows."""

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 # Paths, and the patient number of each slice, stay behind.
-RECORDED = ("kind", "method", "prior", "sigma_y", "scale", "findings", "credits")
+RECORDED = ("kind", "method", "prior", "sigma_y", "scale", "findings", "credits", "field")
 
 
 def export_recipe(store_id: str, summary: bool) -> Recipe:
@@ -59,11 +59,13 @@ def export(path: Path, summary: bool, output: Output, notes: dict[str, Any] | No
 
     metadata = {name: store.attributes[name] for name in RECORDED if name in store.attributes}
     origin = {"id": recipe.id, "recipe": recipe.as_json(), "history": [*store.history, str(recipe)]}
+    # In exported sinograms, a pixel size says that their lengths are in mm.
+    spacing = None if store.kind == "sinograms" else store.attributes.get("spacing")
     write_images(
         place,
         _summaries(store) if summary else _frames(store),
         (len(store), 2, *store.shape[2:]) if summary else store.shape,
-        pixel_size=store.attributes.get("pixel_size"),
+        pixel_size=store.attributes.get("pixel_size") or spacing,
         metadata=metadata | notes | origin,
         channels=("mean", "std") if summary else None,
         publisher=claim.published(refresh=True),

@@ -22,8 +22,8 @@ Description = dict[str, Any]
 _IMAGES_ONLY = (".dcm", ".nii", ".nii.gz", ".jpg", ".jpeg", "")
 
 
-def describe(name: str, array: str | None, options: ScanOptions) -> Description:
-    """`array` and `options` apply to a sinogram file."""
+def describe(name: str, options: ScanOptions) -> Description:
+    """`options` apply to a sinogram file."""
     path = Path(name)
     if name in shipped_names() or path.suffix == SUFFIX:
         return {"path": name} | _prior(find_prior(name))
@@ -33,7 +33,7 @@ def describe(name: str, array: str | None, options: ScanOptions) -> Description:
         )
     if is_store(path):
         return {"path": name} | _store(Store(path))
-    return {"path": name} | (_tuned(path) or _export(path) or _foreign(path, array, options))
+    return {"path": name} | (_tuned(path) or _export(path) or _foreign(path, options))
 
 
 def _store(store: Store) -> Description:
@@ -83,7 +83,7 @@ def _export(path: Path) -> Description | None:
     return {"type": "export", **layout, "pixel_size": record["pixel_size_mm"], **record["metadata"]}
 
 
-def _foreign(path: Path, array: str | None, options: ScanOptions) -> Description:
+def _foreign(path: Path, options: ScanOptions) -> Description:
     """An array may be sinograms or images, so it is described as each that it could be."""
     from svct_tools.formats.containers.arrays import suffix_of
     from svct_tools.formats.scans.sinograms import open_scan
@@ -92,31 +92,31 @@ def _foreign(path: Path, array: str | None, options: ScanOptions) -> Description
     refusals = []
     raw = None
     try:
-        raw = open_scan(path, array)
+        raw = open_scan(path, options.array)
     except SvctError as error:
         refusals.append(error)
-    if raw is None or (raw.angles is None and raw.flats is None and not (array or options.axes)):
+    if raw is None or (
+        raw.angles is None and raw.flats is None and not any(options.as_recipe().values())
+    ):
         try:
             found |= _as_images(path)
         except SvctError as error:
             refusals.append(error)
     if raw is not None and not found.get("as_images", {}).get("hounsfield"):
-        found["as_sinograms"] = _as_sinograms(raw, path, array, options)
+        found["as_sinograms"] = _as_sinograms(raw, path, options)
     if not found:
         raise refusals[-1 if suffix_of(path) in _IMAGES_ONLY else 0]
     return {"type": "folder" if path.is_dir() else "file"} | found
 
 
-def _as_sinograms(
-    raw: "RawScan", path: Path, array: str | None, options: ScanOptions
-) -> Description:
+def _as_sinograms(raw: "RawScan", path: Path, options: ScanOptions) -> Description:
     from svct_tools.data.scans import read_scan
 
     held = {"data": raw.data, "angles": raw.angles, "flats": raw.flats, "darks": raw.darks}
     shapes = {name: list(part.shape) for name, part in held.items() if part is not None}
     found = {"source": raw.name, "arrays": shapes}
     try:
-        scan = read_scan(path, array, options)
+        scan = read_scan(path, options)
     except SvctError as error:
         return found | {"problem": str(error)}
     findings = {

@@ -11,7 +11,10 @@ if TYPE_CHECKING:
 
 
 def fbp(measurement: "Measurement") -> "Tensor":
-    return measurement.operator.inverse(measurement.y)
+    from svct_tools.physics.truncation import extended
+
+    A, y = extended(measurement.operator, measurement.y)
+    return A.inverse(y)
 
 
 METHOD = Method(

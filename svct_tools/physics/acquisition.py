@@ -1,10 +1,10 @@
 """How sinograms were taken, as one immutable value. This module does not import torch."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from svct_tools.physics.geometry import Geometry
+from svct_tools.physics.geometry import Geometry, even_angles
 
 if TYPE_CHECKING:
     import torch
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from svct_tools.physics.operator import Operator
 
 Response = Literal["integrals", "deflections"]
+LENGTH_POWERS = {"integrals": 1, "deflections": 0}
+"""Readings grow with this power of the number of pixels across the same object."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,10 @@ class Acquisition:
     @classmethod
     def from_attributes(cls, stated: Mapping[str, Any], views: int, detectors: int) -> Self:
         """Whatever is not stated is as in the paper. Format 1 relies on that."""
-        size = stated.get("size") or detectors
-        angles = stated.get("angles") or Geometry.even(detectors, views).angles
+        size, source = stated.get("size") or detectors, stated.get("source")
+        angles = stated.get("angles") or even_angles(views, fan=source is not None)
         return cls(
-            Geometry.of(size, angles, detectors, stated.get("center")),
+            Geometry.of(size, angles, detectors, stated.get("center"), source),
             stated.get("values") or "integrals",
             stated.get("sigma_y"),
             stated.get("smooth_share") or 0.0,
@@ -42,9 +44,12 @@ class Acquisition:
 
     def as_attributes(self) -> dict[str, Any]:
         """For a store or an export. What format 1 lacks is left out unless it says something."""
-        stated = asdict(self.geometry) | {"angles": list(self.geometry.angles)}
-        if stated.pop("detectors") == stated["size"]:
-            del stated["size"]
+        geometry = self.geometry
+        stated: dict[str, Any] = {"angles": list(geometry.angles), "center": geometry.center}
+        if geometry.size != geometry.detectors:
+            stated["size"] = geometry.size
+        if geometry.source:
+            stated["source"] = geometry.source
         if self.values != "integrals":
             stated["values"] = self.values
         return stated | {"sigma_y": self.sigma_y, "smooth_share": self.smooth_share}
@@ -64,4 +69,4 @@ class Acquisition:
 
     def unit_length(self, pixel_size: float | None) -> float:
         """What readings in mm are divided by, to have their lengths in pixels."""
-        return pixel_size ** self.operator().length_power if pixel_size else 1.0
+        return pixel_size ** LENGTH_POWERS[self.values] if pixel_size else 1.0

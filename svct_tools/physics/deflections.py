@@ -12,12 +12,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from svct_tools.physics.acquisition import LENGTH_POWERS
 from svct_tools.physics.geometry import Geometry
 from svct_tools.physics.operator import Operator, check_shape
 
 
 class Deflections(Operator):
-    length_power = 0
+    length_power = LENGTH_POWERS["deflections"]
 
     def __init__(self, geometry: Geometry, projector: Callable[[Geometry], Operator]) -> None:
         edges = replace(geometry, detectors=geometry.detectors + 1, center=geometry.center + 0.5)

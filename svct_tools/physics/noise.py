@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from svct_tools.physics.acquisition import Acquisition
-from svct_tools.physics.geometry import Geometry
+from svct_tools.physics.geometry import even_angles
 
 REFERENCE_VIEWS = 180
 NOISE_FRACTION = 0.01
@@ -48,7 +48,7 @@ class Photons:
 def reference_scan(acquisition: Acquisition) -> Acquisition:
     """The same detector, with the views that the rule is taken at."""
     geometry = acquisition.geometry
-    angles = Geometry.even(geometry.detectors, REFERENCE_VIEWS).angles
+    angles = tuple(even_angles(REFERENCE_VIEWS, fan=geometry.source is not None))
     return replace(acquisition, geometry=replace(geometry, angles=angles))
 
 

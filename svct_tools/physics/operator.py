@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from svct_tools.errors import SvctError
+from svct_tools.physics.acquisition import LENGTH_POWERS
 from svct_tools.physics.geometry import Geometry
 
 LinearMap = Callable[[Tensor], Tensor]
@@ -32,8 +33,7 @@ class Operator:
     geometry: Geometry
     device: torch.device
     dtype: torch.dtype
-    length_power = 1
-    """Readings grow with this power of the number of pixels across the same object."""
+    length_power = LENGTH_POWERS["integrals"]
 
     def __call__(self, x: Tensor) -> Tensor:
         """(..., size, size) -> (..., views, detectors)."""

@@ -1,4 +1,4 @@
-"""The parallel-beam projector and its exact adjoint, in plain torch."""
+"""The projector and its exact adjoint, in the form that suits the size and the device."""
 
 from functools import cached_property
 
@@ -6,9 +6,13 @@ import torch
 from torch import Tensor
 
 from svct_tools.physics.geometry import Geometry
-from svct_tools.physics.joseph import CSR_DEVICES, MatrixFree, Sparse, sparse_bytes
+from svct_tools.physics.joseph import MatrixFree, matrix, sparse_bytes
+from svct_tools.physics.kernel import Compiled, library
 from svct_tools.physics.operator import Linear, Operator, check_shape
+from svct_tools.physics.sparse import CSR_DEVICES, Sparse
 
+# Matrices beat the compiled form only while they stay in the cache, and torch's while they fit.
+CACHED_BYTES = 12_000_000
 SPARSE_LIMIT_BYTES = 1_100_000_000
 
 
@@ -16,7 +20,7 @@ class Projector(Operator):
     """Line integrals by Joseph's method: `A(x)`, and the adjoint `A.T(y)`.
 
     Both are differentiable, and compute in `dtype` whatever they are given. `sparse` chooses
-    between stored matrices and the matrix-free form; by default, the matrices if they fit.
+    between stored matrices and a matrix-free form; by default, the faster.
     """
 
     def __init__(
@@ -30,17 +34,20 @@ class Projector(Operator):
         self.geometry = geometry
         self.device = torch.device(device)
         self.dtype = dtype
+        self._compiled = self.device.type == "cpu" and dtype == torch.float32 and bool(library())
         if sparse is None:
-            has_csr = self.device.type in CSR_DEVICES
-            sparse = has_csr and sparse_bytes(geometry, dtype) <= SPARSE_LIMIT_BYTES
+            most = CACHED_BYTES if self._compiled else SPARSE_LIMIT_BYTES
+            sparse = self.device.type in CSR_DEVICES and sparse_bytes(geometry, dtype) <= most
         self.sparse = sparse
         self._image = (geometry.size, geometry.size)
         self._sinogram = (geometry.views, geometry.detectors)
 
     @cached_property
-    def _form(self) -> Sparse | MatrixFree:
+    def _form(self) -> Sparse | Compiled | MatrixFree:
         """Built on first use: FBP needs the geometry alone, and the matrices can take 1 GB."""
-        return (Sparse if self.sparse else MatrixFree)(self.geometry, self.device, self.dtype)
+        if self.sparse:
+            return matrix(self.geometry, self.device, self.dtype)
+        return Compiled(self.geometry) if self._compiled else MatrixFree(self.geometry, self.device)
 
     def __call__(self, x: Tensor) -> Tensor:
         """(..., size, size) -> (..., views, detectors)."""

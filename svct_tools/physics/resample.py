@@ -7,7 +7,6 @@ from torch.nn.functional import interpolate
 
 from svct_tools.errors import SvctError
 from svct_tools.physics.acquisition import Acquisition
-from svct_tools.physics.geometry import Geometry
 
 
 def resize(planes: Tensor, size: int) -> Tensor:
@@ -30,7 +29,7 @@ class Regridding:
 
     @property
     def reading_gain(self) -> float:
-        return self.zoom ** self.source.operator().length_power
+        return self.source.unit_length(self.zoom)
 
     @property
     def noise_gain(self) -> float:
@@ -42,8 +41,7 @@ class Regridding:
         old = self.source.geometry
         if old.detectors * self.size < 2 * old.size:
             raise SvctError("The grid is far wider than the detector. Give a smaller --size.")
-        center = (old.center + 0.5) * self.size / old.size - 0.5
-        geometry = Geometry(self.size, old.angles, old.detectors * self.size // old.size, center)
+        geometry = old.zoomed(self.size, old.detectors * self.size // old.size)
         sigma_y = (self.source.sigma_y or 0) * self.noise_gain
         return replace(self.source, geometry=geometry, sigma_y=sigma_y)
 

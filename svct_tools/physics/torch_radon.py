@@ -26,8 +26,10 @@ class TorchRadonProjector(Operator):
     def __init__(self, geometry: Geometry, device: str | torch.device = "cuda") -> None:
         self.geometry = geometry
         self.device, self.dtype = torch.device(device), torch.float32
-        if geometry.center != (geometry.detectors - 1) / 2:
-            raise SvctError("torch-radon needs a centred axis of rotation. Leave out --backend.")
+        if geometry != Geometry.of(geometry.size, geometry.angles, geometry.detectors):
+            raise SvctError(
+                "torch-radon needs a parallel beam and a centred axis. Leave out --backend."
+            )
         if self.device.type != "cuda" or not torch.cuda.is_available():
             raise SvctError(
                 f"torch-radon needs a CUDA GPU (--device cuda) and {NEEDS}.\n"

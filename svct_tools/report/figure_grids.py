@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -16,8 +17,8 @@ LABELLED_VIEWS = 6  # or up to twice as many
 READINGS = {"integrals": "line integral", "deflections": "deflection"}
 
 
-def images_figure(title: str, images: Mapping[int, np.ndarray]) -> Figure:
-    """`images` are (H, W), by item number."""
+def images_figure(title: str, images: Mapping[Any, np.ndarray]) -> Figure:
+    """`images` are (H, W), by their labels."""
     across = min(len(images), 8, math.ceil(math.sqrt(2 * len(images))) + len(images) % 2)
     down = math.ceil(len(images) / across)
     across = math.ceil(len(images) / down)

@@ -10,12 +10,12 @@ and λ(f) = (length of a ray) · (H's gain) · (spectrum of Σ beyond those mode
 each at the frequency f.
 """
 
+from dataclasses import replace
 from functools import lru_cache
 
 import torch
 from torch import Tensor
 
-from svct_tools.physics.geometry import Geometry
 from svct_tools.physics.operator import Operator
 from svct_tools.priors.covariance import Covariance
 from svct_tools.priors.dct import dct_matrix, idct, radii
@@ -55,7 +55,9 @@ class CoarseSpace:
         size = min(geometry.size, COARSE_GRID)
         detectors = max(2, self.band, round(geometry.detectors * size / geometry.size))
         center = (geometry.center + 0.5) * detectors / geometry.detectors - 0.5
-        coarse = Geometry(size, geometry.angles, detectors, center)
+        coarse = replace(
+            geometry.zoomed(size, geometry.detectors), detectors=detectors, center=center
+        )
         project = A.like(coarse, modes.device, torch.float32)
         # A user's own operator keeps its grid.
         size, detectors = project.geometry.size, project.geometry.detectors

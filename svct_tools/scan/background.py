@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from svct_tools.scan.measures import end_blocks, white_noise
+from svct_tools.scan.measures import end_blocks, peak, white_noise
 
 _END = 0.05
 """The fraction of the detector in each block that is taken for air."""
@@ -17,6 +17,10 @@ _NEGATIVE_SIGMAS = 5
 """A negative level cannot be, so it has only to stand out of the noise of its mean."""
 _LEVEL_OVER_UNEVENNESS = 6
 """Air is flat: ends that differ by more than this part of their level hold the object."""
+_MOST_DIMMED, _DARKEST_AIR = 0.03, 0.7
+"""A beam may well dim by the first since its flats were taken, and hardly ever by the second."""
+_RISE = 0.01
+"""Of the contrast. Between those, ends that both rise inwards by more are in the object."""
 
 
 def find_background(sinogram: np.ndarray) -> np.ndarray:
@@ -44,3 +48,12 @@ def find_background(sinogram: np.ndarray) -> np.ndarray:
         smallest = _POSITIVE_SIGMAS * noise if level[0] > 0 else if_negative
         clear = abs(level[0]) > max(smallest, _LEVEL_OVER_UNEVENNESS * unevenness)
     return level if clear else np.zeros(len(sinogram))
+
+
+def is_object(sinogram: np.ndarray, background: np.ndarray) -> bool:
+    """Given the open beam: whether ends at this level are too dark and too uneven for air."""
+    level = float(background.mean())
+    if level < _MOST_DIMMED:
+        return False
+    outer, inner = (end_blocks(sinogram, _END, depth).mean(axis=(0, 2)) for depth in (0, 1))
+    return level > _DARKEST_AIR or (inner - outer).min() > _RISE * (peak(sinogram) - level)

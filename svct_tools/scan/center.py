@@ -3,16 +3,19 @@
 import numpy as np
 from scipy import ndimage, signal
 
+from svct_tools.physics.geometry import arcs
 from svct_tools.scan.findings import Notes
 from svct_tools.scan.measures import (
     RANK_TOLERANCE,
     TIP,
     centroids,
+    cut_ends,
     end_blocks,
     has_mass,
     is_truncated,
     peak,
     white_noise,
+    without_air,
 )
 
 _WIDEST_GAP = np.deg2rad(6.5)
@@ -35,19 +38,16 @@ _SYSTEMATIC_SIGMAS = 2
 _UNSEEN_WIDTH = 0.03
 """A truncated object is taken to go on at its end's height for this fraction of the detector."""
 
-_HAZE = 0.02
-_HAZE_SIGMAS = 1.5
-"""Air may rise to this fraction of the peak, plus this much noise, once it is smoothed."""
-_OUTLINE_SMOOTHING = 5
-_OUTLINE_WIDENING = 9
-"""Filter widths in detectors. The second keeps the object's faint rim."""
-
 _MATCH_SMOOTHING = 1.0
 """In detectors. It makes the cost smooth enough for a parabola to find its minimum."""
 _VARIANCE_FLOOR = 1e-6
 """Of the largest variance. An overlap of air alone then costs 1, not 0/0."""
 _MARGIN_DIVISOR = 5
 """An overlap below a fifth of the detector could match by chance."""
+_OFFSET_MARGIN_DIVISOR, _FEWEST_FOR_OFFSET = 25, 8
+"""With many pairs of views, far less overlap is enough."""
+_OFFSET_SHARE = 0.3
+"""Of the detector. An axis further from its ends is found as any other is."""
 _WORST_MATCH = 0.2
 """Unrelated views cost 1, and mirror images 0."""
 _MATCH_TOLERANCE = 0.25
@@ -59,13 +59,29 @@ _GAP_SLACK = 1e-3
 """Pairs about as good as the best are used too. The slack, in radians, is for rounded angles."""
 
 
-def find_center(sinogram: np.ndarray, angles: np.ndarray, notes: Notes) -> float:
-    """The axis, or the middle of the detector if that is within the estimate's tolerance."""
-    middle = (sinogram.shape[1] - 1) / 2
+def estimate_center(sinogram: np.ndarray, angles: np.ndarray) -> tuple[float, float]:
+    """The axis of a parallel beam, and its tolerance."""
     center, tolerance = _from_centroids(sinogram, angles)
     if tolerance > (_GOOD_TOLERANCE_IF_TRUNCATED if is_truncated(sinogram) else _GOOD_TOLERANCE):
         opposite = _from_opposite_views(sinogram, angles)
         center, tolerance = min((center, tolerance), opposite, key=lambda found: found[1])
+    return center, tolerance
+
+
+def offset_center(sinogram: np.ndarray, angles: np.ndarray) -> float | None:
+    """The axis of a full turn, if it lies near an end of the detector that the object passes."""
+    cut, detectors = cut_ends(sinogram), sinogram.shape[1]
+    if not cut.any() or arcs(angles.tolist(), 2 * np.pi)[1] or len(angles) < _FEWEST_FOR_OFFSET:
+        return None
+    center, tolerance = _from_opposite_views(sinogram, angles, _OFFSET_MARGIN_DIVISOR)
+    near_end = min(center, detectors - 1 - center) < _OFFSET_SHARE * detectors
+    placed = tolerance < np.inf and near_end and cut[int(center > detectors / 2)]
+    return round(center, 2) if placed else None
+
+
+def settle_center(center: float, tolerance: float, detectors: int, notes: Notes) -> float:
+    """The estimate, or the middle of the detector if that is within its tolerance."""
+    middle = (detectors - 1) / 2
     if np.isinf(tolerance) or not 0 <= center <= 2 * middle:
         notes.warn("These views cannot place the axis, so the middle is assumed. Check --center.")
         return middle
@@ -83,7 +99,7 @@ def _from_centroids(sinogram: np.ndarray, angles: np.ndarray) -> tuple[float, fl
     solve = np.linalg.pinv(orbit, rcond=RANK_TOLERANCE)
     truncated = is_truncated(sinogram)
     if not truncated:
-        sinogram = _without_air(sinogram)
+        sinogram = without_air(sinogram)
     if abs(solve[0].sum() - 1) > RANK_TOLERANCE or not has_mass(sinogram):
         return _UNKNOWN
     centroid = centroids(sinogram)
@@ -106,17 +122,9 @@ def _from_centroids(sinogram: np.ndarray, angles: np.ndarray) -> tuple[float, fl
     return float(solve[0] @ centroid), float(tolerance)
 
 
-def _without_air(sinogram: np.ndarray) -> np.ndarray:
-    """Zero what lies beyond the object: faint haze far from the axis would drag the centroids."""
-    sinogram = sinogram - np.median(end_blocks(sinogram, TIP))
-    threshold = _HAZE * peak(sinogram) + _HAZE_SIGMAS * white_noise(sinogram)
-    solid = np.abs(ndimage.uniform_filter1d(sinogram, _OUTLINE_SMOOTHING)) > threshold
-    solid = ndimage.maximum_filter1d(solid, _OUTLINE_WIDENING)
-    within = (solid.cumsum(axis=1) > 0) & (solid[:, ::-1].cumsum(axis=1)[:, ::-1] > 0)
-    return np.where(within, sinogram, 0.0)
-
-
-def _from_opposite_views(sinogram: np.ndarray, angles: np.ndarray) -> tuple[float, float]:
+def _from_opposite_views(
+    sinogram: np.ndarray, angles: np.ndarray, margin_divisor: int = _MARGIN_DIVISOR
+) -> tuple[float, float]:
     """Match y(θ + π, s) to y(θ, 2·axis − s) where they overlap, which survives truncation."""
     detectors = sinogram.shape[1]
     smooth = ndimage.gaussian_filter1d(sinogram, _MATCH_SMOOTHING, mode="nearest")
@@ -138,7 +146,7 @@ def _from_opposite_views(sinogram: np.ndarray, angles: np.ndarray) -> tuple[floa
     if floor <= 0:
         return _UNKNOWN
     cost = (squares - 2 * overlap(first, second) + floor) / (variance + floor)
-    margin = max(detectors // _MARGIN_DIVISOR, 2)
+    margin = max(detectors // margin_divisor, 2)
     best = margin + int(np.argmin(cost[margin:-margin]))
     before, lowest, after = cost[best - 1 : best + 2]
     if lowest > _WORST_MATCH or min(before, after) <= lowest:

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
+from svct_tools.scan.measures import peak, white_noise
 from svct_tools.scan.stripes import isolated_stripes
 
 _MIN_VIEWS = 3
@@ -11,6 +12,10 @@ _LIVELY_CHANGES = 8
 """A live detector has a new value in most views, or this many, since integer counts repeat."""
 _WILD_OFFSET = 0.25
 """Of the range of the line integrals. A detector so far off is faulty, not just miscalibrated."""
+_ZINGER_WINDOW = 5
+_ZINGER_SIGMAS, _ZINGER_DEPTH = 7, 0.15
+"""A zinger is this far beyond the noise, and this share of the peak, below its neighbours."""
+_SHADES, _SIGMAS_AT_NINE_TENTHS = 8, 1.645
 
 
 def stuck_detectors(readings: np.ndarray) -> np.ndarray:
@@ -35,6 +40,31 @@ def wild_detectors(sinogram: np.ndarray) -> np.ndarray:
         return np.zeros(sinogram.shape[1], dtype=bool)
     offsets = isolated_stripes(sinogram)
     return np.abs(offsets) > _WILD_OFFSET * np.ptp(sinogram - offsets)
+
+
+def zingers(sinogram: np.ndarray, *, counted: bool) -> np.ndarray:
+    """A mask of single readings that are far too bright, as when a stray photon saturates one.
+
+    In a file of line integrals, such a dip may be a crack unless it goes well below zero.
+    """
+    usual = ndimage.median_filter(sinogram, (1, _ZINGER_WINDOW), mode="mirror")
+    depth = usual - sinogram
+    scatter = np.maximum(white_noise(sinogram), _local_noise(depth, usual))
+    found = depth > np.maximum(_ZINGER_SIGMAS * scatter, _ZINGER_DEPTH * peak(usual))
+    if not counted:
+        found &= (sinogram < -_ZINGER_DEPTH * peak(usual)) & (usual.sum() > 0)
+    # What the next view or the last has too is the object's, or the detector's.
+    lasting = np.roll(found, 1, axis=0) | np.roll(found, -1, axis=0)
+    return found & ~lasting if len(found) > 1 else found
+
+
+def _local_noise(depth: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """The scatter among readings of about each one's shade, since few counts scatter more."""
+    shades = np.digitize(usual, np.quantile(usual, np.arange(1, _SHADES) / _SHADES))
+    upper = [
+        np.quantile(np.abs(depth[shades == n]), 0.9) if n in shades else 0 for n in range(_SHADES)
+    ]
+    return np.array(upper)[shades] / _SIGMAS_AT_NINE_TENTHS
 
 
 def fill(sinogram: np.ndarray, dead: np.ndarray) -> np.ndarray:

@@ -9,7 +9,8 @@ from svct_tools.store.recipe import Recipe
 
 def recorded_options(raw: RawScan, options: ScanOptions) -> ScanOptions:
     """Exported sinograms have been corrected already, so nothing is estimated a second time."""
-    stated: dict = {"sigma_y": raw.sigma_y, "pixel_size": raw.exported and raw.exported.pixel_size}
+    stated: dict = {"pixel_size": raw.exported and raw.exported.pixel_size}
+    stated["sigma_y"] = None if options.bin else raw.sigma_y
     if raw.exported and raw.exported.is_whole:
         record = raw.exported.record
         stated |= {
@@ -17,7 +18,11 @@ def recorded_options(raw: RawScan, options: ScanOptions) -> ScanOptions:
             "values": record.get("values") or "integrals",
             "scale": record.get("scale") or 1.0,
             "dead": record.get("dead") or [],
+            "sense": "forward",
+            "align": False,
         }
+        if source := record.get("source"):
+            stated["source_to_axis"] = source * (options.pixel_size or stated["pixel_size"] or 1)
         options = replace(options, keep_stripes=True)
     unset = {name: value for name, value in stated.items() if getattr(options, name) is None}
     return replace(options, **unset)

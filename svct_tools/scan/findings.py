@@ -20,6 +20,11 @@ class Notes:
 
     findings: list[Finding] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    corrections: set[str] = field(default_factory=set)
+    """Rules that changed the result, and that svct 0.1.0 lacked. Its stores then do not serve."""
+
+    def correct(self, rule: str, applied: bool) -> None:
+        self.corrections |= {rule} if applied else set()
 
     def add(self, name: str, value: Any, text: str, option: str, *, given: bool) -> None:
         source = "given" if given else "estimated"

@@ -49,6 +49,16 @@ def select(selection: Selection | None, size: int, option: str) -> np.ndarray:
     return indices
 
 
+def slices_of(options: ScanOptions, size: dict[str, int]) -> tuple[np.ndarray, int]:
+    """The first row of each slice, and the rows in one. An unbroken run of rows is binned too."""
+    rows, bin = select(options.slices, size["s"], "--slices"), options.bin or 1
+    if size["d"] // bin < MIN_DETECTORS:
+        raise SvctError(f"--bin {bin} leaves fewer than {MIN_DETECTORS} of {size['d']} detectors.")
+    if len(rows) < bin or (np.diff(rows) != 1).any():
+        return rows, 1
+    return rows[: len(rows) // bin * bin : bin], bin
+
+
 def read_plane(array: LazyArray, axes: str, index: int) -> np.ndarray:
     """Slice `index` of the data, flats or darks, as (views or frames, detectors)."""
     if len(array.shape) < len(axes):

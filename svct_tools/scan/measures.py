@@ -25,6 +25,16 @@ _END_SIGMAS = 3.5
 """Noise alone rarely takes an end further, in any of the views."""
 _MASS_SIGMAS = 5
 """A centroid divides by the view's sum, which noise must not bring near zero."""
+_HAZE = 0.02
+_HAZE_SIGMAS = 1.5
+"""Air may rise to this fraction of the peak, plus this much noise, once it is smoothed."""
+_OUTLINE_SMOOTHING = 5
+_OUTLINE_WIDENING = 9
+"""Filter widths in detectors. The second keeps the object's faint rim."""
+_CLEAR_OVERHANG = 0.1
+_SHADOW_SMOOTHING = 5
+_SHADOW_SIGMAS, _SHADOW_SHARE = 2, 0.01
+"""A few detectors' mean is in shadow above this much of a reading's noise, and of the peak."""
 
 
 def spread(values: np.ndarray) -> float:
@@ -64,6 +74,30 @@ def is_truncated(sinogram: np.ndarray) -> bool:
     # Noise, white or not, takes the ends as far below zero as above it.
     noise = max(_END_SIGMAS * white_noise(sinogram), min(-ends.min(), slight))
     return bool(np.abs(ends).max() > slight + noise)
+
+
+def shadow_ends(sinogram: np.ndarray, noise: float) -> tuple[np.ndarray, np.ndarray]:
+    """The first and the last detector in each view's shadow, or NaN where it has none."""
+    smooth = np.abs(ndimage.uniform_filter1d(sinogram, _SHADOW_SMOOTHING))
+    dark = smooth > max(_SHADOW_SIGMAS * noise, _SHADOW_SHARE * peak(sinogram))
+    first, last = dark.argmax(axis=1), dark.shape[1] - 1 - dark[:, ::-1].argmax(axis=1)
+    return np.where(dark.any(axis=1), first, np.nan), np.where(dark.any(axis=1), last, np.nan)
+
+
+def without_air(sinogram: np.ndarray) -> np.ndarray:
+    """Zero what lies beyond the object: faint haze far from the axis would drag the centroids."""
+    sinogram = sinogram - np.median(end_blocks(sinogram, TIP))
+    threshold = _HAZE * peak(sinogram) + _HAZE_SIGMAS * white_noise(sinogram)
+    solid = np.abs(ndimage.uniform_filter1d(sinogram, _OUTLINE_SMOOTHING)) > threshold
+    solid = ndimage.maximum_filter1d(solid, _OUTLINE_WIDENING)
+    within = (solid.cumsum(axis=1) > 0) & (solid[:, ::-1].cumsum(axis=1)[:, ::-1] > 0)
+    return np.where(within, sinogram, 0.0)
+
+
+def cut_ends(sinogram: np.ndarray) -> np.ndarray:
+    """The object's height at each end of the detector, if it passes that end in most views."""
+    ends = np.median(end_blocks(sinogram, TIP).mean(axis=2), axis=0) * np.sign(sinogram.sum())
+    return np.where(ends > _CLEAR_OVERHANG * peak(sinogram) + white_noise(sinogram), ends, 0.0)
 
 
 def centroids(sinogram: np.ndarray) -> np.ndarray:

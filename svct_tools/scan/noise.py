@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
+from svct_tools.physics.geometry import Geometry
 from svct_tools.scan.measures import (
     DIFFERENCE_ORDER,
     NOISE_FLOOR,
@@ -14,6 +15,7 @@ from svct_tools.scan.measures import (
     roughness,
     spread,
 )
+from svct_tools.scan.misfit import Views
 from svct_tools.scan.slices import Slice
 
 _HIGHEST_ORDER = 40
@@ -48,6 +50,8 @@ _VIEWS_PER_FREEDOM = 8
 """An order that leaves a smaller share of the views free gives too noisy a variance."""
 _EXCESS_SIGMAS = 4
 """White noise alone rarely gives a larger excess."""
+_UNTESTED = 1.4
+"""The variance of errors with the sampler's smooth spectrum, over that of the orders tested."""
 
 
 @dataclass(frozen=True)
@@ -70,11 +74,12 @@ class Noise:
         return np.hypot(white, self.correlated)
 
 
-def find_noise(probes: list[Slice], angles: np.ndarray, center: float) -> Noise:
+def find_noise(probes: list[Slice], geometry: Geometry) -> Noise:
     """One model for the stack, from a few of its slices."""
     noise = find_white_noise(probes)
     local = np.mean([_excess_in_air(probe) for probe in probes])
-    smooth = np.mean([_inconsistency(probe, angles, center, noise) for probe in probes])
+    measure = _fan_inconsistency if geometry.source else _inconsistency
+    smooth = np.mean([measure(probe, geometry, noise) for probe in probes])
     return replace(noise, correlated=float(np.sqrt(local + smooth)), smooth=float(np.sqrt(smooth)))
 
 
@@ -134,17 +139,28 @@ def _excess_in_air(probe: Slice) -> float:
     return total**2 - white**2 if total > white * (1 + _CHANCE_SIGMAS / np.sqrt(air.sum())) else 0.0
 
 
-def _inconsistency(probe: Slice, angles: np.ndarray, center: float, noise: Noise) -> float:
+def _fan_inconsistency(probe: Slice, geometry: Geometry, noise: Noise) -> float:
+    """As below, from the general test, which sees fewer orders."""
+    views = Views(probe.sinogram[probe.usable])
+    angles = tuple(np.array(geometry.angles)[probe.usable].tolist())
+    misfit = views.misfit(replace(geometry, angles=angles))
+    white = float(np.sqrt(np.mean(noise.sigma(probe.shade) ** 2)))
+    if views.truncated or misfit.level <= white * misfit.chance(_EXCESS_SIGMAS):
+        return 0.0
+    return _UNTESTED * misfit.smooth_error(white) ** 2
+
+
+def _inconsistency(probe: Slice, geometry: Geometry, noise: Noise) -> float:
     """The variance, per entry, of the smooth errors that make views contradict each other.
 
     Each view is expanded in orthonormal polynomials of the distance from the axis. What the
     Helgason-Ludwig conditions forbid in the coefficients, beyond white noise, is summed.
     """
-    sinogram, angles = probe.sinogram[probe.usable], angles[probe.usable]
+    sinogram, angles = probe.sinogram[probe.usable], np.array(geometry.angles)[probe.usable]
     if is_truncated(sinogram):
         return 0.0
     detectors = sinogram.shape[1]
-    distance = np.arange(detectors) - center
+    distance = np.arange(detectors) - geometry.center
     reach = np.abs(distance).max() + 0.5
     orders = min(_HIGHEST_ORDER, detectors // _DETECTORS_PER_ORDER)
     basis = np.polynomial.legendre.legvander(distance / reach, orders)

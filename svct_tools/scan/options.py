@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+from svct_tools.errors import SvctError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -12,7 +16,9 @@ if TYPE_CHECKING:
     from svct_tools.formats.scans.raw_scan import AngleUnit
 
 Values = Literal["counts", "transmission", "integrals", "deflections"]
+Sense = Literal["forward", "reverse"]
 Selection = slice | Sequence[int]
+STEEPEST_LEAN = 15
 
 
 @dataclass(frozen=True)
@@ -40,13 +46,47 @@ class ScanOptions:
     """Subtract nothing from the line integrals: neither stripes nor the level in air."""
     dead: Sequence[int] | None = None
     """The dead detectors; an empty list says that there are none."""
+    source_to_axis: float | None = None
+    """In detector widths, or in mm with `pixel_size`. Infinity states a parallel beam."""
+    source_to_detector: float | None = None
+    sense: Sense | None = None
+    """Whether the angles are taken as they stand, or negated."""
+    lean: float | None = None
+    """Degrees by which the axis turns towards higher detectors as the rows go on."""
+    align: bool | None = None
+    bin: int | None = None
+    hardening: tuple[float, ...] | Literal["auto"] | None = None
+    """a, b, ... of the line integral y + a y² + b y³ + ... that a reading y stands for."""
+    flats: Path | None = None
+    darks: Path | None = None
+    array: str | None = None
 
-    @classmethod
-    def of(cls, angles: str | None, axes: str | None, unit: AngleUnit | None = None) -> ScanOptions:
-        """From the texts of `--angles` and `--axes`. `unit` overrides one that `angles` ends in."""
-        values, stated = None, None
-        if angles is not None:
-            from svct_tools.formats.scans.angles import parse_angles
+    def __post_init__(self) -> None:
+        if self.pixel_size is not None and not 0 < self.pixel_size < math.inf:
+            raise SvctError(f"--pixel-size must be above zero, not {self.pixel_size}.")
+        if self.values not in (None, *get_args(Values)):
+            raise SvctError(f"--values must be one of {', '.join(get_args(Values))}.")
+        if self.lean is not None and not abs(self.lean) <= STEEPEST_LEAN:
+            raise SvctError(f"--lean must be within ±{STEEPEST_LEAN}°, not {self.lean:g}.")
 
-            values, stated = parse_angles(angles)
-        return cls(values, unit or stated, axes and axes.lower())
+    def as_recipe(self) -> dict[str, Any]:
+        """Flats and darks enter by their contents, with the data's files."""
+        given = {name: _plain(value) for name, value in vars(self).items()}
+        return given | {"keep_stripes": self.keep_stripes or None, "flats": None, "darks": None}
+
+
+def check_distances(to_axis: float, to_detector: float) -> None:
+    if not 0 < to_axis <= to_detector < math.inf:
+        raise SvctError(
+            f"--source-to-axis, here {to_axis:g}, must be above zero and no more than "
+            f"--source-to-detector, here {to_detector:g}. Both are measured from the source."
+        )
+
+
+def _plain(value: Any) -> object:
+    """An option as JSON."""
+    if isinstance(value, slice):
+        return ":".join("" if n is None else str(n) for n in (value.start, value.stop, value.step))
+    if isinstance(value, float) and math.isinf(value):
+        return str(value)
+    return value.tolist() if hasattr(value, "tolist") else value

@@ -1,26 +1,29 @@
 """From what a file holds to what a reconstruction needs."""
 
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 
 from svct_tools.errors import SvctError
 from svct_tools.formats.scans.raw_scan import RawScan
+from svct_tools.physics.geometry import Geometry
+from svct_tools.scan import summary
 from svct_tools.scan.angles import to_radians
-from svct_tools.scan.center import find_center
+from svct_tools.scan.beam import find_beam
+from svct_tools.scan.drift import find_drift
 from svct_tools.scan.exported import recorded_options
+from svct_tools.scan.field import Field, find_field
 from svct_tools.scan.findings import Notes
-from svct_tools.scan.layout import find_axes, read_plane, select
-from svct_tools.scan.measures import peak
+from svct_tools.scan.geometry import Settled, Stated, settle_geometry
+from svct_tools.scan.layout import find_axes, read_plane, select, slices_of
+from svct_tools.scan.lean import with_lean
 from svct_tools.scan.noise import Noise, find_noise, find_white_noise
 from svct_tools.scan.options import ScanOptions, Values
 from svct_tools.scan.scale import find_scale
 from svct_tools.scan.scan import Scan
-from svct_tools.scan.slices import Slice, SliceReader
-from svct_tools.scan.summary import note_angles, note_corrections, note_noise, note_values
-from svct_tools.scan.turn import find_turn
-from svct_tools.scan.values import looks_like_counts
+from svct_tools.scan.slices import SliceReader
+from svct_tools.scan.stack import Stack
+from svct_tools.scan.values import is_negative, looks_like_counts, sits_on_a_constant
 
 _PROBES = 3
 """The number of slices that a stack's shared estimates come from."""
@@ -28,12 +31,71 @@ _PROBES = 3
 
 def prepare(raw: RawScan, options: ScanOptions) -> Scan:
     """Estimate whatever the file and the options leave open. Reads only a few slices."""
-    given, options = options, recorded_options(raw, options)
-    _check(options)
-    notes = Notes()
+    given, options, notes = options, recorded_options(raw, options), Notes()
+    record = raw.exported.record if raw.exported and raw.exported.is_whole else None
+    for option, value in (("--sigma-y", options.sigma_y), ("--scale", options.scale)):
+        if value is not None and not 0 < value < np.inf:
+            raise SvctError(f"{option} must be positive, not {value}. Leave it out to estimate it.")
+    beam = find_beam(raw, options)
+    stack, slices, angles = _open_stack(raw, options, notes)
+    views = stack.reader.views
+
+    def settle(stack: Stack) -> tuple[Settled, Stated]:
+        usable, total = stack.usable, stack.reader.size["v"]
+        known = None if angles is None else angles[usable]
+        stated = Stated(known, views[usable], total, beam, options, tested=record is None)
+        return settle_geometry(stack.total, stated), stated
+
+    settled, stated = settle(stack)
+    if alignment := find_drift(stack, settled, notes):
+        settled, stated = settle(stack := replace(stack, alignment=alignment))
+    if alignment := with_lean(stack, settled.geometry):
+        settled, stated = settle(stack := replace(stack, alignment=alignment))
+    geometry = settled.of_all(views if angles is None else angles, stack.usable)
+    notes.warnings += settled.notes.warnings
+    notes.corrections.update(settled.corrections)
+    if angles is None:
+        summary.note_angles(np.abs(geometry.angles), notes, given=False)
+    summary.note_geometry(geometry, settled, stated, notes)
+
+    field = find_field(stack.total.sinogram, geometry, notes)
+    if record:
+        size = (record.get("size") or stack.reader.size["d"]) // (options.bin or 1)
+        field = Field(size, (record.get("field") or 0) // (options.bin or 1) or size)
+    geometry = replace(geometry, size=field.size)
+    if options.hardening == "auto":
+        stack = replace(stack, hardening=_hardening(stack, settled.geometry, field))
+    summary.note_stack(stack, notes)
+    probes = list(stack.probes.values())
+    noise = _noise(stack, given, geometry)
+    sigma_y = summary.note_noise(noise, probes, notes, given=options.sigma_y is not None)
+    if record is None:
+        summary.note_unexplained(noise, probes, stack.total, settled.misfit, notes)
+    scale = _scale(stack, geometry, notes)
+    if given.scale is None and record:
+        # Whether a prior may round the scale depends on how it was first found.
+        was_given = (record.get("findings") or {}).get("scale", {}).get("given", True)
+        notes.findings[-1] = replace(notes.findings[-1], given=was_given)
+    negative = is_negative(stack.total.sinogram)
+    if negative:
+        notes.add("sign", -1, "Sign: the object is negative, and stays so", "--values", given=False)
+    notes.correct("negative", negative)
+    notes.correct("aligned", stack.alignment is not None)
+    notes.correct("widened", record is None and field.whole > geometry.detectors)
+    for probe in probes:
+        notes.corrections |= probe.corrections
+    return Scan(
+        geometry, field.whole, slices, sigma_y, scale, negative, beam.spacing, notes, stack, noise
+    )
+
+
+def _open_stack(
+    raw: RawScan, options: ScanOptions, notes: Notes
+) -> tuple[Stack, np.ndarray, np.ndarray | None]:
+    """Also the first row of each chosen slice, and the chosen views' angles if they are stated."""
     axes = find_axes(raw, options, notes)
     size = {"s": 1} | dict(zip(axes, raw.data.shape, strict=True))
-    slices = select(options.slices, size["s"], "--slices")
+    slices, rows_a_slice = slices_of(options, size)
     views = select(options.views, size["v"], "--views")
     readings = _probe_readings(raw, axes, slices, views)
     first = next(iter(readings.values()))
@@ -43,60 +105,18 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
     order = np.lexsort([np.nansum(first, axis=1), views if angles is None else angles])
     if raw.exported and raw.exported.is_whole and angles is not None:
         order = np.arange(len(views))  # as its store has them
-    views = views[order]
-    reader = SliceReader(raw, axes, views, _values(raw, options, readings, notes), options)
-    probes = [found for index in readings if (found := reader.read(index)) is not None]
-    probes = [probe for probe in probes if peak(probe.sinogram) > 0]
-    if not probes:
+    reader = SliceReader(raw, axes, views[order], _values(raw, options, readings, notes), options)
+    hardening = options.hardening if isinstance(options.hardening, tuple) else ()
+    stack = Stack(reader, tuple(readings), rows_a_slice, hardening=hardening)
+    if not stack.probes:
         raise SvctError(
             f"Read as {reader.values}, {raw.name} shows no object in most views. "
             "Check --values and --dead, and any flats and darks."
         )
-    outlines = [reader.outline(probe) for probe in probes]
-    note_values(reader, outlines, notes)
-    note_corrections(probes, options, notes)
-
-    # A sum of slices is the sinogram of their sum, with less noise.
-    usable = np.all([probe.usable for probe in probes], axis=0)
-    usable = usable if usable.any() else probes[0].usable
-    total = np.sum([outline.sinogram[usable] for outline in outlines], axis=0)
-    if angles is None:
-        angles = views * find_turn(total, views[usable], size["v"], notes)
-        note_angles(angles, notes, given=False)
-    else:
-        angles = angles[order]
-    center = _center(total, angles[usable], options, notes)
-    noise = _noise(reader, given, probes, angles, center)
-    sigma_y = note_noise(noise, probes, notes, given=options.sigma_y is not None)
-    scale = _scale(outlines, angles, center, options, notes)
-    if given.scale is None and raw.exported and raw.exported.is_whole:
-        # Whether a prior may round the scale depends on how it was first found.
-        findings = raw.exported.record.get("findings") or {}
-        was_given = findings.get("scale", {}).get("given", True)
-        notes.findings[-1] = replace(notes.findings[-1], given=was_given)
-    return Scan(
-        angles=angles,
-        views=views,
-        slices=slices,
-        detectors=int(size["d"]),
-        center=center,
-        sigma_y=sigma_y,
-        scale=scale,
-        findings=notes.findings,
-        warnings=notes.warnings,
-        _reader=reader,
-        _noise=noise,
-    )
-
-
-def _check(options: ScanOptions) -> None:
-    if options.pixel_size is not None and not 0 < options.pixel_size < np.inf:
-        raise SvctError(f"--pixel-size must be above zero, not {options.pixel_size}.")
-    for option, value in (("--sigma-y", options.sigma_y), ("--scale", options.scale)):
-        if value is not None and not 0 < value < np.inf:
-            raise SvctError(f"{option} must be positive, not {value}. Leave it out to estimate it.")
-    if options.values not in (None, *get_args(Values)):
-        raise SvctError(f"--values must be one of {', '.join(get_args(Values))}.")
+    summary.note_values(reader, stack.outlines, notes)
+    rows = [row for index in stack.probes if (row := stack.row(index))]
+    summary.note_corrections(rows, options, notes)
+    return stack, slices, None if angles is None else angles[order]
 
 
 def _probe_readings(
@@ -127,7 +147,7 @@ def _stated_angles(
         return None
     angles, used, doubt = to_radians(stated, unit)
     angles = angles[views] if len(angles) == total else angles
-    note_angles(angles, notes, given=True)
+    summary.note_angles(angles, notes, given=True)
     notes.add("angle_unit", used, f"Angle unit: {used}", "--angle-unit", given=unit is not None)
     notes.warn(doubt)
     return angles
@@ -138,25 +158,23 @@ def _values(
 ) -> Values:
     if options.values:
         return options.values
-    if raw.flats is not None or looks_like_counts(np.vstack(list(readings.values())), notes):
+    if raw.flats is not None:
         return "counts"
-    return "integrals"
+    if not looks_like_counts(np.vstack(list(readings.values())), notes):
+        return "integrals"
+    notes.correct("on-a-constant", constant := all(map(sits_on_a_constant, readings.values())))
+    return "integrals" if constant else "counts"
 
 
-def _center(total: np.ndarray, angles: np.ndarray, options: ScanOptions, notes: Notes) -> float:
-    last = total.shape[1] - 1
-    center = find_center(total, angles, notes) if options.center is None else float(options.center)
-    if not 0 <= center <= last:
-        raise SvctError(f"--center {center:g} is off the detector, which runs from 0 to {last}.")
-    place = "the middle" if center == last / 2 else f"{center - last / 2:+.2f} from the middle"
-    text = f"Axis of rotation: detector {center:g}, {place}"
-    notes.add("center", center, text, "--center", given=options.center is not None)
-    return center
+def _hardening(stack: Stack, geometry: Geometry, field: Field) -> tuple[float, ...]:
+    from svct_tools.scan.hardening import find_hardening
+
+    middle = stack.outlines[len(stack.outlines) // 2]
+    return find_hardening(middle.sinogram[stack.usable], replace(geometry, size=field.whole))
 
 
-def _noise(
-    reader: SliceReader, given: ScanOptions, probes: list[Slice], angles: np.ndarray, center: float
-) -> Noise:
+def _noise(stack: Stack, given: ScanOptions, geometry: Geometry) -> Noise:
+    reader, probes = stack.reader, list(stack.probes.values())
     if reader.options.sigma_y:
         exported = None if given.sigma_y else reader.raw.exported
         share = (exported and exported.record.get("smooth_share")) or 0.0
@@ -164,15 +182,17 @@ def _noise(
         return Noise(level, smooth=level * share**0.5, recorded=exported is not None)
     if reader.values == "deflections":
         return find_white_noise(probes, shaded=False)
-    return find_noise(probes, angles, center)
+    return find_noise(probes, geometry)
 
 
-def _scale(
-    probes: list[Slice], angles: np.ndarray, center: float, options: ScanOptions, notes: Notes
-) -> float:
-    scale = options.scale or max(
-        find_scale(probe.sinogram[probe.usable], angles[probe.usable], center) for probe in probes
+def _scale(stack: Stack, geometry: Geometry, notes: Notes) -> float:
+    """For a binned pixel, though the user gives and reads it for one of the file's."""
+    options, angles = stack.reader.options, np.array(geometry.angles)
+    bin = (options.bin or 1) if stack.reader.values != "deflections" else 1
+    scale = (options.scale or 0) * bin or max(
+        find_scale(probe.sinogram[probe.usable], angles[probe.usable], geometry.center)
+        for probe in stack.outlines
     )
-    text = f"Scale: the prior's range is 0 to {scale:.3g} per pixel"
-    notes.add("scale", float(scale), text, "--scale", given=options.scale is not None)
+    text = f"Scale: the prior's range is 0 to {scale / bin:.3g} per pixel"
+    notes.add("scale", float(scale / bin), text, "--scale", given=options.scale is not None)
     return float(scale)

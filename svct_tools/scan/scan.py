@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from svct_tools.errors import SvctError
-from svct_tools.physics.acquisition import Acquisition
+from svct_tools.physics.acquisition import Acquisition, Response
+from svct_tools.physics.geometry import Geometry
 from svct_tools.scan.exported import recorded_sources
-from svct_tools.scan.findings import Finding
+from svct_tools.scan.findings import Finding, Notes
 from svct_tools.scan.noise import Noise
 from svct_tools.scan.slices import SliceReader
+from svct_tools.scan.stack import Stack
 from svct_tools.store.recipe import fingerprint
 
 
@@ -18,22 +20,51 @@ from svct_tools.store.recipe import fingerprint
 class Scan:
     """A stack of sinograms with one geometry, one noise model and one scale."""
 
-    angles: np.ndarray
-    """(views,) radians, ascending unless an export has them otherwise."""
-    views: np.ndarray
-    """(views,) each view's index in the file."""
+    geometry: Geometry
+    """In binned detectors, with the views in order of angle unless an export has them otherwise."""
+    whole: int
+    """The width of a grid that holds the whole object."""
     slices: np.ndarray
-    """(count,) each slice's index in the file."""
-    detectors: int
-    center: float
+    """(count,) the first row of each slice in the file."""
     sigma_y: float
     """The root mean square of the noise level over the live entries."""
     scale: float
-    """Images divided by this lie nominally in [0, 1]."""
-    findings: list[Finding]
-    warnings: list[str]
-    _reader: SliceReader = field(repr=False)
+    """The magnitudes of images, divided by this, lie nominally in [0, 1]."""
+    negative: bool
+    spacing: float | None
+    """A pixel's width in mm."""
+    _notes: Notes
+    _stack: Stack = field(repr=False)
     _noise: Noise = field(repr=False)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return self._notes.findings
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._notes.warnings
+
+    @property
+    def angles(self) -> np.ndarray:
+        return np.array(self.geometry.angles)
+
+    @property
+    def center(self) -> float:
+        return self.geometry.center
+
+    @property
+    def detectors(self) -> int:
+        return self.geometry.detectors
+
+    @property
+    def views(self) -> np.ndarray:
+        """Each view's index in the file."""
+        return self._reader.views
+
+    @property
+    def _reader(self) -> SliceReader:
+        return self._stack.reader
 
     @property
     def count(self) -> int:
@@ -47,7 +78,8 @@ class Scan:
     def sources(self) -> dict[str, str]:
         """The identity of all that it was read from, for a recipe."""
         raw = self._reader.raw
-        corrected = {"reading": ",".join(raw.corrections)} if raw.corrections else {}
+        rules = [*raw.corrections, *sorted(self._notes.corrections)]
+        corrected = {"reading": ",".join(rules)} if rules else {}
         return {"file": fingerprint(self.files)} | corrected | recorded_sources(raw)
 
     @property
@@ -58,26 +90,20 @@ class Scan:
     @property
     def acquisition(self) -> Acquisition:
         """In the file's units."""
-        exported = self._reader.raw.exported
-        stated = {
-            "angles": self.angles.tolist(),
-            "center": self.center,
-            "size": exported and exported.record.get("size"),
-            "values": self._reader.values if self._reader.values == "deflections" else None,
-            "sigma_y": self.sigma_y,
-            "smooth_share": self.smooth_share,
-        }
-        return Acquisition.from_attributes(stated, len(self.angles), self.detectors)
+        values: Response = "deflections" if self._reader.values == "deflections" else "integrals"
+        return Acquisition(self.geometry, values, self.sigma_y, self.smooth_share)
 
     @property
     def pixel_size(self) -> float | None:
-        return self._reader.options.pixel_size
+        """The spacing, if the user asked for values per mm."""
+        return self.spacing if self._reader.options.pixel_size else None
 
     @property
     def unit_length(self) -> float:
         """What the readings are divided by, to have their lengths in pixels. An export's are so."""
         exported, unit_length = self._reader.raw.exported, self.acquisition.unit_length
-        return unit_length(self.pixel_size) / (unit_length(exported.pixel_size) if exported else 1)
+        pixel = unit_length(self.pixel_size or self._reader.options.bin)
+        return pixel / (unit_length(exported.pixel_size) if exported else 1)
 
     @property
     def noiseless(self) -> bool:
@@ -97,7 +123,7 @@ class Scan:
 
         A dead entry has an infinite noise level and an interpolated value.
         """
-        found = self._reader.read(int(self.slices[i]))
+        found = self._stack.read(int(self.slices[i]))
         if found is None:
             raise SvctError(
                 f"Slice {self.slices[i]} of {self._reader.raw.name} has no usable reading. "

@@ -7,8 +7,8 @@ from scipy import ndimage
 
 from svct_tools.errors import SvctError
 from svct_tools.formats.scans.raw_scan import RawScan
-from svct_tools.scan.background import find_background
-from svct_tools.scan.dead import fill, stuck_detectors, wild_detectors
+from svct_tools.scan.background import find_background, is_object
+from svct_tools.scan.dead import fill, stuck_detectors, wild_detectors, zingers
 from svct_tools.scan.layout import read_plane
 from svct_tools.scan.options import ScanOptions, Values
 from svct_tools.scan.stripes import find_stripes
@@ -32,6 +32,8 @@ class Slice:
     """(views,) subtracted."""
     levels: np.ndarray | None = None
     """The noise of each reading, if the file states it."""
+    corrections: frozenset[str] = frozenset()
+    """As for `Notes`."""
 
     @property
     def usable(self) -> np.ndarray:
@@ -57,6 +59,17 @@ class SliceReader:
     values: Values
     options: ScanOptions
 
+    @property
+    def size(self) -> dict[str, int]:
+        """The file's views, slices and detectors, by their letters."""
+        return {"s": 1} | dict(zip(self.axes, self.raw.data.shape, strict=True))
+
+    def masses(self, index: int) -> np.ndarray:
+        """Each view's sum in one row."""
+        readings = read_plane(self.raw.data, self.axes, index)[self.views]
+        sinogram = np.nan_to_num(self._line_integrals(readings, index)[0])
+        return sinogram.sum(axis=1)
+
     def read(self, index: int) -> Slice | None:
         """Slice `index` of the file, or None if it holds no usable reading."""
         readings = read_plane(self.raw.data, self.axes, index)[self.views]
@@ -73,16 +86,28 @@ class SliceReader:
             return None
         # A round object's deflections have a peak at its edge in every view, as a fault has.
         has_integrals = self.values != "deflections"
+        corrections = set()
         if self.options.dead is None and has_integrals:
             dead |= wild_detectors(fill(sinogram, dead))
+            if (bright := zingers(fill(sinogram, dead), counted=self.values != "integrals")).any():
+                dead |= bright
+                corrections.add("zingers")
         sinogram = fill(sinogram, dead)
 
         background, stripes = (np.zeros(size) for size in sinogram.shape)
         if has_integrals and not self.options.keep_stripes:
             stripes = find_stripes(sinogram)
             background = find_background(sinogram - stripes)
+            if self._knows_open_beam and is_object(sinogram - stripes, background):
+                background = np.zeros_like(background)
+                corrections.add("no-air")
             sinogram = fill(sinogram - stripes - background[:, None], dead)
-        return Slice(sinogram, dead, beam, stripes, background, levels)
+        return Slice(sinogram, dead, beam, stripes, background, levels, frozenset(corrections))
+
+    @property
+    def _knows_open_beam(self) -> bool:
+        flats = self.values == "counts" and self.raw.flats is not None
+        return flats or self.values == "transmission"
 
     def _recorded_levels(self, index: int) -> np.ndarray | None:
         """They follow the record's `sigma_y`, which may have been edited."""

@@ -2,21 +2,24 @@
 
 import numpy as np
 
+from svct_tools.physics.geometry import Geometry
+from svct_tools.scan.alignment import Alignment
 from svct_tools.scan.findings import Notes
-from svct_tools.scan.measures import is_truncated, peak
+from svct_tools.scan.geometry import Settled, Stated
+from svct_tools.scan.measures import peak
+from svct_tools.scan.misfit import Misfit, Views
 from svct_tools.scan.noise import Noise
 from svct_tools.scan.options import ScanOptions
 from svct_tools.scan.slices import Slice, SliceReader
-from svct_tools.scan.values import ends_are_level
+from svct_tools.scan.stack import Stack
+from svct_tools.scan.values import ends_are_level, looks_like_deflections
 
 _VALUES = {"integrals": "line integrals", "transmission": "transmission, 1 in air"}
 _MOST_LISTED = 8
-_MOSTLY_NEGATIVE = 2
-"""Noise and phase contrast take the minimum below zero, but not to this multiple of the maximum."""
 _MOST_DEAD = 0.1
 """A larger share of dead readings points to misread values rather than to a bad detector."""
-_MOST_CORRELATED = 0.04
-"""Of the peak. More correlated noise points to a wrong geometry."""
+_MOST_CORRELATED, _MOST_UNEXPLAINED = 0.04, 0.03
+"""Of the peak. More correlated noise, or a larger misfit, is no noise but a fault of the model."""
 
 
 def note_angles(angles: np.ndarray, notes: Notes, *, given: bool) -> None:
@@ -43,15 +46,10 @@ def note_values(reader: SliceReader, probes: list[Slice], notes: Notes) -> None:
             )
     given = reader.options.values is not None or raw.flats is not None
     notes.add("values", reader.values, f"Values: {text}", "--values", given=given)
-    if any(map(is_truncated, sinograms)):
+    if reader.options.values is None and all(map(looks_like_deflections, sinograms)):
         notes.warn(
-            "The object is wider than the detector in some views, so values near the rim of the "
-            "image are unreliable."
-        )
-    if np.min(sinograms) < -_MOSTLY_NEGATIVE * np.max(sinograms):
-        notes.warn(
-            "The line integrals are mostly negative, but priors expect a positive object. "
-            "Check --values, or change the data's sign."
+            "Every view sums to zero, as a derivative along the detector does. If it is one, "
+            "give --values deflections."
         )
 
 
@@ -91,9 +89,55 @@ def note_noise(noise: Noise, probes: list[Slice], notes: Notes, *, given: bool) 
     if noise.correlated:
         text += f", including {noise.correlated:.2g} that is correlated"
     notes.add("sigma_y", typical, text, "--sigma-y", given=given)
-    if noise.correlated > _MOST_CORRELATED * max(peak(probe.sinogram) for probe in probes):
-        notes.warn(
-            "The views contradict each other, which is counted as noise. "
-            "Check --angles, --center and --values."
-        )
     return typical
+
+
+def note_unexplained(
+    noise: Noise, probes: list[Slice], views: Views, misfit: Misfit, notes: Notes
+) -> None:
+    correlated = noise.correlated / max(peak(probe.sinogram) for probe in probes)
+    unexplained = misfit.smooth_error(views.noise) / views.peak
+    if correlated > _MOST_CORRELATED or unexplained > _MOST_UNEXPLAINED:
+        notes.warn(
+            f"The views contradict each other by {max(correlated, unexplained):.0%} of their peak. "
+            "The image is then wrong in ways that the error bars do not cover, whatever NMC and "
+            "--check say. Check --angles, --center, --source-to-axis and --values."
+        )
+
+
+def note_geometry(geometry: Geometry, settled: Settled, stated: Stated, notes: Notes) -> None:
+    """Lengths are given in the file's own detectors, as the options take them."""
+    bin, options = stated.options.bin or 1, stated.options
+    center, middle = (geometry.center + 0.5) * bin - 0.5, (geometry.detectors * bin - 1) / 2
+    place = "the middle" if center == middle else f"{center - middle:+.2f} from the middle"
+    text = f"Axis of rotation: detector {center:g}, {place}"
+    notes.add("center", center, text, "--center", given=options.center is not None)
+    if geometry.source:
+        fan = np.rad2deg(np.ptp(geometry.fan_angles()))
+        text = f"Beam: a fan of {fan:.3g}°, from {geometry.source * bin:.5g} detector widths"
+        given = stated.beam.stated
+        notes.add("source", geometry.source * bin, text, "--source-to-axis", given=given)
+    if geometry.source or options.sense:
+        sense = "reverse" if settled.reversed else "forward"
+        unseen = "" if options.sense or settled.sense_shows else ", as the views do not show it"
+        text = f"Sense of rotation: {sense}{unseen}"
+        notes.add("sense", sense, text, "--sense", given=options.sense is not None)
+
+
+def note_stack(stack: Stack, notes: Notes) -> None:
+    options, alignment = stack.reader.options, stack.alignment or Alignment()
+    if np.any(alignment.across) or np.any(alignment.along):
+        most = [float(np.abs(shifts).max()) for shifts in (alignment.across, alignment.along)]
+        text = "Views: shifted back by up to {:.3g} detectors and {:.3g} rows".format(*most)
+        notes.add("shifts", most, text, "--no-align", given=False)
+    if alignment.lean:
+        lean = round(float(np.rad2deg(np.arctan(alignment.lean))), 3)
+        text = f"Lean of the axis: {lean:g}°, set upright about row {alignment.pivot[0]:.4g}"
+        notes.add("lean", lean, text, "--lean", given=options.lean is not None)
+    if stack.hardening:
+        text = f"Beam hardening: {','.join(f'{a:g}' for a in stack.hardening)}"
+        given = options.hardening != "auto"
+        notes.add("hardening", list(stack.hardening), text, "--hardening", given=given)
+    if options.bin:
+        text = f"Binning: {options.bin} detectors by {stack.rows_a_slice} rows"
+        notes.add("bin", options.bin, text.replace(" by 1 rows", ""), "--bin", given=True)

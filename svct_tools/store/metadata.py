@@ -52,6 +52,8 @@ _OPTIONAL: dict[str, Check] = {
     "sigma_y": lambda value: _number(value) and value >= 0,
     "angles": _list_of(_number),
     "size": _count,
+    "field": _count,
+    "sign": lambda value: value in (1, -1),
     "values": lambda value: value in ("integrals", "deflections"),
     "dead": _list_of(lambda value: type(value) is int, 0),
     "noise_file": lambda file: _text(file["name"]) and _text(file["id"]) and file["typical"] > 0,
@@ -60,6 +62,7 @@ _OPTIONAL: dict[str, Check] = {
     "window": _list_of(_number, 2),
     "credits": _list_of(_text, 0),
     "findings": _dict_of(lambda finding: _text(finding["line"])),
+    **dict.fromkeys(("source", "spacing"), lambda value: _number(value) and value > 0),
     **dict.fromkeys(("center", "scale", "pixel_size", "photons"), _number),
 }
 

@@ -12,7 +12,7 @@ from svct_tools.store.claim import Claim, Found
 from svct_tools.store.links import Link
 from svct_tools.store.recipe import Recipe
 from svct_tools.store.scratch import published
-from svct_tools.store.store import FORMAT, SINCE_FORMAT_2, Store, is_store
+from svct_tools.store.store import SINCE_FORMAT, Store, is_store
 
 TARGET_CHUNKS = 256
 
@@ -87,7 +87,7 @@ def _create_array(new: Path, plan: Plan, attributes: Mapping[str, Any], path: Pa
         compressors=Crc32cCodec(),
         chunk_key_encoding={"name": "default", "separator": "."},
         attributes={
-            "svct_format": FORMAT if SINCE_FORMAT_2 & attributes.keys() else 1,
+            "svct_format": max(SINCE_FORMAT.get(name, 1) for name in ["kind", *attributes]),
             "kind": plan.kind,
             "id": plan.recipe.id,
             "recipe": plan.recipe.as_json(),

@@ -21,9 +21,9 @@ if TYPE_CHECKING:
     import numpy as np
     import zarr
 
-FORMAT = 2
-# A reader of format 1 would ignore these, and be wrong. A store without them is written as that.
-SINCE_FORMAT_2 = frozenset({"size", "values"})
+FORMAT = 3
+# A reader of an earlier format would ignore these, and be wrong. A store has the lowest it can.
+SINCE_FORMAT = {"size": 2, "values": 2, "source": 3, "field": 3, "sign": 3}
 CHECKSUM_BYTES = 4
 
 _CHUNK = re.compile(r"c(\.\d+)+")

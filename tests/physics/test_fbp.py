@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from svct_tools.physics import fbp as module
+from svct_tools.physics import smear as module
 from svct_tools.physics.fbp import fbp
 from svct_tools.physics.geometry import Geometry
 

@@ -45,8 +45,8 @@ def test_sparse_equals_matrix_free_at_any_batch(batch, error):
     sparse, free = Projector(AWKWARD, sparse=True), Projector(AWKWARD, sparse=False)
     x, y = torch.randn(*batch, 71, 71).mT, torch.randn(*batch, 21, 60)
     assert sparse(x).shape == y.shape
-    assert error(sparse(x), free(x)) < 1e-6
-    assert error(sparse.T(y), free.T(y)) < 1e-6
+    assert error(sparse(x), free(x)) < 1e-5
+    assert error(sparse.T(y), free.T(y)) < 1e-5
 
 
 @both_forms

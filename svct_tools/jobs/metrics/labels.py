@@ -35,7 +35,9 @@ def circumstances(comparison: Comparison) -> Record:
 def _unusual(sinograms: Sinograms) -> str | None:
     """How the acquisition differs from the paper's, whose noise follows from its truths."""
     geometry, words = sinograms.acquisition.geometry, []
-    if arc := _arc(geometry.angles):
+    if geometry.source:
+        words.append(f"fan from {geometry.source:g}")
+    if arc := _arc(geometry.angles, 360 if geometry.source else 180):
         words.append(arc)
     if geometry.detectors != geometry.size:
         words.append(f"{geometry.detectors} detectors")
@@ -54,11 +56,11 @@ def _unusual(sinograms: Sinograms) -> str | None:
     return ", ".join(words) or None
 
 
-def _arc(angles: tuple[float, ...]) -> str | None:
+def _arc(angles: tuple[float, ...], usual: int) -> str | None:
     count, first = len(angles), angles[0]
-    step = (angles[-1] - first) / (count - 1) if count > 1 else math.pi
+    step = (angles[-1] - first) / (count - 1) if count > 1 else math.radians(usual)
     if any(abs(angle - first - i * step) > SAME_DIRECTION for i, angle in enumerate(angles)):
         return f"angles {Recipe('', {'angles': [round(a, 5) for a in angles]}).id[:6]}"
     ends = (round(math.degrees(end), 2) for end in (first, first + count * step))
     arc = "{:g}° to {:g}°".format(*ends)
-    return None if arc == "0° to 180°" else arc
+    return None if arc == f"0° to {usual}°" else arc

@@ -37,6 +37,7 @@ class Rig:
     sigma_y: float | None = None
     photons: float | None = None
     attenuation: float | None = None
+    source: float | None = None
 
     def __post_init__(self) -> None:
         if self.sigma_y is not None:
@@ -70,6 +71,7 @@ class Rig:
             "sigma_y": self.sigma_y,
             "photons": self.photons,
             "attenuation": self.attenuation,
+            "source_to_axis": self.source,
         }
 
 

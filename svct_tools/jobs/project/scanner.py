@@ -30,7 +30,7 @@ class Scanner:
         self._images, self._seed, self._backend = images, seed, backend
         self._batch = hardware.batch_size or 2 * hardware.batch(size)
         self._shape = rig.shape(size)
-        stated = {"size": size, "angles": rig.angles, "values": rig.values}
+        stated = {"size": size, "angles": rig.angles, "values": rig.values, "source": rig.source}
         self._acquisition = Acquisition.from_attributes(stated, *self._shape)
         self._A = self._acquisition.operator(hardware.device(), backend)
         self._photons = self._counting(rig.photons, rig.attenuation) if rig.photons else None

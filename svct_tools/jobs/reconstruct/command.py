@@ -19,8 +19,8 @@ from svct_tools.store.store import Store
 
 SAMPLES_FOR_ERROR_BARS = 8
 PICTURES = (".tif", ".tiff", ".png")
-# Pixels times views, over all samples: some ten minutes of a CPU.
-LONG_JOB = 2**27
+# Pixels times views, over all samples: some ten minutes of a CPU. The network counts as views.
+LONG_JOB, NETWORK_VIEWS = 2**31, 300
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Request:
     summary: bool | None = None
     seed: int = 0
     backend: str = "torch"
+    crop: bool = True
 
 
 def reconstruct_file(
@@ -52,7 +53,7 @@ def reconstruct_file(
     samples, summary = _samples_and_summary(request, picture, reading.check)
     settings = with_weight(request.settings, request.weight, sinograms.views)
     job = Reconstruction.of(
-        sinograms, request.prior, settings, samples, request.seed, request.backend
+        sinograms, request.prior, settings, samples, request.seed, request.backend, request.crop
     )
 
     # Whether the image file may be written is settled before the long part, not after it.
@@ -104,10 +105,11 @@ def _is_other_format(path: Path) -> bool:
 
 
 def _advise_if_long(job: Reconstruction) -> None:
-    slices, views, size = len(job.sinograms.array), job.sinograms.views, job.sinograms.size
-    if slices * job.samples * views * size**2 > LONG_JOB:
+    slices, views = len(job.sinograms.array), job.sinograms.views
+    size = job.frame.size if job.frame else job.sinograms.size
+    if slices * job.samples * (views + NETWORK_VIEWS) * size**2 > LONG_JOB:
         say(
             f"Drawing {slices * job.samples:,} samples of {size} x {size} from {views:,} views "
-            "may take hours on a CPU. For a first look, give --slices 0 --views ::10, or "
+            "may take hours on a CPU. For a first look, give --slices 0 --bin 2, or "
             "--method fbp."
         )

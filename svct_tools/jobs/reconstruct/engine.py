@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from svct_tools.data.sinograms import Sinograms
 from svct_tools.jobs.hardware import Hardware, keep_freed_memory
 from svct_tools.methods.draw import draw_posterior, sample_labels
 from svct_tools.methods.settings import Settings
+from svct_tools.physics.frame import Frame
 from svct_tools.physics.resample import Regridding, resize
 from svct_tools.priors.files import load_prior
 from svct_tools.sampling.measurement import Measurement
@@ -30,16 +32,24 @@ class Reconstructor:
         file: PriorFile | None,
         hardware: Hardware,
         backend: str = "torch",
+        frame: Frame | None = None,
     ) -> None:
         keep_freed_memory()
         self.sinograms, self.device = sinograms, hardware.device()
         self.prior = load_prior(file.path, self.device) if file else None
-        size, self.scale = sinograms.size, sinograms.scale if file else 1.0
+        whole, self.scale = sinograms.acquisition, sinograms.scale if file else 1.0
+        self.frame = frame or Frame.around(sinograms.size, sinograms.stated("field") or 0)
+        size = self.frame.size
         if self.prior and not self.prior.any_size:
+            self.frame = Frame.around(sinograms.size, 0)
             size, self.scale = self.prior.size, self._scale_in_units()
-        self.regridding = Regridding(sinograms.acquisition, size)
+        if frame:
+            say(f"Object: within {size} x {size} pixels, and the rest is left at zero (--no-crop)")
+        self.regridding = Regridding(replace(whole, geometry=self.frame.of(whole.geometry)), size)
+        # Priors and TV expect a positive object.
+        self.sign = sinograms.stated("sign") or 1
         target = self.regridding.target
-        if size != sinograms.size:
+        if size != self.frame.size:
             say(
                 f"The prior is for {size} x {size} images: the {sinograms.array.shape[2]} "
                 f"detectors are resampled to {target.geometry.detectors}, and the result back to "
@@ -68,7 +78,10 @@ class Reconstructor:
 
     def measurement(self, rows: Sequence[int]) -> Measurement:
         taken = self.sinograms.measurement(rows, self.sinograms.acquisition.operator(self.device))
-        y, relative = self.regridding.readings(taken.y) / self.scale, taken.relative_noise
+        y, relative = (
+            self.regridding.readings(self.sign * taken.y) / self.scale,
+            taken.relative_noise,
+        )
         relative = None if relative is None else self.regridding.relative_noise(relative)
         return Measurement(self.A, y, self.sigma_y, relative, taken.smooth_share)
 
@@ -94,7 +107,8 @@ class Reconstructor:
                 settings,
                 lambda done, share=share: advance(done * share),  # type: ignore[misc]
             )
-            restored = resize(drawn.images, size) * self.scale
+            restored = self.frame.on_grid(resize(drawn.images, self.frame.size), size)
+            restored *= self.sign * self.scale
             images[first : first + len(batch)] = restored.cpu().numpy()
             if drawn.effective_size is not None:
                 self.effective_sizes += drawn.effective_size.tolist()

@@ -27,10 +27,11 @@ if TYPE_CHECKING:
     import numpy as np
 
     from svct_tools.jobs.reconstruct.consistency import Consistency
+    from svct_tools.physics.frame import Frame
 
 MOST_SAMPLED_SIZE = 2048
 MOST_ITEM_BYTES = 2**31
-INHERITED = ("findings", "pixel_size", "size", "values")
+INHERITED = ("findings", "pixel_size", "spacing", "size", "values")
 
 
 @dataclass
@@ -43,6 +44,7 @@ class Reconstruction:
     samples: int
     seed: int
     backend: str
+    frame: "Frame | None" = None
     _consistency: "Consistency | None" = None
 
     @classmethod
@@ -54,6 +56,7 @@ class Reconstruction:
         samples: int,
         seed: int,
         backend: str,
+        crop: bool,
     ) -> "Reconstruction":
         views, size = sinograms.views, sinograms.size
         if backend != "torch" and settings.declared.needs_exact_adjoint:
@@ -75,17 +78,19 @@ class Reconstruction:
                 f"Weight: borrowing that of {settings.lender}, since {file.name} has none of its "
                 "own (`svct tune`, --weight)"
             )
-        if size > MOST_SAMPLED_SIZE:
+        frame = sinograms.object_frame() if crop and file.any_size and backend == "torch" else None
+        if (sampled := frame.size if frame else size) > MOST_SAMPLED_SIZE:
             raise SvctError(
-                f"Sampling stops at {MOST_SAMPLED_SIZE:,} pixels across, and there are {size:,}. "
-                "Bin the detectors, give a smaller --size, or use --method fbp."
+                f"Sampling stops at {MOST_SAMPLED_SIZE:,} pixels across, and there are "
+                f"{sampled:,}. Give --bin {-(-sampled // MOST_SAMPLED_SIZE)} or a smaller "
+                "--size, or use --method fbp."
             )
         if 4 * samples * size**2 > MOST_ITEM_BYTES:
             raise SvctError(
                 f"--samples stops at {MOST_ITEM_BYTES // (4 * size**2):,} for images of this size. "
                 "Run again with another --seed for more."
             )
-        return cls(sinograms, file, settings, samples, seed, backend)
+        return cls(sinograms, file, settings, samples, seed, backend, frame)
 
     @property
     def plan(self) -> Plan:
@@ -96,6 +101,7 @@ class Reconstruction:
             links["prior"] = self.prior.link
         options = self.settings.as_recipe() | {"samples": self.samples, **self.sinograms.changes}
         options |= {"backend": None if self.backend == "torch" else self.backend, "seed": self.seed}
+        options["crop"] = True if self.frame else None
         inputs = {role: links[role].id for role in ("sinograms", "prior") if role in links}
         return Plan(
             f"{short_name(source)}-{self.settings.name}",
@@ -123,7 +129,7 @@ class Reconstruction:
         from svct_tools.jobs.reconstruct.engine import Reconstructor
         from svct_tools.jobs.reconstruct.meter import Meter
 
-        engine = Reconstructor(self.sinograms, self.prior, hardware, self.backend)
+        engine = Reconstructor(self.sinograms, self.prior, hardware, self.backend, self.frame)
         meter, spent = Meter(engine.prior), defaultdict[str, float](float)
 
         def compute(rows: Sequence[int], advance: Advance) -> "np.ndarray":

@@ -39,7 +39,9 @@ def check_left_out(
 ) -> dict[str, Any]:
     """The error of the mean's predictions and, from several samples, their interval's coverage."""
     left = left_out_views(whole, used)
-    geometry = replace(acquisition.geometry, angles=tuple(whole.angles[left].tolist()))
+    # Fewer views may not show the sense of rotation that all of them do.
+    sense = np.sign(np.diff(whole.angles).sum() * np.diff(used.angles).sum()) or 1
+    geometry = replace(acquisition.geometry, angles=tuple((sense * whole.angles[left]).tolist()))
     A = replace(acquisition, geometry=geometry).operator()
     # Rows: all live readings, and those in the shadow. Columns: count, squared error, hits.
     totals = np.zeros((2, 3))

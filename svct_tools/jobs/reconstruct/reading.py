@@ -19,7 +19,6 @@ class Reading:
     """The user's options. Only `size` and `scan.sigma_y` apply to a store too."""
 
     scan: ScanOptions = field(default_factory=ScanOptions)
-    array: str | None = None
     size: int | None = None
     check: bool = False
 
@@ -58,13 +57,13 @@ def _read_file(path: Path, reading: Reading) -> Input:
     if reading.check:
         from svct_tools.jobs.reconstruct.left_out import left_out_views, views_to_keep
 
-        whole = read_scan(path, reading.array, replace(options, views=None))
+        whole = read_scan(path, replace(options, views=None))
         options = replace(options, views=options.views or views_to_keep(whole))
-    used = read_scan(path, reading.array, options)
+    used = read_scan(path, options)
     if noiseless or used.noiseless:
         used.findings[:] = [finding for finding in used.findings if finding.name != "sigma_y"]
     if whole is not None:
         left_out_views(whole, used)
     report_scan(used)
-    store = store_scan(used, path, reading.array, options)
+    store = store_scan(used, path, options)
     return Input(Sinograms.of(store, 0.0 if noiseless else None, size=reading.size), used, whole)

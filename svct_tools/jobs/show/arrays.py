@@ -47,7 +47,8 @@ def _units(case: Comparison) -> "Units":
 
     attributes = case.reconstructions.attributes
     pixel_size = attributes.get("pixel_size")
-    return Units(pixel_size, per_mm=bool(pixel_size) and "values" not in attributes)
+    per_mm = bool(pixel_size) and "values" not in attributes
+    return Units(pixel_size or attributes.get("spacing"), per_mm)
 
 
 def draw_reconstructions(cases: Sequence[Comparison], items: Sequence[Sequence[int]]) -> "Figure":

@@ -23,11 +23,13 @@ from svct_tools.report.figure_file import SUFFIXES, write_figure
 from svct_tools.scan.options import ScanOptions, Selection
 from svct_tools.store.links import Link
 from svct_tools.store.output import Output
-from svct_tools.store.recipe import Recipe
+from svct_tools.store.recipe import Recipe, flag
 from svct_tools.store.store import Store, is_store
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from svct_tools.scan.scan import Scan
 
 DEFAULT_ITEMS = {"images": 18, "sinograms": 4, "reconstructions": 3}
 MOST_ITEMS = {"images": 128, "sinograms": 32, "reconstructions": 32}
@@ -36,13 +38,12 @@ MOST_METHODS = 10
 
 @dataclass(frozen=True)
 class Choices:
-    """The user's options. `kind` is that of a bare array; `array` and `axes` are for a scan."""
+    """The user's options. `kind` is that of a bare array; `scan` is for a sinogram file."""
 
     items: Selection | None = None
     given: Given = field(default_factory=Given)
     kind: str | None = None
-    array: str | None = None
-    axes: str | None = None
+    scan: ScanOptions = field(default_factory=ScanOptions)
 
 
 def show(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
@@ -143,8 +144,9 @@ def _show_arrays(
     output: Output,
 ) -> Path:
     """The picture is named after the first array, and `ending`."""
-    if choices.array or choices.axes:
-        raise SvctError("--array and --axes are for a sinogram file. Leave them out.")
+    stated = choices.scan.as_recipe() | {"angles": None, "angle_unit": None}
+    if given := [flag(name) for name, value in stated.items() if value is not None]:
+        raise SvctError(f"Leave out {' and '.join(given)}, which only a sinogram file takes.")
     inputs = {f"{array.kind} {at}": array.id for at, group in enumerate(groups) for array in group}
     recipe = Recipe("show", options | {"angles": _angles(choices.given.angles)}, inputs)
     sources = [array.link for group in groups for array in group]
@@ -204,14 +206,11 @@ def _items(choices: Choices, kind: str, count: int, sharing: int = 1) -> list[in
     return chosen
 
 
-def _show_scan(path: Path, choices: Choices, output: Output) -> Path:
-    import numpy as np
-
+def _read_scan(path: Path, choices: Choices, output: Output) -> "Scan":
     from svct_tools.data.scans import read_scan
 
-    angles = choices.given.angles
     try:
-        scan = read_scan(path, choices.array, ScanOptions.of(angles, choices.axes))
+        scan = read_scan(path, choices.scan)
     except SvctError as error:
         if path.suffix not in (".npy", ".zarr") or not path.exists():
             raise
@@ -219,16 +218,30 @@ def _show_scan(path: Path, choices: Choices, output: Output) -> Path:
     output.spare(scan.files)
     for warning in scan.warnings:
         warn(warning)
+    return scan
+
+
+def _scan_recipe(scan: "Scan", choices: Choices, **options: Any) -> Recipe:
+    angles = {"angles": _angles(choices.given.angles), "angle_unit": None}
+    return Recipe("show", choices.scan.as_recipe() | angles | options, scan.sources)
+
+
+def _show_scan(path: Path, choices: Choices, output: Output) -> Path:
+    from svct_tools.jobs.show.scans import draw_sinograms
+
+    scan = _read_scan(path, choices, output)
     items = _items(choices, "sinograms", scan.count)
+    draw = partial(draw_sinograms, path.name, scan, items)
+    return write_picture(path.stem, _scan_recipe(scan, choices, items=items), draw, output)
 
-    def draw() -> "Figure":
-        from svct_tools.report.figure_grids import sinograms_figure
 
-        read = {item: scan.read(item) for item in items}
-        live = {item: np.where(np.isinf(noise), np.nan, y) for item, (y, noise) in read.items()}
-        title = f"{path.name}: {len(scan.angles):,} views, corrected as for reconstruction"
-        return sinograms_figure(title, live, scan.acquisition, None)
+def show_centers(path: Path, centers: Sequence[float], choices: Choices, output: Output) -> Path:
+    """The middle one of a file's chosen slices, by FBP about each of these axes."""
+    from svct_tools.jobs.show.scans import draw_centers
 
-    options = {"items": items, "array": choices.array, "axes": choices.axes}
-    recipe = Recipe("show", options | {"angles": _angles(angles)}, scan.sources)
-    return write_picture(path.stem, recipe, draw, output)
+    if is_store(path):
+        raise SvctError(f"{path} is a store, and knows its axis. --centers is for a scan's file.")
+    scan = _read_scan(path, choices, output)
+    draw = partial(draw_centers, path.name, scan, centers, choices.scan.bin or 1)
+    recipe = _scan_recipe(scan, choices, centers=list(centers))
+    return write_picture(f"{path.stem}-centers", recipe, draw, output)

@@ -1,0 +1,133 @@
+"""The options for reading a sinogram file, which `reconstruct`, `info` and `show` share."""
+
+import inspect
+import math
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from svct_tools.cli import options
+from svct_tools.scan.options import ScanOptions, Sense, Values
+
+CHOICE, GEOMETRY, CORRECTIONS = (
+    f"For a file: {what}" for what in ("what to read", "its geometry", "its values")
+)
+
+
+def _in(group: str, text: str, *flags: str, **more: Any) -> Any:
+    return typer.Option(*flags, help=text, rich_help_panel=group, show_default=False, **more)
+
+
+def scan_options(
+    slices: Annotated[str | None, _in(CHOICE, "Which rows, as in 0,3 or 10:20.")] = None,
+    views: Annotated[str | None, _in(CHOICE, "Which views, as in 0,5,9 or ::10.")] = None,
+    bin: Annotated[
+        int, _in(CHOICE, "Average this many detectors, and rows if they are adjacent.", min=1)
+    ] = 1,
+    array: Annotated[str | None, _in(CHOICE, "The name of the array.")] = None,
+    axes: Annotated[
+        str | None, _in(CHOICE, "Its axes in order, from v(iews), s(lices) and d(etectors).")
+    ] = None,
+    angles: Annotated[str | None, _in(GEOMETRY, f"The angles: {options.ANGLES}.")] = None,
+    angle_unit: Annotated[
+        Literal["degrees", "radians"] | None, _in(GEOMETRY, "The unit of the angles.")
+    ] = None,
+    center: Annotated[float | None, _in(GEOMETRY, "The axis, in detectors from 0.")] = None,
+    pixel_size: Annotated[
+        float | None, _in(GEOMETRY, "A detector's width in mm. Values are then per mm.")
+    ] = None,
+    source_to_axis: Annotated[
+        float | None,
+        _in(GEOMETRY, "For a fan: in detector widths, or mm with --pixel-size. inf is parallel."),
+    ] = None,
+    source_to_detector: Annotated[
+        float | None, _in(GEOMETRY, "The same.  [default: the detector is at the axis]")
+    ] = None,
+    sense: Annotated[
+        Sense | None, _in(GEOMETRY, "Take the angles as they are, or negated.")
+    ] = None,
+    lean: Annotated[
+        float | None, _in(GEOMETRY, "Degrees between the axis and the detector's columns.")
+    ] = None,
+    align: Annotated[bool | None, _in(GEOMETRY, "Shift each view until they agree.")] = None,
+    values: Annotated[Values | None, _in(CORRECTIONS, "What its numbers are.")] = None,
+    flats: Annotated[Path | None, _in(CORRECTIONS, "A file or folder of open-beam frames.")] = None,
+    darks: Annotated[Path | None, _in(CORRECTIONS, "And of frames with the beam off.")] = None,
+    hardening: Annotated[
+        str | None,
+        _in(
+            CORRECTIONS,
+            "Take a line integral y as y + Ay² + By³. auto fits that to an object of one material.",
+            metavar="A,B|auto",
+        ),
+    ] = None,
+    dead: Annotated[str | None, _in(CORRECTIONS, "The dead detectors, as in 3,17 or none.")] = None,
+    keep_stripes: Annotated[
+        bool, _in(CORRECTIONS, "Remove no stripes or background.", "--keep-stripes")
+    ] = False,
+    scale: Annotated[float | None, _in(CORRECTIONS, "The value that the prior sees as 1.")] = None,
+) -> ScanOptions:
+    if views is not None and views.strip().isdecimal():
+        raise typer.BadParameter(
+            "a lone number could be a count or one view. Give ::10 for every tenth view, "
+            f"or {int(views)}:{int(views) + 1} for that view alone",
+            param_hint="--views",
+        )
+    listed, unit = None, None
+    if angles is not None:
+        from svct_tools.formats.scans.angles import parse_angles
+
+        listed, unit = parse_angles(angles)
+    return ScanOptions(
+        angles=listed,
+        angle_unit=angle_unit or unit,
+        axes=axes and axes.lower(),
+        slices=options.selection(slices, "--slices"),
+        views=options.selection(views, "--views"),
+        values=values,
+        center=center,
+        scale=scale,
+        pixel_size=pixel_size,
+        keep_stripes=keep_stripes,
+        dead=None if dead is None else [] if dead == "none" else options.indices(dead, "--dead"),
+        source_to_axis=source_to_axis,
+        source_to_detector=source_to_detector,
+        sense=sense,
+        lean=lean,
+        align=align,
+        bin=bin if bin > 1 else None,
+        hardening=None if hardening is None else _hardening(hardening),
+        flats=flats,
+        darks=darks,
+        array=array,
+    )
+
+
+def _hardening(text: str) -> tuple[float, ...] | Literal["auto"]:
+    if text.strip().lower() == "auto":
+        return "auto"
+    try:
+        coefficients = tuple(map(float, text.split(",")))
+    except ValueError:
+        coefficients = (math.nan,)
+    if not all(map(math.isfinite, coefficients)):
+        raise typer.BadParameter("give auto, or numbers as in 0.05,0.01", param_hint="--hardening")
+    return coefficients
+
+
+def reads_scans(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command all these options, in place of its keyword `scan`."""
+    shared = inspect.signature(scan_options).parameters
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "scan"]
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        scan = scan_options(**{name: given.pop(name) for name in shared})
+        command(**given, scan=scan)
+
+    run.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
+    run.__annotations__ = command.__annotations__ | scan_options.__annotations__
+    return run

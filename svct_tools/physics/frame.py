@@ -1,0 +1,35 @@
+"""The square that an image is solved on, where that is not the grid that it is returned on."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from svct_tools.physics.geometry import Geometry
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Its top left corner is at this pixel of the grid, and may lie outside it."""
+
+    top: int
+    left: int
+    size: int
+
+    @classmethod
+    def around(cls, grid: int, size: int) -> "Frame":
+        """One of at least the grid's size, with the same middle."""
+        margin = max(0, (size - grid) // 2)
+        return cls(-margin, -margin, grid + 2 * margin)
+
+    def of(self, geometry: Geometry) -> Geometry:
+        shift = (self.size - geometry.size) / 2
+        return replace(geometry, size=self.size, origin=(self.left + shift, self.top + shift))
+
+    def on_grid(self, images: "Tensor", grid: int) -> "Tensor":
+        """Zero where the frame does not reach."""
+        from torch.nn.functional import pad
+
+        spare = grid - self.size
+        return pad(images, (self.left, spare - self.left, self.top, spare - self.top))

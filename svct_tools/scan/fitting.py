@@ -1,0 +1,91 @@
+"""The geometry in which the views contradict each other least."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+from scipy import optimize
+
+from svct_tools.physics.geometry import Geometry
+from svct_tools.scan.misfit import Misfit, Model, Views
+
+Unknown = Literal["axis", "fan", "span"]
+_UNKNOWNS: tuple[Unknown, ...] = ("axis", "fan", "span")
+
+_STEP = 0.2
+"""For derivatives. Each unknown is scaled to move the shadows by about this many detectors."""
+_ENOUGH, _MOST_STEPS = 0.01, 10
+_NEAREST_SOURCE = 0.75
+"""Of the detector's width: just outside the image's corners."""
+_CHANCE_RISE, _LEAST_RISE = 10, 0.03
+"""The squared misfit may rise by this much over its freedom, or by this share, and mean nothing."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    geometry: Geometry
+    misfit: Misfit
+    axis_tolerance: float = np.inf
+
+
+def reversed_sense(geometry: Geometry) -> Geometry:
+    return replace(geometry, angles=tuple(-angle for angle in geometry.angles))
+
+
+def stretched(geometry: Geometry, factor: float) -> Geometry:
+    first = geometry.angles[0]
+    return replace(geometry, angles=tuple(first + factor * (a - first) for a in geometry.angles))
+
+
+def as_it_is(views: Views, geometry: Geometry) -> Fit:
+    return Fit(geometry, views.misfit(geometry))
+
+
+def fit(views: Views, start: Geometry, unknowns: Collection[Unknown]) -> Fit:
+    """Least squares from `start`. A fan that bends the other way is the other sense of rotation."""
+    free = np.isin(_UNKNOWNS, list(unknowns))
+    reach = np.ptp(views.extent) / 2 + 1
+    most_bend = reach**2 / (_NEAREST_SOURCE * start.detectors)
+    usual = np.array([start.center, min(start.curvature * reach**2, most_bend), 0])
+    low, high = np.array([[0, -most_bend, -reach], [start.detectors - 1, most_bend, reach]])
+
+    def geometry_at(values: np.ndarray) -> Geometry:
+        axis, bend, span = np.where(free, np.eye(3)[:, free] @ values, usual).tolist()
+        source = (reach**2 / abs(bend) if bend else None) if free[1] else start.source
+        found = replace(start, center=axis, source=source)
+        found = stretched(found, float(np.exp(span / reach))) if span else found
+        return reversed_sense(found) if bend < 0 else found
+
+    first = Model(views, start)
+
+    @lru_cache(maxsize=1)
+    def left_by(geometry: Geometry) -> np.ndarray:
+        model = Model(views, geometry, like=first)
+        return model.residual(views.sinogram[model.chosen]).ravel() / views.peak
+
+    def residual(values: np.ndarray) -> np.ndarray:
+        return left_by(geometry_at(values))
+
+    def slopes(values: np.ndarray) -> np.ndarray:
+        inwards = np.where(values + _STEP < high[free], _STEP, -_STEP)
+        return optimize.approx_fprime(values, residual, inwards).reshape(-1, len(values))
+
+    solved = optimize.least_squares(
+        residual,
+        usual[free].clip(low[free], high[free]),
+        slopes,
+        (low[free], high[free]),
+        "dogbox",
+        ftol=_ENOUGH,
+        gtol=None,
+        x_scale=reach,
+        max_nfev=_MOST_STEPS,
+    )
+    geometry = geometry_at(solved.x)
+    misfit = views.misfit(geometry, fitted=int(free.sum()))
+    squares = (misfit.level / views.peak) ** 2 * max(_CHANCE_RISE, _LEAST_RISE * misfit.freedom)
+    variance = squares * np.linalg.pinv(solved.jac.T @ solved.jac)[0, 0]
+    known = free[0] and misfit.freedom > 1 and variance > 0
+    return Fit(geometry, misfit, float(np.sqrt(variance)) if known else np.inf)
