@@ -78,6 +78,8 @@ class FileArray:
     open: Callable[[], Any]
     notes: tuple[str, ...] = ()
     corrections: tuple[str, ...] = ()
+    pixel_size: float | None = None
+    """In mm, if the header states it."""
 
     @cached_property
     def _opened(self) -> Any:

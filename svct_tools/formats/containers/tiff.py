@@ -15,6 +15,7 @@ from svct_tools.errors import SvctError
 from svct_tools.formats.containers.arrays import FileArray, Frames, reading, require_length
 from svct_tools.formats.containers.pictures import COLOUR_NOTE, to_grey
 from svct_tools.formats.containers.tiff_levels import find_levels
+from svct_tools.formats.containers.tiff_scale import find_pixel_size
 
 
 def open_tiff(path: Path, as_picture: bool = False) -> FileArray:
@@ -37,6 +38,7 @@ def open_tiff(path: Path, as_picture: bool = False) -> FileArray:
         # tifffile may mark any axis of 3 or 4 as colour, but pictures are never float.
         colour = first.axes.endswith("S") and dtype.kind == "u"
         levels = find_levels(path, tiff, pages, as_picture)
+        pixel_size = find_pixel_size(tiff)
     starts = [page.offset for page in pages]
     if colour:
         shape, offset = shape[:-1], None
@@ -61,7 +63,7 @@ def open_tiff(path: Path, as_picture: bool = False) -> FileArray:
 
     notes = levels.notes + ((COLOUR_NOTE,) if colour else ())
     corrections = ("tiff-levels",) if levels.convert else ()
-    return FileArray(path, "TIFF", shape, levels.dtype, open_values, notes, corrections)
+    return FileArray(path, "TIFF", shape, levels.dtype, open_values, notes, corrections, pixel_size)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,66 @@
+"""The INI files in which scanners keep their settings."""
+
+import configparser
+import json
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from svct_tools.errors import SvctError
+from svct_tools.formats.containers.arrays import reading
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Keys are found in any section, whatever their case and spacing."""
+
+    path: Path
+    values: dict[str, str]
+
+    def text(self, key: str) -> str:
+        return self.values.get(_folded(key), "")
+
+    def number(self, key: str) -> float | None:
+        """With a decimal point or comma. These files never group thousands."""
+        if not (text := self.text(key)):
+            return None
+        try:
+            value = float(text.replace(",", "."))
+        except ValueError:
+            value = math.nan
+        if not math.isfinite(value):
+            raise SvctError(f"{self.path} has {key}={text[:30]}, not a number. Correct it.")
+        return value
+
+    def size(self, key: str) -> float | None:
+        """A length or a count. Scanners write 0 for one that they do not know."""
+        value = self.number(key)
+        if value is not None and value < 0:
+            raise SvctError(f"{self.path} has {key}={value:g}, which is negative. Correct it.")
+        return value or None
+
+
+def read_settings(path: Path) -> Settings:
+    parser = configparser.ConfigParser(
+        delimiters=("=",), strict=False, allow_no_value=True, interpolation=None
+    )
+    # Indented lines would continue the line above, and lines above the first section be refused.
+    lines = [line.strip() for line in read_text(path).splitlines()]
+    with reading(path, "INI"):
+        parser.read_file(["[top]", *(line for line in lines if not line.startswith("="))])
+    values: dict[str, str] = {}
+    for section in parser.sections():
+        for key, value in parser[section].items():
+            values.setdefault(_folded(key), (value or "").strip('"'))
+    return Settings(path, values)
+
+
+def read_text(path: Path) -> str:
+    """UTF-8 or UTF-16. Text in a Windows code page loses only its accents."""
+    with reading(path, "text"):
+        content = path.read_bytes()
+        return content.decode(json.detect_encoding(content), errors="replace")
+
+
+def _folded(key: str) -> str:
+    return "".join(key.lower().split())
