@@ -133,19 +133,7 @@ def test_a_matlab_struct_is_searched(tmp_path):
     scan = open_scan(tmp_path / "a.mat", "Ct.sinogram")
     np.testing.assert_array_equal(scan.data[...], SINOGRAM)
     np.testing.assert_array_equal(scan.angles, ANGLES)
-    assert "source distance" in scan.notes[0]
-
-
-def test_fan_and_cone_beams_are_refused(tmp_path):
-    np.savez(tmp_path / "a.npz", sinogram=SINOGRAM, geometry="fan-beam")
-    scipy.io.savemat(tmp_path / "a.mat", {"s": SINOGRAM, "proj_geom": {"type": "fanflat_vec"}})
-    save_mat73(tmp_path / "b.mat", {"s": SINOGRAM, "geometryType": "Cone"})
-    zarr.create_array(tmp_path / "a.zarr", data=SINOGRAM, attributes={"beam": "FanBeam"})
-    for path in tmp_path.iterdir():
-        with pytest.raises(SvctError, match=r"(fan|cone)-beam scan"):
-            open_scan(path)
-    np.savez(tmp_path / "b.npz", sinogram=SINOGRAM, sample="pine cone", sample_type="pine cone")
-    assert open_scan(tmp_path / "b.npz").data.shape == SINOGRAM.shape
+    assert not scan.notes
 
 
 def test_data_exchange_gives_flats_darks_and_axes(tmp_path):
@@ -246,6 +234,7 @@ def test_no_library_is_imported_before_its_format_is_read():
         "import sys, svct_tools.formats.export.files; assert 'numpy' not in sys.modules;"
         "import svct_tools.formats.scans.sinograms, svct_tools.formats.images.slices;"
         "heavy = {'torch', 'zarr', 'h5py', 'scipy', 'pydicom', 'nibabel', 'tifffile', 'PIL'};"
+        "heavy.add('mrcfile');"
         "assert not heavy & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

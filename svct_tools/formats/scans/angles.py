@@ -14,6 +14,8 @@ from svct_tools.formats.containers.numpy_files import open_npy
 from svct_tools.formats.containers.text_table import read_table
 from svct_tools.formats.scans.raw_scan import AngleUnit
 
+TILT_SUFFIXES = (".tlt", ".rawtlt")
+"""IMOD's lists of angles, in degrees: as refined, and as the microscope recorded them."""
 _SUFFIX = re.compile(r"[\s:]*(deg(rees?)?|°|rad(ians?)?)$", re.IGNORECASE)
 _ANGLES_NAME = re.compile(
     r"(rot|rotation|proj|projection|view|tilt)?(ang|angle|theta)s?"
@@ -78,6 +80,8 @@ def _parse_numbers(spec: str) -> np.ndarray:
 
 def _read_file(path: Path) -> tuple[np.ndarray, AngleUnit | None]:
     require_content(path)
+    if suffix_of(path) in TILT_SUFFIXES:
+        return _read_text(path)[0], "degrees"
     if suffix_of(path) != ".npy":
         return _read_text(path)
     array = open_npy(path)

@@ -2,29 +2,35 @@
 
 import math
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 import numpy as np
 
 from svct_tools.errors import SvctError
-from svct_tools.formats.containers.arrays import FileArray, Frames, describe, words_of
+from svct_tools.formats.containers.arrays import FileArray, Frames, describe
 from svct_tools.formats.containers.contents import Contents, join, unreachable
 from svct_tools.formats.containers.limits import MAX_SLICES, check_size
 from svct_tools.formats.scans.angles import names_angles, unit_named
+from svct_tools.formats.scans.lengths import stated_lengths
+from svct_tools.formats.scans.names import (
+    REFERENCES,
+    Reference,
+    any_reference,
+    beside,
+    full_reference,
+    leaf_of,
+    plain,
+    short_reference,
+)
 from svct_tools.formats.scans.raw_scan import AngleUnit, RawScan
+from svct_tools.formats.scans.reference_frames import named_reference
 
-names_flats = re.compile(r"(data)?(flat|white|bright|openbeam)(field|frame|image)?s?").fullmatch
-names_darks = re.compile(r"(data)?dark(field|frame|image)?s?").fullmatch
-_names_geometry = re.compile(r"(beam|scan|proj|projection)?(geom|geometry|beam|type)+").fullmatch
 _names_unit = re.compile(r"(angle|theta)s?units?").fullmatch
-_names_source_distance = re.compile(
-    r"sod|dso|(distance)?(source(to)?(origin|object)|originsource)(distance)?"
-).fullmatch
 _AXIS_LETTERS = {"theta": "v", "y": "s", "x": "d"}
 _PROJECTION, _FLAT, _DARK = 0, 1, 2
-_is_exchange_theta = re.compile(r"exchange(_?\d+)?/theta").fullmatch
+_is_in_degrees = re.compile(r"exchange(_?\d+)?/theta|CtData\w*/parameters/angles").fullmatch
+"""By the conventions of Data Exchange and of the Helsinki laboratory."""
 _MOST_GUESSED_AS_RADIANS = 13
 """Larger angles with no unit are taken as degrees in any file."""
 _NXTOMO_ANGLES = "rotation_angle"
@@ -41,31 +47,31 @@ def scan_from(contents: Contents, array: str | None = None) -> RawScan:
         raise SvctError(
             f"{title} has shape {data.shape}. A sinogram has 2 axes, and a stack of them 3."
         )
-    _require_parallel(contents)
+    lengths = stated_lengths(contents, name)
+    corrections = {"source-distance"} if lengths.diverges else set()
     notes = data.notes + _broken_link_notes(contents)
-    if _beside(contents, name, lambda leaf: _names_source_distance(_plain(leaf))):
-        notes += ("the file gives a source distance, but its beam is taken as parallel",)
     if key := _image_key(contents, name):
         scan = _nxtomo(contents, name, key, title)
-        return replace(scan, notes=notes + scan.notes)
+        rules = tuple(sorted(corrections.union(scan.corrections)))
+        return replace(scan, notes=notes + scan.notes, lengths=lengths, corrections=rules)
 
     axes = _axes(contents, name)
     check_size(title, data.shape, axes)
-    listed = _angle_list(contents, _beside(contents, name, names_angles), data.shape)
+    listed = _angle_list(contents, beside(contents, name, names_angles), data.shape)
     angles, unit = _angles(contents, listed)
-    corrections = set(data.corrections)
-    if angles is not None and unit is None and _is_exchange_theta(listed or ""):
-        unit = "degrees"  # The default of Data Exchange.
+    corrections.update(data.corrections)
+    if angles is not None and unit is None and _is_in_degrees(listed or ""):
+        unit = "degrees"
         if np.abs(angles).max() <= _MOST_GUESSED_AS_RADIANS:
             corrections.add("theta-in-degrees")
     if angles is not None and axes is None and data.shape.count(len(angles)) == 1:
         # With the views known, the detectors have to fit on another axis.
         shortest = min(length for length in data.shape if length != len(angles))
         check_size(title, (len(angles), shortest), "vd")
-    flats, darks = (_reference(contents, name, named) for named in (names_flats, names_darks))
+    flats, darks = (named_reference(contents, name, kind) for kind in REFERENCES)
     sigma_y, lists = _sigma_y(contents, name), _lists(contents, name) if angles is None else ()
     corrections.update(*(frames.corrections for frames in (flats, darks) if frames is not None))
-    scan = RawScan(title, data, axes, angles, unit, flats, darks, notes, sigma_y)
+    scan = RawScan(title, data, axes, angles, unit, flats, darks, notes, sigma_y, lengths=lengths)
     return replace(scan, unknown_lists=lists, corrections=tuple(sorted(corrections)))
 
 
@@ -100,10 +106,10 @@ def _choose(contents: Contents, wanted: str | None) -> str:
 
 def _require_linked_data(contents: Contents, wanted: str | None, candidates: list[str]) -> None:
     """Refuse a broken link that may be the data, rather than take some other array for it."""
-    leaves = set(map(_leaf, contents.arrays))
+    leaves = set(map(leaf_of, contents.arrays))
     for name, place in contents.broken_links.items():
         # Without its image_key, NXtomo's flats and darks would pass for projections.
-        vital = _leaf(name) in {"data", "image_key"} - leaves
+        vital = leaf_of(name) in {"data", "image_key"} - leaves
         asked_for = f"{(wanted or '').strip('/')}/".startswith(f"{name}/")
         if asked_for or (not wanted and (vital or not candidates)):
             raise unreachable(contents.path, place)
@@ -113,7 +119,7 @@ def _broken_link_notes(contents: Contents) -> tuple[str, ...]:
     return tuple(
         f"{name} is not used: it links to {place}"
         for name, place in contents.broken_links.items()
-        if any(named(_plain(_leaf(name))) for named in (names_angles, names_flats, names_darks))
+        if names_angles(leaf_of(name)) or any_reference(plain(name))
     )
 
 
@@ -123,31 +129,22 @@ def _candidates(contents: Contents) -> list[str]:
         for name, array in contents.arrays.items()
         if len(array.shape) in (2, 3)
         and array.dtype.kind in "iufc"
-        and not any(named(_plain(_leaf(name))) for named in (names_flats, names_darks))
-        and not names_angles(_leaf(name))
+        and not full_reference(plain(name))
+        and not names_angles(leaf_of(name))
     }
     # An NXtomo entry links its frames under several names.
     entries = {name.split("/")[0]: name for name in shapes if _image_key(contents, name)}
     standard = [*entries.values(), *filter(re.compile(r"exchange(_?\d+)?/data").fullmatch, shapes)]
     # MATLAB stores every number and vector as a matrix. A lone vector is a single view.
     matrices = [name for name, shape in shapes.items() if math.prod(shape) > max(shape)]
+    matrices = [name for name in matrices if not short_reference(plain(name))] or matrices
     return standard or matrices or [name for name, shape in shapes.items() if math.prod(shape) > 1]
-
-
-def _require_parallel(contents: Contents) -> None:
-    for name, text in contents.texts.items():
-        beam = re.search(r"\b(fan|cone|helical)(flat|beam|\b)", " ".join(words_of(text)))
-        if beam and _names_geometry(_plain(_leaf(name))):
-            raise SvctError(
-                f"{contents.path} is a {beam[1]}-beam scan ({name} is {text[:40]!r}), and svct "
-                "reconstructs only parallel beams.\nRebin it to parallel geometry first."
-            )
 
 
 def _axes(contents: Contents, name: str) -> str | None:
     """Data Exchange labels its axes, and is theta:y:x where it does not."""
     dimensions = len(contents.arrays[name].shape)
-    default = "theta:y:x" if name.startswith("exchange") and _leaf(name) == "data" else ""
+    default = "theta:y:x" if name.startswith("exchange") and leaf_of(name) == "data" else ""
     labels = contents.texts.get(join(name, "axes"), default).split(":")
     axes = "".join(_AXIS_LETTERS.get(label.strip(), "?") for label in labels)
     return axes if sorted(axes) == sorted("vds"[:dimensions]) else None
@@ -167,22 +164,22 @@ def _angles(contents: Contents, name: str | None) -> tuple[np.ndarray | None, An
         return None, None
     contents.arrays[name].require_real()
     stated = [contents.texts.get(join(name, key), "") for key in ("units", "unit")]
-    stated += [text for key, text in contents.texts.items() if _names_unit(_plain(_leaf(key)))]
-    unit = next(filter(None, map(unit_named, [*stated[:2], _leaf(name), *stated[2:]])), None)
+    stated += [text for key, text in contents.texts.items() if _names_unit(plain(key))]
+    unit = next(filter(None, map(unit_named, [*stated[:2], leaf_of(name), *stated[2:]])), None)
     return contents.arrays[name][...].astype(np.float64).ravel(), unit
 
 
 def _lists(contents: Contents, name: str) -> tuple[str, ...]:
     def is_unknown(leaf: str) -> bool:
-        return not (names_flats(_plain(leaf)) or names_darks(_plain(leaf)))
+        return not any_reference(plain(leaf))
 
-    shapes = {other: contents.arrays[other].shape for other in _beside(contents, name, is_unknown)}
+    shapes = {other: contents.arrays[other].shape for other in beside(contents, name, is_unknown)}
     lengths = set(contents.arrays[name].shape) - {1}
     return tuple(other for other, shape in shapes.items() if math.prod(shape) in lengths & {*shape})
 
 
 def _sigma_y(contents: Contents, name: str) -> float | None:
-    for other in _beside(contents, name, lambda leaf: _plain(leaf) == "sigmay"):
+    for other in beside(contents, name, lambda leaf: plain(leaf) == "sigmay"):
         stated = contents.arrays[other]
         if math.prod(stated.shape) == 1 and stated.dtype.kind in "iuf":
             value = float(stated[...].item())
@@ -190,26 +187,10 @@ def _sigma_y(contents: Contents, name: str) -> float | None:
     return None
 
 
-def _reference(contents: Contents, name: str, named: Callable[[str], object]) -> FileArray | None:
-    """The flats or the darks of the array `name`."""
-    found = _beside(contents, name, lambda leaf: named(_plain(leaf)))
-    if not found:
-        return None
-    frames, shape = contents.arrays[found[0]], contents.arrays[name].shape
-    size = math.prod(frames.shape)
-    if size == 0:
-        return None
-    frames.require_real()
-    if len(shape) == 2 and size == max(frames.shape, default=1):
-        # One frame, whether it was saved as a row or as a column.
-        return replace(frames, shape=(size,), open=lambda: frames[...].ravel())
-    return frames
-
-
 def _image_key(contents: Contents, name: str) -> str | None:
     # image_key_control also tells alignment frames from projections.
     keys = (name.removesuffix("data") + key for key in ("image_key_control", "image_key"))
-    return next((key for key in keys if _leaf(name) == "data" and key in contents.arrays), None)
+    return next((key for key in keys if leaf_of(name) == "data" and key in contents.arrays), None)
 
 
 def _nxtomo(contents: Contents, name: str, key: str, title: str) -> RawScan:
@@ -225,12 +206,12 @@ def _nxtomo(contents: Contents, name: str, key: str, title: str) -> RawScan:
     check_size(title, data.shape, axes)
     entry = name.split("/")[0] + "/" if "/" in name else ""
     names = [other for other in contents.arrays if other.startswith(entry)]
-    names = [other for other in names if names_angles(_leaf(other))]
+    names = [other for other in names if names_angles(leaf_of(other))]
     lengths = len(kinds), data.shape[0]
     listed = _angle_list(contents, _rotation_angles(contents, name, names), lengths)
     angles, unit = _angles(contents, listed)
     same = _same_angles(contents, listed, _angle_list(contents, names, lengths))
-    unusual = listed is not None and _leaf(listed) != _NXTOMO_ANGLES
+    unusual = listed is not None and leaf_of(listed) != _NXTOMO_ANGLES
     notes = (f"there is no {_NXTOMO_ANGLES}, so {listed} is taken for it",) if unusual else ()
     if angles is not None and len(angles) == len(kinds):
         angles = angles[kinds == _PROJECTION]
@@ -245,15 +226,25 @@ def _rotation_angles(contents: Contents, name: str, names: list[str]) -> list[st
         if (specified := str(group / "sample" / _NXTOMO_ANGLES)) in contents.arrays:
             return [specified]
     names = [other for other in names if not _BEAM_GROUPS & set(other.split("/"))]
-    return [other for other in names if _leaf(other) == _NXTOMO_ANGLES] or names
+    return [other for other in names if leaf_of(other) == _NXTOMO_ANGLES] or names
 
 
 def _same_angles(contents: Contents, first: str | None, second: str | None) -> bool:
     """Whether two names hold one list, as a link and its target do."""
-    if first is None or second is None or first == second or _leaf(first) != _leaf(second):
+    if first is None or second is None or first == second or leaf_of(first) != leaf_of(second):
         return first == second
     (one, unit), (other, other_unit) = _angles(contents, first), _angles(contents, second)
     return unit == other_unit and np.array_equal(np.asarray(one), np.asarray(other))
+
+
+def nxtomo_frames(contents: Contents, kind: Reference) -> Frames | None:
+    """The flats or darks of an NXtomo file, which need hold no projections."""
+    for name, stack in contents.arrays.items():
+        if (key := _image_key(contents, name)) and contents.arrays[key].shape == stack.shape[:1]:
+            return _frames_of(
+                stack, contents.arrays[key][...] == (_FLAT if kind == "flats" else _DARK)
+            )
+    return None
 
 
 def _frames_of(stack: FileArray, chosen: np.ndarray) -> Frames | None:
@@ -261,23 +252,3 @@ def _frames_of(stack: FileArray, chosen: np.ndarray) -> Frames | None:
     if not indices:
         return None
     return Frames((len(indices), *stack.shape[1:]), lambda i, key: stack[(indices[i], *key)])
-
-
-def _beside(contents: Contents, name: str, matches: Callable[[str], object]) -> list[str]:
-    """Other arrays with a matching name in the same group, below it or above it, nearest first."""
-    home = PurePosixPath(name).parent
-    distances = {}
-    for other in contents.arrays:
-        group = PurePosixPath(other).parent
-        related = group.is_relative_to(home) or home.is_relative_to(group)
-        if other != name and related and matches(_leaf(other)):
-            distances[other] = abs(len(group.parts) - len(home.parts))
-    return sorted(distances, key=distances.__getitem__)
-
-
-def _leaf(name: str) -> str:
-    return name.rpartition("/")[2]
-
-
-def _plain(name: str) -> str:
-    return "".join(words_of(name))

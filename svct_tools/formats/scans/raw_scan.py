@@ -31,7 +31,7 @@ class Exported:
 
 @dataclass(frozen=True)
 class Lengths:
-    """What a file states of its scanner, in mm. Without a detector's distance, it is at the axis."""
+    """What a file states of its scanner, in mm. A detector with no distance is at the axis."""
 
     detector: float | None = None
     """The width of one column of the data, at the detector."""
@@ -69,3 +69,5 @@ class RawScan:
     corrections: tuple[str, ...] = ()
     """As for `FileArray`, of the data, the angles, the flats and the darks."""
     lengths: Lengths = Lengths()
+    view_axis: int | None = None
+    """The axis of `data` that holds the views, where that is known and `axes` is not."""

@@ -1,48 +1,33 @@
-"""A folder of TIFF or PNG files, one for each view or each slice."""
+"""A folder of TIFF, PNG or MRC files, one for each view or each slice."""
 
-import re
-from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from svct_tools.errors import SvctError
-from svct_tools.formats.containers.arrays import (
-    FileArray,
-    Frames,
-    describe,
-    natural_key,
-    reading,
-    require_content,
-    suffix_of,
-    words_of,
-)
+from svct_tools.formats.containers.arrays import suffix_of, words_of
+from svct_tools.formats.containers.binary import BINARY_SUFFIXES
 from svct_tools.formats.containers.contents import Contents
-from svct_tools.formats.containers.limits import check_size
-from svct_tools.formats.containers.pictures import open_picture
-from svct_tools.formats.containers.tiff import open_tiff
-from svct_tools.formats.export.results import is_result
 from svct_tools.formats.scans.angles import names_angles, parse_angles
-from svct_tools.formats.scans.named_scan import names_darks, names_flats
+from svct_tools.formats.scans.frame_files import entries_of, frames_in, group, holds_frames, stack
+from svct_tools.formats.scans.names import REFERENCES, full_reference
 
 
-def open_folder(folder: Path) -> Contents:
-    """Files whose names differ only in their numbers form one array, in natural order."""
-    with reading(folder, "folder"):
-        files = sorted(sorted(folder.glob("[!.]*")), key=natural_key)
-    pictures = [path for path in files if suffix_of(path) in (".tif", ".tiff", ".png")]
-    pictures = [path for path in pictures if not is_result(path)]
-    if not pictures:
-        raise SvctError(f"{folder} holds no TIFF or PNG files. Name the sinogram's file itself.")
-    stacks = _group(pictures)
-    contents = Contents(folder, {name: _stack(folder, paths) for name, paths in stacks.items()})
-    contents.elsewhere += [path for paths in stacks.values() for path in paths]
-    for name, array in contents.arrays.items():
-        # Flats are taken with projections, so then each file is a view.
-        if "flats" in stacks and len(array.shape) == 3 and len(stacks[name]) > 1:
-            contents.texts[f"{name}/axes"] = "theta:y:x"
-    for path in files:
+def open_folder(folder: Path, taken: Collection[Path], top: Path) -> Contents:
+    """Each run of files is one array. `taken` are files that are known not to be views.
+
+    `top` is the folder that the user named, which may hold the angles of its child `folder`.
+    """
+    if not (pictures := frames_in(folder, taken)):
+        raise no_frames(folder)
+    runs = group(pictures)
+    contents = Contents(folder, {name: stack(folder, paths, name) for name, paths in runs.items()})
+    contents.elsewhere += [path for paths in runs.values() for path in paths]
+    for kind in set(REFERENCES) & set(runs):
+        if not all(full_reference(*words_of(path.stem)) for path in runs[kind]):
+            rules = (*contents.arrays[kind].corrections, "short-reference-names")
+            contents.arrays[kind] = replace(contents.arrays[kind], corrections=rules)
+    for path in (path for place in dict.fromkeys([top, folder]) for path in entries_of(place)):
         if names_angles(path.stem) and suffix_of(path) in (".txt", ".csv", ".npy"):
             angles, unit = parse_angles(str(path))
             contents.elsewhere.append(path)
@@ -51,49 +36,15 @@ def open_folder(folder: Path) -> Contents:
     return contents
 
 
-def _group(paths: list[Path]) -> dict[str, list[Path]]:
-    references, runs = defaultdict(list), defaultdict(list)
-    # A word that every file has, as in flat_corrected_001, marks nothing.
-    shared = set.intersection(*(set(words_of(path.stem)) for path in paths))
-    for path in paths:
-        words = set(words_of(path.stem)) - shared
-        if any(map(names_flats, words)):
-            references["flats"].append(path)
-        elif any(map(names_darks, words)):
-            references["darks"].append(path)
-        else:
-            runs[re.sub(r"\d+", "N", path.name)].append(path)
-    if len(runs) == 1 or all(len(run) == 1 for run in runs.values()):
-        return {"frames": [path for run in runs.values() for path in run], **references}
-    return {**runs, **references}
-
-
-def _stack(folder: Path, paths: list[Path]) -> FileArray:
-    if not paths:
-        raise SvctError(f"{folder} holds only flats and darks.")
-    first = _open(paths[0])
-    if len(paths) == 1:
-        return first
-    shape = (len(paths), *first.shape)
-    if len(shape) == 3:
-        check_size(str(folder), shape)
-    arrays = [first, *map(_open, paths[1:])]
-    for array in arrays:
-        if len(array.shape) != 2:
-            raise SvctError(f"{array.path} is a stack itself. Name one file, not the folder.")
-        if array.shape != first.shape:
-            raise SvctError(
-                f"{array.path} is {describe(array.shape)}, but {first.path.name} is "
-                f"{describe(first.shape)}. Keep one scan in a folder."
-            )
-    dtype = np.result_type(*{array.dtype for array in arrays})
-    # Through a copy, so that no file stays open or in memory.
-    frames = Frames(shape, lambda i, key: replace(arrays[i])[key])
-    notes = tuple(dict.fromkeys(note for array in arrays for note in array.notes))
-    corrections = tuple(sorted({rule for array in arrays for rule in array.corrections}))
-    return FileArray(folder, first.kind, shape, dtype, lambda: frames, notes, corrections)
-
-
-def _open(path: Path) -> FileArray:
-    require_content(path)
-    return open_picture(path) if suffix_of(path) == ".png" else open_tiff(path)
+def no_frames(folder: Path) -> SvctError:
+    entries = entries_of(folder)
+    remedy = "Name the sinogram's file itself."
+    if children := [path.name for path in entries if holds_frames(path)]:
+        remedy = f"Name one of its folders: {', '.join(children[:8])}."
+    elif any(suffix_of(path) in BINARY_SUFFIXES for path in entries):
+        remedy = (
+            "Convert its binary files to one .npy, with your own type and sizes:\n"
+            "numpy.save('scan.npy', [numpy.fromfile(name, 'uint16').reshape(-1, DETECTORS) "
+            "for name in FILES])"
+        )
+    return SvctError(f"{folder} holds no TIFF or PNG files. {remedy}")

@@ -1,36 +1,86 @@
 """Opening a sinogram file of any format."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from svct_tools.errors import SvctError
-from svct_tools.formats.containers.arrays import require_content, suffix_of
-from svct_tools.formats.containers.contents import Contents
-from svct_tools.formats.containers.numpy_files import open_npy, open_npz
-from svct_tools.formats.containers.pictures import open_picture
-from svct_tools.formats.containers.tiff import open_tiff
-from svct_tools.formats.containers.zarr_files import is_zarr, open_zarr
+from svct_tools.formats.containers.arrays import FileArray, require_content, suffix_of
+from svct_tools.formats.containers.mrc import MRC_SUFFIXES
 from svct_tools.formats.export.files import read_metadata, read_record, states_acquisition
+from svct_tools.formats.scans.any_container import is_folder, open_container
+from svct_tools.formats.scans.frame_files import TIFF_SUFFIXES
+from svct_tools.formats.scans.given_frames import open_given, with_given
 from svct_tools.formats.scans.named_scan import scan_from
-from svct_tools.formats.scans.raw_scan import Exported, RawScan
+from svct_tools.formats.scans.names import REFERENCES, Reference
+from svct_tools.formats.scans.raw_scan import Exported, Lengths, RawScan
 from svct_tools.formats.scans.scan_folder import open_folder
-from svct_tools.formats.scans.text_sinogram import open_text
+from svct_tools.formats.scans.scanner_folder import find_settings, open_scanner
+from svct_tools.formats.scans.scanners import is_settings
+from svct_tools.formats.scans.sister_folders import projections_folder, with_sisters
+from svct_tools.formats.scans.tilts import tilts_beside, tilts_in, with_tilts
 from svct_tools.store.metadata import bad_value
 
 
-def open_scan(path: Path, array: str | None = None) -> RawScan:
-    """The sinogram or stack in a file or folder. `array` chooses among several.
+def open_scan(
+    path: Path, array: str | None = None, flats: Path | None = None, darks: Path | None = None
+) -> RawScan:
+    """The sinogram or stack in a file or folder. `array` chooses among several, and `flats` and
+    `darks` replace any that are found.
 
-    Only headers and angles are read, except from text. Slice the result with integers and
-    ascending slices, which every format supports.
+    Only headers and angles are read, except from text and from frames whose names leave a doubt.
+    Slice the result with integers and ascending slices, which every format supports.
     """
     require_content(path)
-    contents = _contents(path)
-    own = [] if path.is_dir() and not is_zarr(path) else [path]
-    raw = replace(scan_from(contents, array), files=tuple(dict.fromkeys(own + contents.elsewhere)))
-    return _with_record(raw, path)
+    places = dict(zip(REFERENCES, (flats, darks), strict=True))
+    given = [open_given(place, kind) for kind, place in places.items() if place is not None]
+    if is_folder(path) or is_settings(path):
+        taken = {file.resolve() for frames in given for file in frames.files}
+        wanted = [kind for kind, place in places.items() if place is None]
+        raw = _from_folder(path, array, taken, wanted)
+    else:
+        raw = _from_file(path, array)
+    for frames in given:
+        raw = with_given(raw, frames)
+    return _with_view_axis(raw)
+
+
+def _from_file(path: Path, array: str | None) -> RawScan:
+    contents = open_container(path)
+    files = tuple(dict.fromkeys([path, *contents.elsewhere]))
+    raw = _with_record(replace(scan_from(contents, array), files=files), path)
+    has_tilts = suffix_of(path) in (*MRC_SUFFIXES, *TIFF_SUFFIXES) and raw.exported is None
+    return with_tilts(raw, tilts_beside(path)) if has_tilts else raw
+
+
+def _from_folder(
+    path: Path, array: str | None, taken: Collection[Path], wanted: Collection[Reference]
+) -> RawScan:
+    """`path` is a folder, or a scanner's settings file in one."""
+    folder, settings = (path, find_settings(path)) if path.is_dir() else (path.parent, path)
+    if settings is None and (folder := projections_folder(path)) != path:
+        settings = find_settings(folder)
+    if settings is not None:
+        if array:
+            raise SvctError(f"{settings} says which files are the views. Leave out --array.")
+        raw, is_corrected = open_scanner(settings, taken)
+        return raw if is_corrected else with_sisters(raw, folder, wanted)
+    contents = open_folder(folder, taken, path)
+    raw = replace(scan_from(contents, array), files=tuple(dict.fromkeys(contents.elsewhere)))
+    return with_sisters(with_tilts(raw, tilts_in(folder) or tilts_in(path)), folder, wanted)
+
+
+def _with_view_axis(raw: RawScan) -> RawScan:
+    data = raw.data
+    if raw.axes or not isinstance(data, FileArray) or len(data.shape) != 3:
+        return raw
+    if data.kind == "MRC":  # Its tilt axis may lie along either side of a frame.
+        return replace(raw, view_axis=0)
+    # Flats and darks are taken with projections, so then each file is a view.
+    sizes = [frames.shape[-2:] for frames in (raw.flats, raw.darks) if frames is not None]
+    return replace(raw, axes="vsd") if is_folder(data.path) and data.shape[1:] in sizes else raw
 
 
 def _with_record(raw: RawScan, path: Path) -> RawScan:
@@ -47,7 +97,7 @@ def _with_record(raw: RawScan, path: Path) -> RawScan:
     if stated := record.get("noise_file"):
         beside = path.with_name(Path(stated["name"]).name)
         if (read_metadata(beside) or {}).get("id") == stated["id"]:
-            levels, files = _contents(beside).arrays[""], (*files, beside)
+            levels, files = open_container(beside).arrays[""], (*files, beside)
         else:
             notes += (f"Keep {beside.name} beside {path.name}: without it, noise counts as even.",)
     return replace(
@@ -59,37 +109,5 @@ def _with_record(raw: RawScan, path: Path) -> RawScan:
         exported=Exported(record, pixel_size, levels, states_acquisition(record)),
         files=files,
         notes=notes,
-    )
-
-
-def _contents(path: Path) -> Contents:
-    if path.is_dir():
-        return open_zarr(path) if is_zarr(path) else open_folder(path)
-    match suffix_of(path):
-        case ".npy":
-            return Contents(path, {"": open_npy(path)})
-        case ".npz":
-            return open_npz(path)
-        case ".tif" | ".tiff":
-            return Contents(path, {"": open_tiff(path)})
-        case ".png":
-            return Contents(path, {"": open_picture(path)})
-        case ".csv" | ".tsv" | ".txt" | ".dat" | ".asc":
-            return open_text(path)
-        case ".h5" | ".hdf5" | ".hdf" | ".he5" | ".nx" | ".nxs":
-            from svct_tools.formats.containers.hdf5 import open_hdf5
-
-            return open_hdf5(path)
-        case ".mat":
-            from svct_tools.formats.containers.matlab import open_mat
-
-            return open_mat(path)
-        case ".dcm" | ".nii" | ".nii.gz" | ".jpg" | ".jpeg":
-            raise SvctError(
-                f"{path} is in a format for images, not sinograms. "
-                "To simulate a scan of it, run `svct import FILE | svct project`."
-            )
-    raise SvctError(
-        f"{path} is not a kind of sinogram file that svct reads.\n"
-        "Give .npy, .npz, .tif, .png, .h5, .nxs, .mat, .csv, .txt, Zarr or a folder of TIFFs."
+        lengths=Lengths(),
     )
