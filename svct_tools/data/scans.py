@@ -22,7 +22,7 @@ from svct_tools.store.store import Store
 
 
 def read_scan(path: Path, options: ScanOptions) -> Scan:
-    raw = open_scan(path, options.array)
+    raw = open_scan(path, options.array, options.flats, options.darks)
     if options.axes and sorted(options.axes) == sorted("vds"[: len(raw.data.shape)]):
         check_size(raw.name, raw.data.shape, options.axes)
     scan = prepare(raw, options)

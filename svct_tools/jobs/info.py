@@ -92,7 +92,7 @@ def _foreign(path: Path, options: ScanOptions) -> Description:
     refusals = []
     raw = None
     try:
-        raw = open_scan(path, options.array)
+        raw = open_scan(path, options.array, options.flats, options.darks)
     except SvctError as error:
         refusals.append(error)
     if raw is None or (

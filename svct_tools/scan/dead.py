@@ -12,7 +12,8 @@ _LIVELY_CHANGES = 8
 """A live detector has a new value in most views, or this many, since integer counts repeat."""
 _WILD_OFFSET = 0.25
 """Of the range of the line integrals. A detector so far off is faulty, not just miscalibrated."""
-_ZINGER_WINDOW = 5
+_ZINGER_WINDOW, _MOST_TOGETHER = 5, 2
+"""In views and detectors, and the number of dips that so many may hold by chance."""
 _ZINGER_SIGMAS, _ZINGER_DEPTH = 7, 0.15
 """A zinger is this far beyond the noise, and this share of the peak, below its neighbours."""
 _SHADES, _SIGMAS_AT_NINE_TENTHS = 8, 1.645
@@ -50,12 +51,16 @@ def zingers(sinogram: np.ndarray, *, counted: bool) -> np.ndarray:
     usual = ndimage.median_filter(sinogram, (1, _ZINGER_WINDOW), mode="mirror")
     depth = usual - sinogram
     scatter = np.maximum(white_noise(sinogram), _local_noise(depth, usual))
-    found = depth > np.maximum(_ZINGER_SIGMAS * scatter, _ZINGER_DEPTH * peak(usual))
+    least = np.maximum(_ZINGER_SIGMAS * scatter, _ZINGER_DEPTH * peak(usual))
+    # The bright fringe of an edge has the object on one side, and goes on in the next views.
+    sides = np.abs(ndimage.correlate1d(usual, [-1, 0, 0, 0, 1], mode="nearest"))
+    found = (depth > least) & (sides < depth / 2)
     if not counted:
-        found &= (sinogram < -_ZINGER_DEPTH * peak(usual)) & (usual.sum() > 0)
-    # What the next view or the last has too is the object's, or the detector's.
-    lasting = np.roll(found, 1, axis=0) | np.roll(found, -1, axis=0)
-    return found & ~lasting if len(found) > 1 else found
+        found &= (sinogram < -least) & (usual.sum() > 0)
+    if found.any():
+        near = ndimage.uniform_filter(1.0 * (depth > least / 2), _ZINGER_WINDOW, mode="constant")
+        found &= near * _ZINGER_WINDOW**2 < _MOST_TOGETHER + 0.5
+    return found
 
 
 def _local_noise(depth: np.ndarray, usual: np.ndarray) -> np.ndarray:

@@ -14,8 +14,9 @@ from svct_tools.scan.misfit import Misfit, Model, Views
 Unknown = Literal["axis", "fan", "span"]
 _UNKNOWNS: tuple[Unknown, ...] = ("axis", "fan", "span")
 
-_STEP = 0.2
-"""For derivatives. Each unknown is scaled to move the shadows by about this many detectors."""
+_STEPS = np.array([0.005, 0.04, 0.04])
+"""Of the shadows' half width, for derivatives: shorter ones see the model's ripples. Each unknown
+is scaled so that it moves the shadows by about as many detectors."""
 _ENOUGH, _MOST_STEPS = 0.01, 10
 _NEAREST_SOURCE = 0.75
 """Of the detector's width: just outside the image's corners."""
@@ -49,7 +50,8 @@ def fit(views: Views, start: Geometry, unknowns: Collection[Unknown]) -> Fit:
     reach = np.ptp(views.extent) / 2 + 1
     most_bend = reach**2 / (_NEAREST_SOURCE * start.detectors)
     usual = np.array([start.center, min(start.curvature * reach**2, most_bend), 0])
-    low, high = np.array([[0, -most_bend, -reach], [start.detectors - 1, most_bend, reach]])
+    low = np.array([max(start.center - reach / 2, 0), -most_bend, -reach])
+    high = np.array([min(start.center + reach / 2, start.detectors - 1), most_bend, reach])
 
     def geometry_at(values: np.ndarray) -> Geometry:
         axis, bend, span = np.where(free, np.eye(3)[:, free] @ values, usual).tolist()
@@ -69,7 +71,8 @@ def fit(views: Views, start: Geometry, unknowns: Collection[Unknown]) -> Fit:
         return left_by(geometry_at(values))
 
     def slopes(values: np.ndarray) -> np.ndarray:
-        inwards = np.where(values + _STEP < high[free], _STEP, -_STEP)
+        steps = reach * _STEPS[free]
+        inwards = np.where(values + steps < high[free], steps, -steps)
         return optimize.approx_fprime(values, residual, inwards).reshape(-1, len(values))
 
     solved = optimize.least_squares(

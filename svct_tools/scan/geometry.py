@@ -43,7 +43,7 @@ class Stated:
     beam: Beam
     options: ScanOptions
     tested: bool = True
-    """False for an export, whose geometry was settled before it was written."""
+    """False for an export, which was settled before, and for what cannot be line integrals."""
 
     @property
     def center(self) -> float | None:

@@ -28,6 +28,8 @@ def find_axes(raw: RawScan, options: ScanOptions, notes: Notes) -> str:
     stated = options.axes or raw.axes
     if stated and stated not in layouts:
         raise SvctError(f"For shape {shape}, --axes must be one of {', '.join(layouts)}.")
+    if raw.view_axis is not None and not stated:
+        layouts = [axes for axes in layouts if axes.index("v") == raw.view_axis]
     possible = _possible_layouts([stated] if stated else layouts, raw, options)
     axes = possible[0] if len(possible) == 1 else _layout_from_data(possible, raw, notes)
     sizes = " x ".join(f"{n} {_NAMES[letter]}" for n, letter in zip(shape, axes, strict=True))

@@ -19,11 +19,12 @@ from svct_tools.scan.layout import find_axes, read_plane, select, slices_of
 from svct_tools.scan.lean import with_lean
 from svct_tools.scan.noise import Noise, find_noise, find_white_noise
 from svct_tools.scan.options import ScanOptions, Values
+from svct_tools.scan.references import find_references
 from svct_tools.scan.scale import find_scale
 from svct_tools.scan.scan import Scan
 from svct_tools.scan.slices import SliceReader
 from svct_tools.scan.stack import Stack
-from svct_tools.scan.values import is_negative, looks_like_counts, sits_on_a_constant
+from svct_tools.scan.values import is_negative, looks_like_deflections, looks_like_counts, sits_on_a_constant
 
 _PROBES = 3
 """The number of slices that a stack's shared estimates come from."""
@@ -36,6 +37,7 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
     for option, value in (("--sigma-y", options.sigma_y), ("--scale", options.scale)):
         if value is not None and not 0 < value < np.inf:
             raise SvctError(f"{option} must be positive, not {value}. Leave it out to estimate it.")
+    raw, options = find_references(raw, options, notes)
     beam = find_beam(raw, options)
     stack, slices, angles = _open_stack(raw, options, notes)
     views = stack.reader.views
@@ -43,11 +45,12 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
     def settle(stack: Stack) -> tuple[Settled, Stated]:
         usable, total = stack.usable, stack.reader.size["v"]
         known = None if angles is None else angles[usable]
-        stated = Stated(known, views[usable], total, beam, options, tested=record is None)
+        tested = record is None and not looks_like_deflections(stack.total.sinogram)
+        stated = Stated(known, views[usable], total, beam, options, tested)
         return settle_geometry(stack.total, stated), stated
 
     settled, stated = settle(stack)
-    if alignment := find_drift(stack, settled, notes):
+    if (stated.tested or options.align) and (alignment := find_drift(stack, settled, notes)):
         settled, stated = settle(stack := replace(stack, alignment=alignment))
     if alignment := with_lean(stack, settled.geometry):
         settled, stated = settle(stack := replace(stack, alignment=alignment))
