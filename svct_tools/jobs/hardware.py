@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     import torch
 
 BATCH_PIXELS = {"cpu": 16 * 128**2, "other": 64 * 128**2}
+# The compiled projector takes this many images in the time of one, at 1 KB a pixel in a network.
+LANES, MOST_LANE_PIXELS = 8, 1_500_000
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
@@ -49,4 +51,5 @@ class Hardware:
     def batch(self, size: int) -> int:
         """How many images of this side go through a network together."""
         pixels = BATCH_PIXELS["cpu" if self.device().type == "cpu" else "other"]
-        return self.batch_size or min(256, max(1, pixels // size**2))
+        together = min(LANES, MOST_LANE_PIXELS // size**2)
+        return self.batch_size or min(256, max(1, together, pixels // size**2))

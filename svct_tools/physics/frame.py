@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from svct_tools.physics.geometry import Geometry
 
 if TYPE_CHECKING:
@@ -26,6 +28,11 @@ class Frame:
     def of(self, geometry: Geometry) -> Geometry:
         shift = (self.size - geometry.size) / 2
         return replace(geometry, size=self.size, origin=(self.left + shift, self.top + shift))
+
+    def missed_by(self, geometry: Geometry) -> np.ndarray:
+        """A mask of the rays that pass it by."""
+        angle, offset = self.of(geometry).rays()
+        return np.abs(offset) > self.size / 2 * (np.abs(np.cos(angle)) + np.abs(np.sin(angle)))
 
     def on_grid(self, images: "Tensor", grid: int) -> "Tensor":
         """Zero where the frame does not reach."""

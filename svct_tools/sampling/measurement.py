@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import torch
 from torch import Tensor
@@ -71,18 +71,23 @@ class Measurement:
 
     def with_noise(self, projected: Tensor, u: Tensor) -> Tensor:
         """(A V Aᵀ + σ_y²) u on the live readings, from `projected` = A V Aᵀ u."""
-        spectrum = self.noise_spectrum()
-        return self.live(projected + self.deviation * _filtered(self._scaled(u), spectrum))
+        return self.live(projected + self.deviation * self._filtered(self._scaled(u), 1))
 
     def coloured(self, white: Tensor) -> Tensor:
         """Standard normal sinograms, made into draws of the noise."""
-        spectrum = self.noise_spectrum()
-        return self._scaled(_filtered(white, None if spectrum is None else spectrum.sqrt()))
+        return self._scaled(self._filtered(white, 0.5))
 
     def noise_spectrum(self) -> Tensor | None:
         if not self.smooth_share:
             return None
         return noise_spectrum(self.y.shape[-1], self.smooth_share, self.y.device)
+
+    def _filtered(self, sinograms: Tensor, power: float) -> Tensor:
+        """By this power of the noise's spectrum."""
+        if not self.smooth_share:
+            return sinograms
+        matrix = _filter(self.y.shape[-1], self.smooth_share, power, self.y.device).to(sinograms)
+        return sinograms @ matrix.expand(*sinograms.shape[:-2], -1, -1)
 
     def _scaled(self, sinograms: Tensor) -> Tensor:
         return self.live(self.deviation * sinograms)
@@ -102,8 +107,8 @@ def noise_spectrum(detectors: int, smooth_share: float, device: torch.device) ->
     return 1 - smooth_share + smooth_share * smooth / smooth.mean()
 
 
-def _filtered(sinograms: Tensor, gains: Tensor | None) -> Tensor:
-    if gains is None:
-        return sinograms
-    transform = dct_matrix(len(gains), sinograms.device, torch.float64)
-    return (sinograms.double() @ transform.T * gains @ transform).to(sinograms.dtype)
+@lru_cache(maxsize=2)
+@torch.inference_mode(False)
+def _filter(detectors: int, smooth_share: float, power: float, device: torch.device) -> Tensor:
+    transform = dct_matrix(detectors, device, torch.float64)
+    return transform.T * noise_spectrum(detectors, smooth_share, device) ** power @ transform

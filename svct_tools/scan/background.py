@@ -23,10 +23,11 @@ _RISE = 0.01
 """Of the contrast. Between those, ends that both rise inwards by more are in the object."""
 
 
-def find_background(sinogram: np.ndarray) -> np.ndarray:
+def find_background(sinogram: np.ndarray, *, in_air: bool = False) -> np.ndarray:
     """Each view's offset, and exactly zero unless the ends of the detector clearly show one.
 
-    A faint positive level is left alone: it may be real, and an image can explain it.
+    A faint positive level is left alone, since it may be real and an image can explain it, unless
+    the object is known to stand `in_air`.
     """
     if len(sinogram) < _MIN_VIEWS:
         return np.zeros(len(sinogram))
@@ -45,8 +46,8 @@ def find_background(sinogram: np.ndarray) -> np.ndarray:
         clear = unevenness < drift.std()
     else:
         if_negative = _NEGATIVE_SIGMAS * error / np.sqrt(len(sinogram))
-        smallest = _POSITIVE_SIGMAS * noise if level[0] > 0 else if_negative
-        clear = abs(level[0]) > max(smallest, _LEVEL_OVER_UNEVENNESS * unevenness)
+        smallest = _POSITIVE_SIGMAS * noise if level[0] > 0 and not in_air else if_negative
+        clear = abs(level[0]) > max(smallest, (1 if in_air else _LEVEL_OVER_UNEVENNESS) * unevenness)
     return level if clear else np.zeros(len(sinogram))
 
 

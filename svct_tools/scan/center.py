@@ -1,7 +1,7 @@
 """The detector coordinate of the axis of rotation."""
 
 import numpy as np
-from scipy import ndimage, signal
+from scipy import fft, ndimage
 
 from svct_tools.physics.geometry import arcs
 from svct_tools.scan.findings import Notes
@@ -134,7 +134,9 @@ def _from_opposite_views(
     first, second, gap = pairs
 
     def overlap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return signal.fftconvolve(a, b, axes=1).sum(axis=0)  # Entry k is for an axis at k/2.
+        """Entry k is for an axis at k/2."""
+        product = (fft.rfft(a, 2 * detectors) * fft.rfft(b, 2 * detectors)).sum(axis=0)
+        return fft.irfft(product)[:-1]
 
     ones = np.ones_like(first)
     count = overlap(ones, ones)

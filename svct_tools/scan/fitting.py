@@ -20,8 +20,9 @@ is scaled so that it moves the shadows by about as many detectors."""
 _ENOUGH, _MOST_STEPS = 0.01, 10
 _NEAREST_SOURCE = 0.75
 """Of the detector's width: just outside the image's corners."""
-_CHANCE_RISE, _LEAST_RISE = 10, 0.03
-"""The squared misfit may rise by this much over its freedom, or by this share, and mean nothing."""
+_CHANCE_RISE, _SYSTEMATIC_RISE = 10, 0.4
+"""The squared misfit may rise by this many variances, and by this share of what is beyond noise,
+and mean nothing."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,8 @@ def fit(views: Views, start: Geometry, unknowns: Collection[Unknown]) -> Fit:
     )
     geometry = geometry_at(solved.x)
     misfit = views.misfit(geometry, fitted=int(free.sum()))
-    squares = (misfit.level / views.peak) ** 2 * max(_CHANCE_RISE, _LEAST_RISE * misfit.freedom)
+    systematic = max(misfit.level**2 - views.noise**2, 0) * misfit.freedom
+    squares = (_CHANCE_RISE * misfit.level**2 + _SYSTEMATIC_RISE * systematic) / views.peak**2
     variance = squares * np.linalg.pinv(solved.jac.T @ solved.jac)[0, 0]
     known = free[0] and misfit.freedom > 1 and variance > 0
     return Fit(geometry, misfit, float(np.sqrt(variance)) if known else np.inf)

@@ -26,6 +26,8 @@ from svct_tools.scan.turn import find_turn
 
 _SENSE_SHOWS = 1.35
 """On a short arc, small faults in the data favour either sense by nearly this much."""
+_SHORT_ARC = np.deg2rad(150)
+"""On less, an axis that the views leave in doubt moves the image and does not blur it."""
 _NEAR_A_TURN = 0.02
 """A fitted span within this share of a half or a full turn is tried as that."""
 _UNCONFIRMED = 0.01
@@ -118,6 +120,8 @@ def _with_axis_and_sense(views: Views, angles: np.ndarray, stated: Stated, notes
     if geometry.source:
         found, shows = _fan(views, geometry, fixed_axis=center is not None, fixed_sense=bool(sense))
         geometry, rough, tolerance = found.geometry, found.geometry.center, found.axis_tolerance
+        if center is None and span_of(geometry) < _SHORT_ARC:
+            center = (detectors - 1) / 2 if abs(rough - (detectors - 1) / 2) < tolerance else None
     if center is None:
         center = settle_center(rough, tolerance, detectors, notes)
     geometry = replace(geometry, center=center)

@@ -17,18 +17,17 @@ _MARGIN, _LEAST_MARGIN = 0.03, 6
 _STRIDE = 16
 _WORTHWHILE = 0.9
 """Of the grid's width."""
-_HAZE_SHARE, _HAZE_SIGMAS = 0.003, 5
-"""Rays that miss the frame may average this share of the peak, or be within their mean's noise."""
+_NOISE_FACTOR = 2
+"""Stripes and haze must not pass for a shadow. What is fainter is left to the surroundings."""
 
 
 def find_frame(sinograms: Iterable[np.ndarray], geometry: Geometry, noise: float) -> Frame | None:
     """A square that holds the object in every slice, or None if that is about the whole grid."""
     chosen = slice(None, None, -(-geometry.views // _MOST_VIEWS))
-    first, last, total, count = np.array(np.nan), np.array(np.nan), np.array(0.0), 0
+    first, last = np.array(np.nan), np.array(np.nan)
     for sinogram in sinograms:
-        left, right = shadow_ends(sinogram[chosen], noise)
+        left, right = shadow_ends(sinogram[chosen], _NOISE_FACTOR * noise)
         first, last = np.fmin(first, left), np.fmax(last, right)
-        total, count = total + sinogram, count + 1
     allowed = _allowed(first, last, np.array(geometry.angles)[chosen], geometry)
     if not allowed.any():
         return None
@@ -39,8 +38,7 @@ def find_frame(sinograms: Iterable[np.ndarray], geometry: Geometry, noise: float
     if size > _WORTHWHILE * geometry.size:
         return None
     top, left = ((lows + highs + step - size) / 2).round().clip(0, geometry.size - size).astype(int)
-    frame = Frame(int(top), int(left), size)
-    return None if _leaves_haze(total / count, frame.of(geometry), noise) else frame
+    return Frame(int(top), int(left), size)
 
 
 def _allowed(
@@ -53,12 +51,3 @@ def _allowed(
     place, _ = geometry.landing(offsets, offsets[:, None], angles[:, None, None])
     outside = (place < first[:, None, None]) | (place > last[:, None, None])
     return outside.mean(axis=0) <= _DISSENT
-
-
-def _leaves_haze(sinogram: np.ndarray, framed: Geometry, noise: float) -> bool:
-    """Whether something too faint for a shadow lies outside the frame."""
-    angle, offset = framed.rays()
-    missing = sinogram[np.abs(offset) > framed.size / 2 * (abs(np.cos(angle)) + abs(np.sin(angle)))]
-    chance = _HAZE_SIGMAS * noise / math.sqrt(max(missing.size, 1))
-    haze = missing.sum() / max(missing.size, 1) * np.sign(sinogram.sum())
-    return bool(haze > max(_HAZE_SHARE * np.abs(sinogram).max(), chance))

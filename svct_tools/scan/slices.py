@@ -97,7 +97,7 @@ class SliceReader:
         background, stripes = (np.zeros(size) for size in sinogram.shape)
         if has_integrals and not self.options.keep_stripes:
             stripes = find_stripes(sinogram)
-            background = find_background(sinogram - stripes)
+            background = find_background(sinogram - stripes, in_air=bool(self.options.hardening))
             if self._knows_open_beam and is_object(sinogram - stripes, background):
                 background = np.zeros_like(background)
                 corrections.add("no-air")

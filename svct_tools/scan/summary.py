@@ -23,7 +23,7 @@ _MOST_CORRELATED, _MOST_UNEXPLAINED = 0.04, 0.03
 
 
 def note_angles(angles: np.ndarray, notes: Notes, *, given: bool) -> None:
-    first, last = (float(np.rad2deg(end)) for end in (angles.min(), angles.max()))
+    first, last = (float(np.rad2deg(end)) + 0 for end in (angles.min(), angles.max()))
     spacing = "" if given else ", evenly spaced"
     text = f"Angles: {len(angles)} from {first:.4g}° to {last:.4g}°{spacing}"
     value = {"count": len(angles), "first_degrees": first, "last_degrees": last}

@@ -18,6 +18,7 @@ from svct_tools.physics.resample import Regridding, resize
 from svct_tools.priors.files import load_prior
 from svct_tools.sampling.measurement import Measurement
 from svct_tools.sampling.noise import Noise
+from svct_tools.sampling.surroundings import surroundings
 
 # In the prior's units, for each pixel of width: about 2% of the paper's noise.
 LEAST_NOISE = 1e-4
@@ -44,7 +45,7 @@ class Reconstructor:
             self.frame = Frame.around(sinograms.size, 0)
             size, self.scale = self.prior.size, self._scale_in_units()
         if frame:
-            say(f"Object: within {size} x {size} pixels, and the rest is left at zero (--no-crop)")
+            say(f"Object: within {size} x {size} pixels, which alone are sampled (--no-crop)")
         self.regridding = Regridding(replace(whole, geometry=self.frame.of(whole.geometry)), size)
         # Priors and TV expect a positive object.
         self.sign = sinograms.stated("sign") or 1
@@ -77,13 +78,19 @@ class Reconstructor:
         return unit / pixel
 
     def measurement(self, rows: Sequence[int]) -> Measurement:
-        taken = self.sinograms.measurement(rows, self.sinograms.acquisition.operator(self.device))
-        y, relative = (
-            self.regridding.readings(self.sign * taken.y) / self.scale,
-            taken.relative_noise,
-        )
+        return self._split(rows)[0]
+
+    def _split(self, rows: Sequence[int]) -> tuple[Measurement, torch.Tensor | None]:
+        """That of the frame and, if it is only a part of the grid, the images around it."""
+        whole = self.sinograms.acquisition
+        taken, around = self.sinograms.measurement(rows, whole.operator(self.device)), None
+        y, relative = taken.y, taken.relative_noise
+        if self.frame.size < self.sinograms.size:
+            around = surroundings(y, whole, self.frame)
+            y = y - taken.A(around)
+        y = self.regridding.readings(self.sign * y) / self.scale
         relative = None if relative is None else self.regridding.relative_noise(relative)
-        return Measurement(self.A, y, self.sigma_y, relative, taken.smooth_share)
+        return Measurement(self.A, y, self.sigma_y, relative, taken.smooth_share), around
 
     def draw(
         self,
@@ -94,7 +101,7 @@ class Reconstructor:
         advance: Advance,
     ) -> np.ndarray:
         """(rows, samples, N, N). `stream` is the seed and the command."""
-        measured, size = self.measurement(rows), self.sinograms.size
+        (measured, around), size = self._split(rows), self.sinograms.size
         labels = sample_labels(*stream, rows, samples)
         images = np.empty((len(labels), size, size), np.float32)
         at_once = max(1, self.batch_size // settings.copies)
@@ -109,6 +116,8 @@ class Reconstructor:
             )
             restored = self.frame.on_grid(resize(drawn.images, self.frame.size), size)
             restored *= self.sign * self.scale
+            if around is not None:
+                restored += around[batch // samples]
             images[first : first + len(batch)] = restored.cpu().numpy()
             if drawn.effective_size is not None:
                 self.effective_sizes += drawn.effective_size.tolist()
