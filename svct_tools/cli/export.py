@@ -1,3 +1,4 @@
+import math
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,10 @@ def export(
     summary: Annotated[
         bool, typer.Option("--summary", help="Write the samples' mean and standard deviation.")
     ] = False,
+    above: Annotated[
+        float | None,
+        typer.Option(help="Write each pixel's probability of being above this value instead."),
+    ] = None,
     output: options.OutputPath = None,
     force: options.Force = False,
 ) -> None:
@@ -25,4 +30,7 @@ def export(
     Example:
       svct reconstruct scan.h5 --samples 16 | svct export --summary -o scan.nii.gz
     """
-    for_each(stores, output, lambda name: job(Path(name), summary, Output(output, force)))
+    if above is not None and (summary or not math.isfinite(above)):
+        raise typer.BadParameter("give a finite number, and no --summary", param_hint="--above")
+    destination = Output(output, force)
+    for_each(stores, output, lambda name: job(Path(name), summary, destination, above=above))

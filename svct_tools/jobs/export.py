@@ -1,6 +1,7 @@
 """A store -> TIFF, NumPy, NIfTI or PNG."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,8 +28,8 @@ if TYPE_CHECKING:
 RECORDED = ("kind", "method", "prior", "sigma_y", "scale", "findings", "credits", "field")
 
 
-def export_recipe(store_id: str, summary: bool) -> Recipe:
-    return Recipe("export", {"summary": summary}, {"store": store_id})
+def export_recipe(store_id: str, summary: bool, above: float | None = None) -> Recipe:
+    return Recipe("export", {"summary": summary, "above": above}, {"store": store_id})
 
 
 def is_exported(path: Path, recipe: Recipe, output: Output, sources: Iterable[Link] = ()) -> bool:
@@ -37,17 +38,24 @@ def is_exported(path: Path, recipe: Recipe, output: Output, sources: Iterable[Li
     return output.holds(path, recipe, found_export, sources)
 
 
-def export(path: Path, summary: bool, output: Output, notes: dict[str, Any] | None = None) -> Path:
-    """With `summary`, each sinogram's samples become their mean and standard deviation."""
+def export(
+    path: Path,
+    summary: bool,
+    output: Output,
+    notes: dict[str, Any] | None = None,
+    above: float | None = None,
+) -> Path:
+    """Each sinogram's samples may become their `summary`, or the share of them `above` a value."""
     if not is_store(path):
         raise SvctError(f"{path} is not a store. `svct import` makes one from images.")
     store = Store(path)
     store_kind(store)
     store.require_complete()
     store.remember()
-    if summary and (store.kind != "reconstructions" or store.shape[1] < 2):
-        raise SvctError("--summary needs reconstructions with --samples 2 or more.")
-    recipe = export_recipe(store.id, summary)
+    if (summary or above is not None) and (store.kind != "reconstructions" or store.shape[1] < 2):
+        option = "--summary" if summary else "--above"
+        raise SvctError(f"{option} needs reconstructions with --samples 2 or more.")
+    recipe = export_recipe(store.id, summary, above)
     place = output.place(short_name(store), recipe, ".tif")
     notes = notes or {}
     check_export_path(place)
@@ -63,8 +71,7 @@ def export(path: Path, summary: bool, output: Output, notes: dict[str, Any] | No
     spacing = None if store.kind == "sinograms" else store.attributes.get("spacing")
     write_images(
         place,
-        _summaries(store) if summary else _frames(store),
-        (len(store), 2, *store.shape[2:]) if summary else store.shape,
+        *_contents(store, summary, above),
         pixel_size=store.attributes.get("pixel_size") or spacing,
         metadata=metadata | notes | origin,
         channels=("mean", "std") if summary else None,
@@ -101,12 +108,26 @@ def _export_noise(store: Store, place: Path) -> dict[str, Any]:
     return stated | {"noise_file": file}
 
 
+def _contents(
+    store: Store, summary: bool, above: float | None
+) -> tuple[Iterator["np.ndarray"], tuple[int, ...]]:
+    """The frames, and their shape. A lone map of probabilities is a plain image."""
+    count, image = len(store), store.shape[-2:]
+    if summary:
+        pairs = ((kept.mean(0), kept.std(0, ddof=1)) for kept in _sound_samples(store))
+        return chain.from_iterable(pairs), (count, 2, *image)
+    if above is not None:
+        shares = ((kept > above).mean(0) for kept in _sound_samples(store))
+        return shares, image if count == 1 else (count, *image)
+    return _frames(store), store.shape
+
+
 def _frames(store: Store) -> Iterator["np.ndarray"]:
     for rows in map(store.rows, store.chunks):
         yield from store.read(rows.start, rows.stop).reshape(-1, *store.shape[-2:])
 
 
-def _summaries(store: Store) -> Iterator["np.ndarray"]:
+def _sound_samples(store: Store) -> Iterator["np.ndarray"]:
     import torch
 
     from svct_tools.metrics.fidelity import diverged
@@ -116,8 +137,7 @@ def _summaries(store: Store) -> Iterator["np.ndarray"]:
         data = sinograms.integrals(rows) if sinograms else [None] * len(rows)
         for row, samples, y in zip(rows, store.read(rows.start, rows.stop), data, strict=True):
             lost = diverged(torch.from_numpy(samples), scale, None, y).numpy()
-            kept = _without_diverged(samples, lost, row)
-            yield from (kept.mean(0), kept.std(0, ddof=1))
+            yield _without_diverged(samples, lost, row)
 
 
 def _sinograms_of(store: Store) -> Sinograms | None:
@@ -133,5 +153,5 @@ def _without_diverged(samples: "np.ndarray", lost: "np.ndarray", row: int) -> "n
     if (~lost).sum() < 2:
         raise SvctError(f"{counted}, so it has no error bars. Try another --method or --weight.")
     if lost.any():
-        warn(f"{counted}, and are left out of its mean and standard deviation.")
+        warn(f"{counted}, and are left out of its error bars.")
     return samples[~lost]

@@ -1,5 +1,6 @@
 """Draw a batch of images from a prior, or from its posterior by any method."""
 
+import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pkgutil import resolve_name
@@ -48,6 +49,7 @@ def draw_posterior(
     assert prior is not None
     if method.needs_closed_form and not isinstance(prior, MixturePrior):
         raise settings.no_closed_form("this prior")
+    _check_arguments(function, 3 if method.style == "sampler" else 2, options, settings.name)
     shape = (len(measurement.y), *[measurement.A.geometry.size] * 2)
     if method.style == "sampler":
         run = Run(prior, measurement, noise, sampler or DEFAULT_SAMPLER, steps or 1, tick)
@@ -69,6 +71,18 @@ def draw_posterior(
         return answer if isinstance(answer, Step) else _checked(answer, shape, whose)
 
     return Draw(diffuse(prior, checked, measurement, noise, sampler, steps, tick))
+
+
+def _check_arguments(
+    function: Callable[..., Any], leading: int, options: dict[str, Any], name: str
+) -> None:
+    try:
+        inspect.signature(function).bind(*[None] * leading, **options)
+    except TypeError as error:
+        raise SvctError(
+            f"Cannot call {name}: {error}. Declare each option with a default, or give it. A "
+            'function that takes a `run` needs Method(function, style="sampler").'
+        ) from None
 
 
 def _checked(images: object, shape: tuple[int, ...], whose: str) -> Tensor:

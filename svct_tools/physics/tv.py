@@ -13,13 +13,13 @@ and z takes the noise weights, whatever they are.
 import math
 from collections.abc import Callable
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from svct_tools.errors import SvctError
 from svct_tools.physics.operator import Operator, check_shape
+from svct_tools.physics.ramp import ramp_preconditioner
 
 # λ = WEIGHT_FACTOR √SNR / rms(y), fitted to CT slices over view counts and noise levels.
 WEIGHT_FACTOR = 3.3
@@ -51,7 +51,7 @@ def tv(A: Operator, y: Tensor, sigma_y: float | Tensor, weight: float | None = N
     data, noise, scale = _normalise(A, y, sigma_y)
     strength = _weight_rule(noise) if weight is None else weight * scale
     softness = torch.where(noise.isfinite(), strength * noise**2, math.inf)
-    precondition = _preconditioner(A, y)
+    precondition = ramp_preconditioner(A, y)
     count = max(1, PIXELS_AT_ONCE // size**2)
     groups = zip(data.split(count), softness.split(count), strict=True)
     x = torch.cat([_solve(A, precondition, *group) for group in groups])
@@ -118,31 +118,6 @@ def _solve(
                 state[moving] for state in (active, new_x, x, edges, z, u, y, pull)
             )
     return result
-
-
-def _preconditioner(A: Operator, like: Tensor) -> Callable[[Tensor], Tensor]:
-    """A filter along the detector that is near (AAᵀ + size)⁻¹, and scaled to be no larger.
-
-    At frequency f a view overlaps itself by about `size`, and its neighbours by 1/(f · coverage).
-    """
-    geometry, size = A.geometry, A.geometry.size
-    length = 2 * geometry.detectors
-    frequency = torch.fft.rfftfreq(length, dtype=torch.float64).clamp(min=1 / (4 * size))
-    overlap = 1 / (frequency * torch.from_numpy(geometry.coverage())[:, None])
-    gain = torch.from_numpy(np.pad(A.gain(), (0, 1), "edge"))
-    response = (1 / (gain * overlap.clamp(min=size) + size)).to(like)
-
-    def precondition(r: Tensor) -> Tensor:
-        filtered = torch.fft.irfft(torch.fft.rfft(r, length) * response, length)
-        return filtered[..., : geometry.detectors]
-
-    # Power iteration approaches the norm from below, hence the margin.
-    probe = torch.randn(like.shape[-2:], generator=torch.Generator().manual_seed(0)).to(like)
-    for _ in range(20):
-        probe = probe / probe.norm()
-        probe = precondition(A(A.T(probe)) + size * probe)
-    response /= 1.05 * probe.norm()
-    return precondition
 
 
 def _add_gradient(edges: Tensor, x: Tensor) -> Tensor:

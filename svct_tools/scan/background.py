@@ -47,7 +47,9 @@ def find_background(sinogram: np.ndarray, *, in_air: bool = False) -> np.ndarray
     else:
         if_negative = _NEGATIVE_SIGMAS * error / np.sqrt(len(sinogram))
         smallest = _POSITIVE_SIGMAS * noise if level[0] > 0 and not in_air else if_negative
-        clear = abs(level[0]) > max(smallest, (1 if in_air else _LEVEL_OVER_UNEVENNESS) * unevenness)
+        clear = abs(level[0]) > max(
+            smallest, (1 if in_air else _LEVEL_OVER_UNEVENNESS) * unevenness
+        )
     return level if clear else np.zeros(len(sinogram))
 
 

@@ -24,7 +24,12 @@ from svct_tools.scan.scale import find_scale
 from svct_tools.scan.scan import Scan
 from svct_tools.scan.slices import SliceReader
 from svct_tools.scan.stack import Stack
-from svct_tools.scan.values import is_negative, looks_like_deflections, looks_like_counts, sits_on_a_constant
+from svct_tools.scan.values import (
+    is_negative,
+    looks_like_counts,
+    looks_like_deflections,
+    sits_on_a_constant,
+)
 
 _PROBES = 3
 """The number of slices that a stack's shared estimates come from."""

@@ -84,7 +84,7 @@ def test_a_wide_object_without_flats_is_warned_of(simulate, scan_of, turn):
     assert any("wider than the detector" in w for w in scan_of(counts, turn(19)).warnings)
 
 
-def test_a_negative_object_is_warned_of(simulate, scan_of, turn, found):
+def test_a_negative_object_is_found(simulate, scan_of, turn, found):
     scan = scan_of(-simulate(turn(19), center=60), turn(19))
     assert (found(scan, "values"), round(scan.center)) == ("integrals", 60)
-    assert any("negative" in warning for warning in scan.warnings)
+    assert scan.negative and not scan.warnings

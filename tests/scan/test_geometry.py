@@ -1,0 +1,102 @@
+"""Views that contradict each other: what the data settles is corrected, and the rest is named."""
+
+import numpy as np
+import pytest
+
+from svct_tools import SvctError
+from tests.ellipses import noisy, sinogram, turn
+
+
+def warned(scan, *words):
+    return any(all(word in warning for word in words) for warning in scan.warnings)
+
+
+@pytest.mark.parametrize(("degrees", "sense"), [(360, 1), (215, -1)])
+def test_a_fan_has_its_axis_sense_and_noise_found(scan_of, degrees, sense):
+    angles = turn(40, degrees)
+    scan = scan_of(noisy(sinogram(sense * angles, 96, 36, 50.2, 170)), angles, source_to_axis=170)
+    np.testing.assert_allclose(scan.angles, sense * angles)
+    assert scan.center == pytest.approx(50.2, abs=0.1)
+    assert 0.004 < scan.sigma_y < 0.008 and not scan.warnings
+
+
+def test_distances_are_in_mm_with_a_pixel_size(scan_of):
+    angles = turn(12, 360)
+    lengths = {"pixel_size": 0.4, "source_to_axis": 20, "source_to_detector": 80, "bin": 2}
+    scan = scan_of(noisy(sinogram(angles, 96, 36, source=200)), angles, **lengths)
+    assert (scan.geometry.source, scan.pixel_size) == pytest.approx((100, 0.2))
+    with pytest.raises(SvctError, match="measured from the source"):
+        scan_of(np.eye(12), angles, source_to_axis=80, source_to_detector=20)
+
+
+@pytest.mark.parametrize(("views", "sense"), [(36, 1), (10, -1)])
+def test_a_fan_that_is_not_stated_is_found(scan_of, views, sense):
+    angles = turn(views, 360)
+    scan = scan_of(noisy(sinogram(sense * angles, 96, 36, source=150)), angles)
+    assert scan.geometry.source == pytest.approx(150, rel=0.05) and not scan.warnings
+    np.testing.assert_allclose(scan.angles, sense * angles)
+
+
+@pytest.mark.parametrize(
+    ("stated", "named"),
+    [
+        ({"source_to_axis": np.inf}, "--source-to-axis"),
+        ({"source_to_axis": 600}, "--source-to-axis"),
+        ({"source_to_axis": 150, "sense": "reverse"}, "--sense"),
+        ({"source_to_axis": 150, "center": 44}, "at 47.5 (--center)"),
+    ],
+)
+def test_what_is_stated_is_questioned_and_kept(scan_of, stated, named):
+    angles = turn(24, 360)
+    scan = scan_of(noisy(sinogram(angles, 96, 36, source=150)), angles, **stated)
+    assert warned(scan, "times better", named)
+    assert (scan.geometry.source or np.inf) == stated["source_to_axis"]
+
+
+def test_a_wrong_span_is_named_and_a_guessed_one_is_fitted(scan_of):
+    y = noisy(sinogram(turn(30, 240), 96, 36))
+    assert warned(scan_of(y, turn(30, 180)), "about 240° (--angles)")
+    guessed = scan_of(y)
+    np.testing.assert_allclose(guessed.angles, turn(30, 240), atol=0.02)
+    assert warned(guessed, "guess", "--angles")
+
+
+def test_angles_that_no_span_explains_are_not_called_noise(scan_of):
+    scan = scan_of(noisy(sinogram(np.arange(24) * 1.94, 96, 36)))
+    assert warned(scan, "guess") and warned(scan, "error bars do not cover")
+
+
+@pytest.mark.parametrize("source", [None, 200])
+def test_shifted_views_are_moved_back(scan_of, source):
+    angles, shifts = turn(30, 360), np.random.default_rng(1).normal(0, 2.5, 30)
+    pairs = zip(angles, 47.5 + shifts, strict=True)
+    y = noisy(np.vstack([sinogram([angle], 96, 32, axis, source) for angle, axis in pairs]))
+    scan = scan_of(y, angles, source_to_axis=source)
+    assert scan.sigma_y < 0.012 and not scan.warnings
+    assert scan_of(y, angles, source_to_axis=source, align=False).sigma_y > 0.05
+
+
+def test_a_tilt_series_is_aligned_along_its_axis_too(scan_of):
+    angles = turn(21, 140) - 1.2
+    across, along = np.random.default_rng(2).normal(0, 2, (2, 21))
+    heights = np.arange(32) - along[:, None]
+    views = [sinogram([a], 64, 18, 31.5 + s) for a, s in zip(angles, across, strict=True)]
+    stack = np.array(views) * (1.5 + np.tanh((heights - 16) / 4))[..., None]
+    y, _ = scan_of(noisy(stack), angles, axes="vsd", slices=[16]).read(0)
+    assert y.sum(1).std() < 0.02 * y.sum(1).mean() < stack[:, 16].sum(1).std() / 5
+
+
+def test_a_leaning_axis_is_set_upright(scan_of, found):
+    angles, axes = turn(24, 180), 33 - np.tan(np.deg2rad(4)) * (np.arange(48) - 24)
+    stack = noisy(np.stack([sinogram(angles, 64, 24, axis) for axis in axes]))
+    scan = scan_of(stack, angles, axes="svd")
+    assert found(scan, "lean") == pytest.approx(-4, abs=0.2) and not scan.warnings
+    assert np.abs(scan.read(0)[0] - scan.read(47)[0]).mean() < 0.015
+
+
+@pytest.mark.parametrize("views", [6, 7, 12, 45])
+@pytest.mark.parametrize("noise", [0, 0.02])
+def test_clean_scans_raise_no_alarm(scan_of, views, noise):
+    y = noisy(sinogram(turn(views, 180), 80, 30), noise)
+    for scan in (scan_of(y, turn(views, 180)), scan_of(y, axes="vd")):
+        assert not scan.warnings and set(scan._notes.corrections) == set()
