@@ -51,4 +51,4 @@ inputs: $(SINOGRAMS) $(call to-tune,$(CELLS))
 cells:  $(CELLS)
 
 .PHONY: table2 prior truths inputs cells
-include make/leaderboard.mk make/calibration.mk make/shipped.mk make/results.mk
+include make/leaderboard.mk make/calibration.mk make/shipped.mk make/results.mk make/helsinki.mk

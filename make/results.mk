@@ -23,6 +23,9 @@ results: folder
 	$(MAKE) table2 RUN=patients TEST="$$SVCT_TEST_DATA/ct128/test" METHODS="tv moments" \
 	  VIEWS="6 18 90" SAMPLES=4 FEATURES=none
 	$(call publish,patients,$(call scores,patients))
+	$(MAKE) leaderboard
+	$(call publish,leaderboard,$(call scores,leaderboard))
+	cp "$$SVCT_WORK/leaderboard.png" $(PUBLISHED)
 	$(SVCT) show $(call scores,results) --plot views --columns psnr,nmc,kd_dinov2 \
 	  -o $(PUBLISHED)/views.png --force
 	$(SVCT) show $(call scores,spread) --plot views \

@@ -4,6 +4,8 @@ SHIPPED = svct_tools/priors/shipped
 # The readings of the paper's step, and the views at which those that are no default are tuned.
 RULES      = literal authors bounded
 RULE_VIEWS = 6 18
+# The later methods are tuned for ct alone, at the views of the leaderboard.
+LATER      = METHODS="dds daps pnpdm" VIEWS="3 6 18 90"
 .PHONY: ct jet generic weights tuned
 
 ct: install
@@ -23,6 +25,7 @@ weights: folder
 	rm -f $(call record,tuned)
 	$(MAKE) tuned
 	$(foreach rule,$(RULES),$(MAKE) tuned SET=rule=$(rule) VIEWS="$(RULE_VIEWS)" &&) true
+	$(if $(filter ct,$(DATASETS)),$(MAKE) tuned $(LATER))
 	sort -u $(call record,tuned) > $(SHIPPED)/$(DATASETS)-weights.jsonl
 
 tuned: TUNE = --refinements 2

@@ -46,7 +46,7 @@ METHOD = Method(
     "sampler",
     steps=200,
     options={
-        "weight": Option(float, "That of the data, beside the denoised image's.", 0.0002),
+        "weight": Option(float, "That of the data, beside the denoised image's.", 0.001),
         "iterations": Option(int, "Of conjugate gradients, at each step.", 5, least=1),
         "eta": Option(float, "The share of fresh noise in a step.", 0.85, most=1),
     },

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from svct_tools.errors import SvctError
-from svct_tools.methods import daps, dds, dps, exact, fbp, mcg, moments, pig, pnpdm, smc, tv
+from svct_tools.methods import binary, daps, dds, dps, exact, fbp, mcg, moments, pig, pnpdm, smc, tv
 from svct_tools.methods.declaration import Method, Option
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ DEFAULT_METHOD = "moments"
 
 METHODS: dict[str, Method] = {
     module.__name__.rpartition(".")[2]: module.METHOD
-    for module in (fbp, tv, mcg, dps, pig, dds, daps, pnpdm, moments, smc, exact)
+    for module in (fbp, tv, mcg, dps, pig, dds, daps, pnpdm, moments, smc, exact, binary)
 }
 
 

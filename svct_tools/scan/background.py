@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from svct_tools.scan.measures import end_blocks, peak, white_noise
+from svct_tools.scan.measures import end_blocks, is_truncated, peak, white_noise
 
 _END = 0.05
 """The fraction of the detector in each block that is taken for air."""
@@ -23,11 +23,10 @@ _RISE = 0.01
 """Of the contrast. Between those, ends that both rise inwards by more are in the object."""
 
 
-def find_background(sinogram: np.ndarray, *, in_air: bool = False) -> np.ndarray:
+def find_background(sinogram: np.ndarray) -> np.ndarray:
     """Each view's offset, and exactly zero unless the ends of the detector clearly show one.
 
-    A faint positive level is left alone, since it may be real and an image can explain it, unless
-    the object is known to stand `in_air`.
+    A faint positive level is left alone: it may be real, and an image can explain it.
     """
     if len(sinogram) < _MIN_VIEWS:
         return np.zeros(len(sinogram))
@@ -46,11 +45,14 @@ def find_background(sinogram: np.ndarray, *, in_air: bool = False) -> np.ndarray
         clear = unevenness < drift.std()
     else:
         if_negative = _NEGATIVE_SIGMAS * error / np.sqrt(len(sinogram))
-        smallest = _POSITIVE_SIGMAS * noise if level[0] > 0 and not in_air else if_negative
-        clear = abs(level[0]) > max(
-            smallest, (1 if in_air else _LEVEL_OVER_UNEVENNESS) * unevenness
-        )
+        smallest = _POSITIVE_SIGMAS * noise if level[0] > 0 else if_negative
+        clear = abs(level[0]) > max(smallest, _LEVEL_OVER_UNEVENNESS * unevenness)
     return level if clear else np.zeros(len(sinogram))
+
+
+def air_level(sinogram: np.ndarray) -> float:
+    """However faint, for an object that is known to stand in air."""
+    return 0.0 if is_truncated(sinogram) else float(np.median(end_blocks(sinogram, _END / 2)))
 
 
 def is_object(sinogram: np.ndarray, background: np.ndarray) -> bool:

@@ -16,6 +16,8 @@ _ZINGER_WINDOW, _MOST_TOGETHER = 5, 2
 """In views and detectors, and the number of dips that so many may hold by chance."""
 _ZINGER_SIGMAS, _ZINGER_DEPTH = 7, 0.15
 """A zinger is this far beyond the noise, and this share of the peak, below its neighbours."""
+_TOO_BRIGHT = -np.log(2)
+"""No fringe counts twice the open beam."""
 _SHADES, _SIGMAS_AT_NINE_TENTHS = 8, 1.645
 
 
@@ -60,7 +62,7 @@ def zingers(sinogram: np.ndarray, *, counted: bool) -> np.ndarray:
     if found.any():
         near = ndimage.uniform_filter(1.0 * (depth > least / 2), _ZINGER_WINDOW, mode="constant")
         found &= near * _ZINGER_WINDOW**2 < _MOST_TOGETHER + 0.5
-    return found
+    return found | (counted & (depth > least) & (sinogram < _TOO_BRIGHT))
 
 
 def _local_noise(depth: np.ndarray, usual: np.ndarray) -> np.ndarray:

@@ -17,6 +17,8 @@ _FEWEST_VIEWS = 6
 _ROUNDS, _STILL = 20, 0.02
 _LEAST_DRIFT = 0.75
 """In detectors, as a root mean square. Less blurs no more than the detectors do."""
+_RESTLESS_MASS = 0.05
+"""Views whose sums differ by this share may be of different rows."""
 _FEWEST_ROWS, _MOST_ROWS = 16, 384
 """Views are matched along the axis over this many rows, about the chosen ones."""
 _LEAST_OVERLAP = 0.6
@@ -31,16 +33,20 @@ def find_drift(stack: Stack, settled: Settled, notes: Notes) -> Alignment | None
     if not asked and not contradict(views, settled.misfit):
         return None
     shifts, misfit = find_shifts(views, settled.geometry)
-    explains = beats(misfit, settled.least, SUGGESTED) and shifts.std() > _LEAST_DRIFT
+    along, masses = np.zeros(len(stack.reader.views)), views.sinogram.sum(axis=1)
+    restless = masses.std() > _RESTLESS_MASS * abs(masses.mean())
+    if asked or restless or beats(misfit, settled.least, SUGGESTED):
+        along = _shifts_along_the_axis(stack)
+    if along.any():
+        stack = replace(stack, alignment=Alignment(along=along))
+        shifts, misfit = find_shifts(stack.total, settled.geometry)
+    moves = np.hypot(shifts.std(), along.std()) > _LEAST_DRIFT
+    explains = moves and beats(misfit, settled.least, SUGGESTED)
     if not asked and not (explains and beats(misfit, settled.misfit, SETTLED)):
         if explains:
             gain = settled.misfit.level / misfit.level
             notes.warn(f"The views agree {gain:.1f} times better once each is shifted (--align).")
         return None
-    along = _shifts_along_the_axis(stack)
-    if along.any():
-        stack = replace(stack, alignment=Alignment(along=along))
-        shifts, _ = find_shifts(stack.total, settled.geometry)
     across = np.zeros(len(along))
     across[stack.usable] = shifts * (stack.reader.options.bin or 1)
     return Alignment(across, along)

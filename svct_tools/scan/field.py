@@ -31,7 +31,7 @@ def find_field(sinogram: np.ndarray, geometry: Geometry, notes: Notes) -> Field:
     near = int(geometry.center > size / 2)
     if cut[near] and is_offset(geometry):
         reach = max(geometry.center + 0.5, size - 0.5 - geometry.center)
-        size, cut[near] = int(min(2 * math.floor(reach), widest)), 0
+        size, cut[near] = int(min(2 * round(reach), widest)), 0
         text = f"Grid: {size} pixels across, as a full turn with the axis to one side sees"
         notes.add("size", size, text, "--size", given=False)
     if cut.any() or (size == geometry.detectors and is_truncated(sinogram)):

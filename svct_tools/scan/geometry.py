@@ -32,6 +32,7 @@ _NEAR_A_TURN = 0.02
 """A fitted span within this share of a half or a full turn is tried as that."""
 _UNCONFIRMED = 0.01
 """Of the peak. With a larger misfit, guessed angles may well be the cause."""
+_OFFSET = "offset-axis"
 _GUESSED = "The angles are a guess that the data does not confirm{}. Give --angles."
 
 
@@ -86,14 +87,18 @@ def settle_geometry(views: Views, stated: Stated) -> Settled:
     settled = _with_axis_and_sense(views, angles, stated, notes)
     if stated.tested and contradict(views, settled.misfit):
         settled = _tested(views, settled, stated)
-    if stated.angles is None and not any("--angles" in line for line in settled.notes.warnings):
-        error = settled.misfit.smooth_error(views.noise)
-        testable = settled.geometry.views > 1
-        if testable and (
-            error > _UNCONFIRMED * views.peak or not confirms_span(views, settled.geometry)
-        ):
-            settled.notes.warn(_GUESSED.format(""))
+    doubted = any("--angles" in line for line in settled.notes.warnings)
+    if stated.angles is None and not doubted and not _confirmed(views, settled):
+        settled.notes.warn(_GUESSED.format(""))
     return settled
+
+
+def _confirmed(views: Views, settled: Settled) -> bool:
+    """Opposite views that match settle a full turn, and one view needs no angle."""
+    if _OFFSET in settled.corrections or settled.geometry.views == 1:
+        return True
+    fits = settled.misfit.smooth_error(views.noise) <= _UNCONFIRMED * views.peak
+    return fits and confirms_span(views, settled.geometry)
 
 
 def _guessed_step(views: Views, stated: Stated, notes: Notes) -> float:
@@ -126,7 +131,7 @@ def _with_axis_and_sense(views: Views, angles: np.ndarray, stated: Stated, notes
         center = settle_center(rough, tolerance, detectors, notes)
     geometry = replace(geometry, center=center)
     misfit = views.misfit(geometry)
-    return Settled(geometry, misfit, misfit, notes, ("offset-axis",) * (offset is not None), shows)
+    return Settled(geometry, misfit, misfit, notes, (_OFFSET,) * (offset is not None), shows)
 
 
 def _fan(views: Views, geometry: Geometry, fixed_axis: bool, fixed_sense: bool) -> tuple[Fit, bool]:

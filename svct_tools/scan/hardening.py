@@ -19,10 +19,12 @@ from svct_tools.physics.tv import tv
 
 _GRID, _FINER, _MOST_VIEWS = 128, 4, 60
 _ROUNDS = 3
-_NOISE = 0.005
+_NOISE = 0.01
 """Of the peak. It covers what the coarse grid cannot show."""
 _MOST_MIXED = 0.2
 """Of the pixels away from edges. If more are neither air nor material, there is no one material."""
+_LEAST_AT_THE_PEAK = 0.93
+"""Hardening lowers readings. A curve that lowers them further is evening out two materials."""
 _DEEP = 0.05
 """Of the peak. Rays with less graze an edge, whose place is less certain than their reading."""
 
@@ -44,7 +46,8 @@ def find_hardening(sinogram: np.ndarray, geometry: Geometry) -> tuple[float, ...
         terms = torch.stack([y, y**2, y**3, A(edges)[0]])[:, deep].T.double().numpy()
         first, *higher, _ = np.linalg.lstsq(terms, A(material)[0][deep].numpy(), rcond=None)[0]
         curve = np.polynomial.Polynomial([0, 1, *(np.array(higher) / first)])
-    if not mixed < _MOST_MIXED or curve.deriv()(np.linspace(0, 1)).min() <= 0:
+    hardens = curve(1) > _LEAST_AT_THE_PEAK and curve.deriv()(np.linspace(0, 1)).min() > 0
+    if not (hardens and mixed < _MOST_MIXED):
         raise SvctError(
             "--hardening auto needs an object of one material, and enough views to show its shape. "
             "Give the coefficients from a scan of such an object, as in --hardening 0.05,0.01."

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from svct_tools.errors import SvctError
 from svct_tools.formats.scans.raw_scan import RawScan
-from svct_tools.scan.background import find_background, is_object
+from svct_tools.scan.background import air_level, find_background, is_object
 from svct_tools.scan.dead import fill, stuck_detectors, wild_detectors, zingers
 from svct_tools.scan.layout import read_plane
 from svct_tools.scan.options import ScanOptions, Values
@@ -97,7 +97,9 @@ class SliceReader:
         background, stripes = (np.zeros(size) for size in sinogram.shape)
         if has_integrals and not self.options.keep_stripes:
             stripes = find_stripes(sinogram)
-            background = find_background(sinogram - stripes, in_air=bool(self.options.hardening))
+            background = find_background(sinogram - stripes)
+            if self.options.hardening and not background.any():
+                background += air_level(sinogram - stripes)
             if self._knows_open_beam and is_object(sinogram - stripes, background):
                 background = np.zeros_like(background)
                 corrections.add("no-air")

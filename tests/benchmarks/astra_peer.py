@@ -6,17 +6,24 @@ import torch
 
 
 class Astra:
-    def __init__(self, geometry):
+    def __init__(self, geometry, fan_kind="line"):
         volume = astra.create_vol_geom(geometry.size)
-        beam = astra.create_proj_geom("parallel", 1, geometry.detectors, np.array(geometry.angles))
+        rays, kind = (1, geometry.detectors, np.array(geometry.angles)), "linear"
+        if geometry.source:
+            beam = astra.create_proj_geom("fanflat", *rays, geometry.source, 0)
+            kind = f"{fan_kind}_fanflat"
+        else:
+            beam = astra.create_proj_geom("parallel", *rays)
         self._image = np.zeros((geometry.size, geometry.size), np.float32)
         self._sinogram = np.zeros((geometry.views, geometry.detectors), np.float32)
         image = astra.data2d.link("-vol", volume, self._image)
         common = {
-            "ProjectorId": astra.create_projector("linear", beam, volume),
+            "ProjectorId": astra.create_projector(kind, beam, volume),
             "ProjectionDataId": astra.data2d.link("-sino", beam, self._sinogram),
         }
         roles = {"FP": "VolumeDataId", "BP": "ReconstructionDataId", "FBP": "ReconstructionDataId"}
+        if geometry.source:
+            del roles["FBP"]  # It has none for a fan on a CPU.
         self._algorithms = {
             name: astra.algorithm.create(astra.astra_dict(name) | common | {role: image})
             for name, role in roles.items()

@@ -6,7 +6,7 @@ from diffusers import DDPMPipeline, DDPMScheduler, UNet2DModel
 
 from tests.benchmarks.harness import near_one, scores, svct, table, verdict, with_error, work
 
-SIZE, STEPS, BATCH = 32, 1500, 8
+SIZE, STEPS, BATCH = 32, 3000, 8
 SINOGRAMS = 32
 
 

@@ -26,6 +26,11 @@ from tests.benchmarks.harness import (
 SIZE, BATCH, VIEWS = 128, 32, (6, 18, 180)
 DEEPINV_BATCHES = (1, 8)  # Its memory grows with batch times views, so less can be faster.
 LARGE_SIZE, LARGE_VIEWS, LARGE_BATCH = 512, 30, 4
+SCANS = {
+    "Parallel, 640², 181 views": Geometry.even(640, 181),
+    "Fan, 512², 180 views": Geometry.even(512, 180, source=1000),
+}
+TARGETS = {8: 10, 1: 3}  # by batch
 FBP_SIZE, FBP_VIEWS = 1024, 720
 COMMAND_IMAGES, COMMAND_VIEWS, ASTRA_IMAGES = 6000, 180, 200
 
@@ -87,6 +92,15 @@ def large_round_trip():
     )
 
 
+def compiled():
+    for name, geometry in SCANS.items():
+        x = read(phantoms(max(TARGETS), geometry.size))
+        astra = round_trip(Astra(geometry), x[:1])
+        for batch, target in TARGETS.items():
+            ours = round_trip(Projector(geometry), x[:batch])
+            yield name, batch, *beside(ours, astra), f"{target}x {verdict(astra >= target * ours)}"
+
+
 def large_fbp():
     geometry = Geometry.even(FBP_SIZE, FBP_VIEWS)
     theirs = Astra(geometry)
@@ -124,6 +138,8 @@ def main():
         ],
         batched(),
     )
+    columns = ["Scan", "Batch", "svct", "ASTRA", "Target"]
+    table("Forward and adjoint, compiled: ms an image", columns, compiled())
     table(
         "Large images: ms an image",
         ["Work", "svct", "ASTRA", "scikit-image", "Difference from ASTRA", "Faster than both"],

@@ -99,7 +99,7 @@ def test_beam_hardening_is_undone(svct, saved, solve):
         assert distance(solve(file, "--hardening", option)[0], truth) < 0.08
     mixed = [(1, 0, 0, 1, 0.8), (1, 0.2, 0, 0.6, 0.5)]
     file = saved(sinogram=noisy(sinogram(HALF, 64, 27, ellipses=mixed)), angles=HALF)
-    assert "one material" in svct("reconstruct", file, "--hardening", "auto", fails=True).stderr
+    assert "one material" in svct("info", file, "--hardening", "auto").stdout
 
 
 @pytest.mark.parametrize("stated", [{"angles": FULL}, {}])

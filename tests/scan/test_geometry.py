@@ -63,7 +63,7 @@ def test_a_wrong_span_is_named_and_a_guessed_one_is_fitted(scan_of):
 
 def test_angles_that_no_span_explains_are_not_called_noise(scan_of):
     scan = scan_of(noisy(sinogram(np.arange(24) * 1.94, 96, 36)))
-    assert warned(scan, "guess") and warned(scan, "error bars do not cover")
+    assert warned(scan, "Give --angles") and warned(scan, "error bars do not cover")
 
 
 @pytest.mark.parametrize("source", [None, 200])
