@@ -89,7 +89,7 @@ def _exported_sinograms(path: Path) -> Store:
     """The very store that `svct reconstruct` makes of them."""
     from svct_tools.data.scans import read_scan, store_scan
 
-    scan = read_scan(path, None, ScanOptions())
+    scan = read_scan(path, ScanOptions())
     for warning in scan.warnings:
         warn(warning)
     return store_scan(scan, path, None, ScanOptions())

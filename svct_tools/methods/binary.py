@@ -6,7 +6,7 @@ METHOD = Method(
     "svct_tools.sampling.binary:binary",
     "annealing within 0 and 1, for one material seen over a short arc",
     "sampler",
-    steps=300,
+    steps=200,
     options={
         "start": Option(float, "The first noise level.", 2.0, least=0.1),
         "reach": Option(float, "How far the data may move D, in its errors.", 3.0, least=0.1),

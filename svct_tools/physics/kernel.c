@@ -4,6 +4,7 @@
  * vector instructions. Lines of the image are taken a band at a time, which then stays in the
  * cache while every ray crosses it. A lane's sums have one order, whatever the batch and threads.
  */
+#include <Python.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -110,3 +111,8 @@ EXPORTED void back_project(float *image, float *readings, float *band, const Ray
         if (lanes == WIDE) scatter(image, readings, band, rays, count, size, turned, first, WIDE);
         else scatter(image, readings, band, rays, count, size, turned, first, 1);
 }
+
+/* An empty module, so that pip builds this file and Python finds it. The calls go through ctypes. */
+static PyModuleDef module = {PyModuleDef_HEAD_INIT, "_kernel"};
+
+PyMODINIT_FUNC PyInit__kernel(void) { return PyModuleDef_Init(&module); }

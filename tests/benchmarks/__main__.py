@@ -7,8 +7,9 @@ stopped. Those for speed start afresh, and need a machine that is doing nothing 
 import sys
 from importlib import import_module
 
-QUALITY = ["closed_form", "jets", "deflections", "scans", "tv", "imported"]
+QUALITY = ["closed_form", "jets", "deflections", "scans", "tv", "imported", "fan"]
 SPEED = ["projector", "guidance", "overhead", "rivals", "commands", "scale", "memory", "large"]
+SPEED += ["tooth"]
 NAMES = QUALITY + SPEED
 
 for name in sys.argv[1:] or NAMES:

@@ -1,6 +1,7 @@
 import h5py
 import numpy as np
 import pytest
+import torch
 from skimage.transform import radon
 
 
@@ -55,3 +56,17 @@ def test_simulated_chest_scans_come_through_unchanged(data, scan_of, turn, views
         assert 0.6 < scan.scale < 1.1
         ratios.append(scan.sigma_y / 0.58)
     np.testing.assert_allclose(ratios, 1, atol=0.2)
+
+
+@pytest.mark.parametrize("name", ["ta", "solid_disc"])
+@pytest.mark.parametrize("views", [None, slice(0, 61), slice(400, 581)])
+def test_a_helsinki_scan_is_a_centred_fan_with_no_warning(data, name, views):
+    scan = prepare(open_scan(data / f"helsinki/htc2022_{name}_full.mat"), ScanOptions(views=views))
+    assert (scan.geometry.source, scan.spacing) == pytest.approx((2768.7, 0.14832), rel=1e-4)
+    assert (scan.center, scan.warnings) == (279.5, []) and scan.angles[1] > scan.angles[0]
+
+
+def test_a_raw_tilt_series_is_aligned(data):
+    scan = prepare(open_scan(data / "volumes/HAADF.mrc"), ScanOptions(slices=[128]))
+    A, (y, noise) = scan.acquisition.operator(), map(torch.from_numpy, scan.read(0))
+    assert (A(tv(A, y, noise)) - y).norm() < 0.03 * y.norm() and not scan.warnings

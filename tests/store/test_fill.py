@@ -167,7 +167,7 @@ def test_a_writer_stops_when_its_store_is_replaced(tmp_path):
 
 def test_a_later_format_is_refused(store):
     metadata = json.loads((store.path / "zarr.json").read_text())
-    metadata["attributes"]["svct_format"] = 3
+    metadata["attributes"]["svct_format"] = 99
     (store.path / "zarr.json").write_text(json.dumps(metadata))
     with pytest.raises(SvctError, match="Upgrade"):
         Store(store.path)
