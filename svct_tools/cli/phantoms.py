@@ -14,6 +14,10 @@ def phantoms(
     ],
     n: options.Count = 16,
     size: Annotated[int, typer.Option(min=8, max=4096, help="The side of the images.")] = 128,
+    volume: Annotated[
+        bool,
+        typer.Option("--volume", help="Make the images slices of one jet, from nozzle to wall."),
+    ] = False,
     seed: options.Seed = 0,
     output: options.StorePath = None,
     force: options.Force = False,
@@ -21,7 +25,8 @@ def phantoms(
     """Make synthetic images.
 
     \b
-    Example:
+    Examples:
       svct phantoms objects -n 16 | svct show -o objects.png
+      svct phantoms jet --volume -n 64 | svct show --sections auto
     """
-    announce(job(kind, n, size, seed, Output(output, force)))
+    announce(job(kind, n, size, seed, Output(output, force), volume))

@@ -6,7 +6,7 @@ import numpy as np
 
 from svct_tools.phantoms.discs import random_disc
 from svct_tools.phantoms.ellipses import random_ellipses, shepp_logan
-from svct_tools.phantoms.jet import random_jet
+from svct_tools.phantoms.jet import jet_slice, random_jet
 from svct_tools.phantoms.objects import random_objects
 
 KINDS: dict[str, Callable[[np.random.Generator, int], np.ndarray]] = {
@@ -16,3 +16,5 @@ KINDS: dict[str, Callable[[np.random.Generator, int], np.ndarray]] = {
     "jet": random_jet,
     "discs": random_disc,
 }
+# Those that can be one object: (seed, size, index, count) to that one of its slices.
+VOLUMES: dict[str, Callable[[int, int, int, int], np.ndarray]] = {"jet": jet_slice}
