@@ -19,6 +19,7 @@ def export(
         float | None,
         typer.Option(help="Write each pixel's probability of being above this value instead."),
     ] = None,
+    hu: options.Hounsfield = False,
     output: options.OutputPath = None,
     force: options.Force = False,
 ) -> None:
@@ -33,4 +34,4 @@ def export(
     if above is not None and (summary or not math.isfinite(above)):
         raise typer.BadParameter("give a finite number, and no --summary", param_hint="--above")
     destination = Output(output, force)
-    for_each(stores, output, lambda name: job(Path(name), summary, destination, above=above))
+    for_each(stores, output, lambda name: job(Path(name), summary, destination, above=above, hu=hu))

@@ -170,6 +170,9 @@ SigmaY = Annotated[
 Truth = Annotated[
     Path | None, typer.Option(help="The true images.  [default: those the store came from]")
 ]
+Hounsfield = Annotated[
+    bool, typer.Option("--hu", help="Use Hounsfield units, for what came from imported CT.")
+]
 Data = Annotated[Path | None, typer.Option(help="The data.  [default: those the store came from]")]
 DataNoise = Annotated[
     float | None, typer.Option(min=0, help="The data's noise.  [default: the store's]")

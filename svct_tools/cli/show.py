@@ -1,6 +1,7 @@
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,6 +14,7 @@ from svct_tools.jobs.show.job import (
     show_calibration,
     show_centers,
     show_pixel,
+    show_sections,
     show_side_by_side,
 )
 from svct_tools.jobs.show.job import show as job
@@ -49,6 +51,13 @@ def show(
         str | None,
         typer.Option(metavar="ROW,COLUMN|auto", help="Draw a pixel's histogram for each input."),
     ] = None,
+    sections: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SLICE,ROW,COLUMN|auto",
+            help="Draw three sections through this point.  [default: a volume's middle]",
+        ),
+    ] = None,
     calibration: Annotated[
         bool, typer.Option("--calibration", help="Draw the rank histogram, coverage and TARP.")
     ] = False,
@@ -59,6 +68,7 @@ def show(
         Against | None, typer.Option(help="Plot the output of `svct metrics --json` against this.")
     ] = None,
     columns: options.Columns = None,
+    hu: options.Hounsfield = False,
     truth: options.Truth = None,
     sinograms: options.Data = None,
     kind: Annotated[
@@ -84,26 +94,33 @@ def show(
     Examples:
       svct prior-sample ct | svct project --views 6 | svct reconstruct --samples 8 | svct show
       svct show p6.zarr p12.zarr p30.zarr --pixel auto -o figure1.pdf
+      svct show chest.zarr --sections 20,64,40 --hu
       svct metrics *.zarr --json | svct show --plot views
       svct show tooth.h5 -o sinogram.png
       svct show tooth.h5 --centers 292:299
     """
-    if (
-        sum([pixel is not None, calibration, side_by_side, plot is not None, centers is not None])
-        > 1
-    ):
+    valued = (pixel, sections, plot, centers)
+    if sum([calibration, side_by_side, *(value is not None for value in valued)]) > 1:
         raise typer.BadParameter(
-            "give only one of --pixel, --calibration, --side-by-side, --plot and --centers"
+            "give only one of --pixel, --sections, --calibration, --side-by-side, --plot and "
+            "--centers"
         )
+    if hu and (calibration or plot):
+        raise typer.BadParameter("it goes with pictures of images", param_hint="--hu")
     if columns is not None and plot is None:
         raise typer.BadParameter("it goes with --plot", param_hint="--columns")
     given = Given(truth, sinograms, angles=context.params["angles"])
     chosen = options.selection(items, "--items")
-    choices = Choices(chosen, given, kind.value if kind else None, scan)
+    choices = Choices(chosen, given, kind.value if kind else None, scan, hu)
     destination = Output(output, force)
     if pixel is not None:
-        position = _position(pixel)
+        position = _position(pixel, "ROW,COLUMN", "--pixel")
         announce(show_pixel(input_paths(inputs), position, choices, destination))
+    elif sections is not None:
+        point = _position(sections, "SLICE,ROW,COLUMN", "--sections")
+        for_each(
+            inputs, output, lambda name: show_sections(Path(name), point, choices, destination)
+        )
     elif centers is not None:
         axes = _axes(centers)
         for_each(inputs, output, lambda name: show_centers(Path(name), axes, choices, destination))
@@ -121,14 +138,14 @@ def show(
             announce(job(group, choices, destination))
 
 
-def _position(text: str) -> tuple[int, int] | None:
+def _position(text: str, form: str, option: str) -> Any:
+    """A tuple with a number for each name in `form`, or None for auto."""
     if text == "auto":
         return None
-    try:
-        row, column = map(int, text.split(","))
-    except ValueError:
-        raise typer.BadParameter("give ROW,COLUMN or auto", param_hint="--pixel") from None
-    return row, column
+    with suppress(ValueError):
+        if text.count(",") == form.count(","):
+            return tuple(map(int, text.split(",")))
+    raise typer.BadParameter(f"give {form} or auto", param_hint=option)
 
 
 def _axes(text: str) -> list[float]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from svct_tools.console import say, warn
 from svct_tools.data.arrays import follow, short_name, store_kind
 from svct_tools.data.sinograms import Sinograms
+from svct_tools.data.units import Units
 from svct_tools.errors import SvctError
 from svct_tools.formats.export.files import (
     check_export_path,
@@ -28,8 +29,11 @@ if TYPE_CHECKING:
 RECORDED = ("kind", "method", "prior", "sigma_y", "scale", "findings", "credits", "field")
 
 
-def export_recipe(store_id: str, summary: bool, above: float | None = None) -> Recipe:
-    return Recipe("export", {"summary": summary, "above": above}, {"store": store_id})
+def export_recipe(
+    store_id: str, summary: bool, above: float | None = None, hu: bool = False
+) -> Recipe:
+    options = {"summary": summary, "above": above, "hu": hu or None}
+    return Recipe("export", options, {"store": store_id})
 
 
 def is_exported(path: Path, recipe: Recipe, output: Output, sources: Iterable[Link] = ()) -> bool:
@@ -44,6 +48,7 @@ def export(
     output: Output,
     notes: dict[str, Any] | None = None,
     above: float | None = None,
+    hu: bool = False,
 ) -> Path:
     """Each sinogram's samples may become their `summary`, or the share of them `above` a value."""
     if not is_store(path):
@@ -55,7 +60,8 @@ def export(
     if (summary or above is not None) and (store.kind != "reconstructions" or store.shape[1] < 2):
         option = "--summary" if summary else "--above"
         raise SvctError(f"{option} needs reconstructions with --samples 2 or more.")
-    recipe = export_recipe(store.id, summary, above)
+    units = Units.of(store, hu)
+    recipe = export_recipe(store.id, summary, above, hu)
     place = output.place(short_name(store), recipe, ".tif")
     notes = notes or {}
     check_export_path(place)
@@ -66,12 +72,14 @@ def export(
         return place
 
     metadata = {name: store.attributes[name] for name in RECORDED if name in store.attributes}
+    if hu and above is None:
+        metadata["unit"] = units.name
     origin = {"id": recipe.id, "recipe": recipe.as_json(), "history": [*store.history, str(recipe)]}
     # In exported sinograms, a pixel size says that their lengths are in mm.
     spacing = None if store.kind == "sinograms" else store.attributes.get("spacing")
     write_images(
         place,
-        *_contents(store, summary, above),
+        *_contents(store, summary, above, units),
         pixel_size=store.attributes.get("pixel_size") or spacing,
         metadata=metadata | notes | origin,
         channels=("mean", "std") if summary else None,
@@ -109,17 +117,18 @@ def _export_noise(store: Store, place: Path) -> dict[str, Any]:
 
 
 def _contents(
-    store: Store, summary: bool, above: float | None
+    store: Store, summary: bool, above: float | None, units: Units
 ) -> tuple[Iterator["np.ndarray"], tuple[int, ...]]:
     """The frames, and their shape. A lone map of probabilities is a plain image."""
     count, image = len(store), store.shape[-2:]
+    sound = map(units.values, _sound_samples(store))
     if summary:
-        pairs = ((kept.mean(0), kept.std(0, ddof=1)) for kept in _sound_samples(store))
+        pairs = ((kept.mean(0), kept.std(0, ddof=1)) for kept in sound)
         return chain.from_iterable(pairs), (count, 2, *image)
     if above is not None:
-        shares = ((kept > above).mean(0) for kept in _sound_samples(store))
+        shares = ((kept > above).mean(0) for kept in sound)
         return shares, image if count == 1 else (count, *image)
-    return _frames(store), store.shape
+    return map(units.values, _frames(store)), store.shape
 
 
 def _frames(store: Store) -> Iterator["np.ndarray"]:

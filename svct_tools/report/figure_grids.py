@@ -17,7 +17,7 @@ LABELLED_VIEWS = 6  # or up to twice as many
 READINGS = {"integrals": "line integral", "deflections": "deflection"}
 
 
-def images_figure(title: str, images: Mapping[Any, np.ndarray]) -> Figure:
+def images_figure(title: str, images: Mapping[Any, np.ndarray], label: str = "value") -> Figure:
     """`images` are (H, W), by their labels."""
     across = min(len(images), 8, math.ceil(math.sqrt(2 * len(images))) + len(images) % 2)
     down = math.ceil(len(images) / across)
@@ -26,7 +26,7 @@ def images_figure(title: str, images: Mapping[Any, np.ndarray]) -> Figure:
     side = min(LARGEST_PANEL, (WIDTH - left - right + GAP) / across - GAP)
     width, height = across * (side + GAP) - GAP, down * (side + GAP) - GAP
     figure = Figure((left + width + right, top + height + 0.1))
-    scale = Scale.fit(images.values(), "gray", "value")
+    scale = Scale.fit(images.values(), "gray", label)
     for at, (item, image) in enumerate(images.items()):
         row, column = divmod(at, across)
         axes = place(figure, left + column * (side + GAP), top + row * (side + GAP), side, side)

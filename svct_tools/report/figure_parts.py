@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from matplotlib import colormaps
@@ -89,16 +89,6 @@ def _round_down(value: float, digits: Iterable[int]) -> float:
     """The largest number up to `value` that is one of `digits`, or 1, times a power of ten."""
     decade = 10.0 ** math.floor(math.log10(value))
     return max((digit * decade for digit in digits if digit * decade <= value), default=decade)
-
-
-class Units(NamedTuple):
-    """`pixel_size` is in mm. Values from deflections are not per mm, even so."""
-
-    pixel_size: float | None = None
-    per_mm: bool = False
-
-    def label(self, name: str = "value") -> str:
-        return f"{name} (1/mm)" if self.per_mm else name
 
 
 def bare(axes: Axes) -> Axes:

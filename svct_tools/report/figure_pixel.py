@@ -8,8 +8,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
+from svct_tools.data.units import Units
 from svct_tools.report.figure_file import ALARM, INK, PALETTE, WIDTH
-from svct_tools.report.figure_parts import BAR, GAP, Scale, Units, bare, place, scale_bar, tag
+from svct_tools.report.figure_parts import BAR, GAP, Scale, bare, place, scale_bar, tag
 
 
 class Histogram(NamedTuple):

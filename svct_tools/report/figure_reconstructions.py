@@ -9,9 +9,10 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
+from svct_tools.data.units import Units
 from svct_tools.metrics.fidelity import psnr
 from svct_tools.report.figure_file import WIDTH
-from svct_tools.report.figure_parts import BAR, GAP, Scale, Units, bare, place, scale_bar, tag
+from svct_tools.report.figure_parts import BAR, GAP, Scale, bare, place, scale_bar, tag
 
 LARGEST_PANEL = 4.0  # inches
 SHOWN_SAMPLES = 3
@@ -52,11 +53,14 @@ class Row:
         units: Units,
     ) -> Self:
         """`samples` is (K, H, W), and `diverged` (K,). Only what will be drawn is kept."""
+        samples = units.values(samples)
+        truth, fbp = (None if image is None else units.values(image) for image in (truth, fbp))
 
         def scored(image: np.ndarray, alarm: str = "") -> Panel:
             if truth is None:
                 return Panel(image, alarm=alarm)
-            return Panel(image, f"{psnr(torch.tensor(image), torch.tensor(truth)):.1f} dB", alarm)
+            score = psnr(torch.tensor(image) / units.gain, torch.tensor(truth) / units.gain)
+            return Panel(image, f"{score:.1f} dB", alarm)
 
         panels = {} if truth is None else {"Truth": Panel(truth)}
         if fbp is not None:
@@ -136,7 +140,8 @@ def _scales(rows: Sequence[Row], averaged: bool) -> dict[Quantity, Scale]:
         return [row.panels[name].image for row in rows if name in row.panels]
 
     def label(name: str) -> str:
-        return Units(per_mm=all(row.units.per_mm for row in rows)).label(name)
+        labels = {row.units.label(name) for row in rows}
+        return labels.pop() if len(labels) == 1 else name
 
     references = [image for row in rows for image in row.reference]
     residual = label("mean − truth" if averaged else "image − truth")

@@ -7,25 +7,26 @@ from svct_tools.console import say, warn
 from svct_tools.data.arrays import Array, short_name
 from svct_tools.data.comparison import Comparison
 from svct_tools.data.sinograms import Sinograms
+from svct_tools.data.units import Units
 from svct_tools.errors import SvctError
 from svct_tools.methods.registry import METHODS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from svct_tools.report.figure_parts import Units
     from svct_tools.report.figure_reconstructions import Row
 
 
-def draw_grid(array: Array, items: Sequence[int], angles: str | None) -> "Figure":
+def draw_grid(array: Array, items: Sequence[int], angles: str | None, hu: bool) -> "Figure":
     import numpy as np
 
     from svct_tools.report.figure_grids import images_figure, sinograms_figure
 
-    values = {item: array.read(item, item + 1)[0] for item in items}
+    units = Units.of(array, hu)
+    values = {item: units.values(array.read(item, item + 1)[0]) for item in items}
     title = f"{short_name(array)}: {len(items)} of {len(array):,} {array.kind}"
     if array.kind == "images":
-        return images_figure(title, values)
+        return images_figure(title, values, units.label())
     if array.kind == "noise":
         raise SvctError(f"{array.path} holds noise levels. Give the sinograms beside it.")
     sinograms = Sinograms.of(array, None, angles)
@@ -42,23 +43,18 @@ def draw_grid(array: Array, items: Sequence[int], angles: str | None) -> "Figure
     return sinograms_figure(f"{title}, {sinograms.views:,} views", values, acquisition, pixel_size)
 
 
-def _units(case: Comparison) -> "Units":
-    from svct_tools.report.figure_parts import Units
-
-    attributes = case.reconstructions.attributes
-    pixel_size = attributes.get("pixel_size")
-    per_mm = bool(pixel_size) and "values" not in attributes
-    return Units(pixel_size or attributes.get("spacing"), per_mm)
-
-
-def draw_reconstructions(cases: Sequence[Comparison], items: Sequence[Sequence[int]]) -> "Figure":
+def draw_reconstructions(
+    cases: Sequence[Comparison], items: Sequence[Sequence[int]], hu: bool
+) -> "Figure":
     from svct_tools.report.figure_reconstructions import reconstructions_figure
 
     pairs = zip(cases, items, strict=True)
-    return reconstructions_figure([_row(case, item) for case, chosen in pairs for item in chosen])
+    return reconstructions_figure(
+        [_row(case, item, hu) for case, chosen in pairs for item in chosen]
+    )
 
 
-def draw_side_by_side(cases: Sequence[Comparison], items: Sequence[int]) -> "Figure":
+def draw_side_by_side(cases: Sequence[Comparison], items: Sequence[int], hu: bool) -> "Figure":
     from svct_tools.report.figure_reconstructions import reconstructions_figure, side_by_side
 
     names = [case.method[:16] for case in cases]
@@ -66,7 +62,7 @@ def draw_side_by_side(cases: Sequence[Comparison], items: Sequence[int]) -> "Fig
         names = [f"{number}: {name}" for number, name in enumerate(names, 1)]
     rows = []
     for item in items:
-        each = {name: _row(case, item) for name, case in zip(names, cases, strict=True)}
+        each = {name: _row(case, item, hu) for name, case in zip(names, cases, strict=True)}
         rows.append(side_by_side(_which(cases[0], item), each))
     return reconstructions_figure(rows)
 
@@ -75,7 +71,7 @@ def _which(case: Comparison, item: int) -> str:
     return (f"{case.views} views, " if case.views else "") + f"#{item}"
 
 
-def _row(case: Comparison, item: int) -> "Row":
+def _row(case: Comparison, item: int, hu: bool) -> "Row":
     import torch
 
     from svct_tools.report.figure_reconstructions import Row
@@ -85,10 +81,12 @@ def _row(case: Comparison, item: int) -> "Row":
         y = torch.from_numpy(case.sinograms.read([item])[0])
         baseline = case.sinograms.acquisition.operator().inverse(y).numpy()
     label = f"{case.method[:16]}\n{_which(case, item)}"
-    return Row.of(label, *case.item(item), baseline, _units(case))
+    return Row.of(label, *case.item(item), baseline, Units.of(case.reconstructions, hu, case.truth))
 
 
-def draw_pixel(cases: Sequence[Comparison], item: int, pixel: tuple[int, int] | None) -> "Figure":
+def draw_pixel(
+    cases: Sequence[Comparison], item: int, pixel: tuple[int, int] | None, hu: bool
+) -> "Figure":
     from svct_tools.report.figure_pixel import (
         Histogram,
         contrasting_pair,
@@ -100,7 +98,8 @@ def draw_pixel(cases: Sequence[Comparison], item: int, pixel: tuple[int, int] | 
     true_value = None
     for case in cases:
         samples, diverged, truth = case.item(item)
-        sound = samples[~diverged]
+        units = Units.of(case.reconstructions, hu, case.truth)
+        sound = units.values(samples[~diverged])
         if len(sound) < 2:
             raise SvctError(
                 f"{diverged.sum()} of {len(samples)} samples of item {item} in "
@@ -111,12 +110,12 @@ def draw_pixel(cases: Sequence[Comparison], item: int, pixel: tuple[int, int] | 
             pixel = widest_pixel(sound)
             say("Pixel: {},{}, where the samples differ most (--pixel)".format(*pixel))
         if not histograms:
-            pair = contrasting_pair(sound, pixel)
+            pair, pair_units = contrasting_pair(sound, pixel), units
         words = [f"{case.views} views"] if case.views else []
         if not words or len({other.method for other in cases}) > 1:
             words.append(case.method)
         values = sound[:, pixel[0], pixel[1]].copy()
         histograms.append(Histogram(", ".join(words), values, int(diverged.sum())))
-        true_value = true_value if truth is None else float(truth[pixel])
+        true_value = true_value if truth is None else float(units.values(truth)[pixel])
     assert pixel is not None
-    return pixel_figure(pair, pixel, histograms, true_value, _units(cases[0]))
+    return pixel_figure(pair, pixel, histograms, true_value, pair_units)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from svct_tools.console import warn
 from svct_tools.data.arrays import Array, open_array, short_name, store_kind
 from svct_tools.data.comparison import Comparison, Given
+from svct_tools.data.units import Units
 from svct_tools.errors import SvctError
 from svct_tools.formats.export.figures import found_figure
 from svct_tools.formats.export.files import read_metadata
@@ -19,6 +20,7 @@ from svct_tools.jobs.show.arrays import (
     draw_reconstructions,
     draw_side_by_side,
 )
+from svct_tools.jobs.show.sections import Point, draw_sections
 from svct_tools.report.figure_file import SUFFIXES, write_figure
 from svct_tools.scan.options import ScanOptions, Selection
 from svct_tools.store.links import Link
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 DEFAULT_ITEMS = {"images": 18, "sinograms": 4, "reconstructions": 3}
 MOST_ITEMS = {"images": 128, "sinograms": 32, "reconstructions": 32}
 MOST_METHODS = 10
+FEWEST_SLICES = 8  # of a volume that is drawn in sections without being asked
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,7 @@ class Choices:
     given: Given = field(default_factory=Given)
     kind: str | None = None
     scan: ScanOptions = field(default_factory=ScanOptions)
+    hu: bool = False
 
 
 def show(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
@@ -51,9 +55,11 @@ def show(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
     kinds = {_kind(path, choices) for path in paths}
     if kinds == {"reconstructions"}:
         cases = [Comparison.of(path, choices.given, lenient=True) for path in paths]
+        if len(cases) == 1 and choices.items is None and _is_volume(cases[0].reconstructions):
+            return _show_sections(cases[0], None, choices, output)
         counts = [len(case.reconstructions) for case in cases]
         items = [_items(choices, "reconstructions", count, len(cases)) for count in counts]
-        draw = partial(draw_reconstructions, cases, items)
+        draw = partial(draw_reconstructions, cases, items, choices.hu)
         groups = [case.arrays for case in cases]
         return _show_arrays("", {"items": items}, groups, choices, draw, output)
     if len(paths) > 1:
@@ -66,8 +72,43 @@ def show(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
         return _show_scan(paths[0], choices, output)
     array = open_array(paths[0], kinds.pop())
     chosen = _items(choices, "images" if array.kind == "images" else "sinograms", len(array))
-    draw = partial(draw_grid, array, chosen, choices.given.angles)
+    draw = partial(draw_grid, array, chosen, choices.given.angles, choices.hu)
     return _show_arrays("", {"items": chosen}, [[array]], choices, draw, output)
+
+
+def show_sections(path: Path, point: Point | None, choices: Choices, output: Output) -> Path:
+    """With no `point`, they cut through the middle."""
+    if choices.items is not None:
+        raise SvctError("--sections uses every slice. Leave out --items.")
+    kind = _kind(path, choices)
+    if kind == "reconstructions":
+        case = Comparison.of(path, choices.given, lenient=True)
+        return _show_sections(case, point, choices, output)
+    if kind != "images":
+        raise SvctError(
+            f"--sections needs reconstructions or images. If {path} is a plain array of those, "
+            "give --kind."
+        )
+    return _show_sections(open_array(path, kind), point, choices, output)
+
+
+def _is_volume(array: Array) -> bool:
+    return bool(array.attributes.get("volume")) and len(array) >= FEWEST_SLICES
+
+
+def _show_sections(
+    source: Comparison | Array, point: Point | None, choices: Choices, output: Output
+) -> Path:
+    arrays = source.arrays if isinstance(source, Comparison) else [source]
+    truth = source.truth if isinstance(source, Comparison) else None
+    count, height, width = shape = len(arrays[0]), *arrays[0].shape[-2:]
+    point = point or (count // 2, height // 2, width // 2)
+    if not all(0 <= at < side for at, side in zip(point, shape, strict=True)):
+        raise SvctError(
+            f"--sections is outside this {count} x {height} x {width} volume. Count from 0."
+        )
+    draw = partial(draw_sections, source, point, Units.of(arrays[0], choices.hu, truth))
+    return _show_arrays("-sections", {"sections": point}, [arrays], choices, draw, output)
 
 
 def show_side_by_side(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
@@ -78,7 +119,8 @@ def show_side_by_side(paths: Sequence[Path], choices: Choices, output: Output) -
     if len(cases) > MOST_METHODS:
         raise SvctError(f"A picture holds at most {MOST_METHODS} methods side by side. Give fewer.")
     items = _items(choices, "reconstructions", len(cases[0].reconstructions))
-    draw, groups = partial(draw_side_by_side, cases, items), [case.arrays for case in cases]
+    draw = partial(draw_side_by_side, cases, items, choices.hu)
+    groups = [case.arrays for case in cases]
     options = {"side_by_side": True, "items": items}
     return _show_arrays("-side-by-side", options, groups, choices, draw, output)
 
@@ -103,7 +145,7 @@ def show_pixel(
     item, *more = [0] if choices.items is None else _items(choices, "images", count)
     if more:
         raise SvctError("--pixel draws one item. Give --items one number.")
-    draw = partial(draw_pixel, cases, item, pixel)
+    draw = partial(draw_pixel, cases, item, pixel, choices.hu)
     options = {"pixel": pixel or "auto", "item": item}
     return _show_arrays("-pixel", options, [case.arrays for case in cases], choices, draw, output)
 
@@ -148,7 +190,8 @@ def _show_arrays(
     if given := [flag(name) for name, value in stated.items() if value is not None]:
         raise SvctError(f"Leave out {' and '.join(given)}, which only a sinogram file takes.")
     inputs = {f"{array.kind} {at}": array.id for at, group in enumerate(groups) for array in group}
-    recipe = Recipe("show", options | {"angles": _angles(choices.given.angles)}, inputs)
+    common = {"angles": _angles(choices.given.angles), "hu": choices.hu or None}
+    recipe = Recipe("show", options | common, inputs)
     sources = [array.link for group in groups for array in group]
     return write_picture(short_name(groups[0][0]) + ending, recipe, draw, output, sources)
 
@@ -209,6 +252,8 @@ def _items(choices: Choices, kind: str, count: int, sharing: int = 1) -> list[in
 def _read_scan(path: Path, choices: Choices, output: Output) -> "Scan":
     from svct_tools.data.scans import read_scan
 
+    if choices.hu:
+        raise SvctError(f"{path} is read as sinograms, which are not images. Leave out --hu.")
     try:
         scan = read_scan(path, choices.scan)
     except SvctError as error:

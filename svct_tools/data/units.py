@@ -1,0 +1,86 @@
+"""The units that a user thinks in: millimetres, values per mm, and Hounsfield units."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from svct_tools.data.arrays import Array, follow
+from svct_tools.errors import SvctError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+# The windows that `svct import` gives to what is not CT.
+GREY_LEVELS = ((0, 1), (0, 255), (0, 65535))
+
+
+class Units(NamedTuple):
+    """`pixel_size` is in mm. Values from deflections are not per mm, even so.
+
+    `window` has the Hounsfield units that 0 and 1 stand for, if those are wanted.
+    """
+
+    pixel_size: float | None = None
+    per_mm: bool = False
+    window: tuple[float, float] | None = None
+
+    @classmethod
+    def of(cls, array: Array, hu: bool = False, truth: Array | None = None) -> Self:
+        pixel_size = array.attributes.get("pixel_size")
+        per_mm = bool(pixel_size) and "values" not in array.attributes
+        window = _hounsfield_window(array, truth) if hu else None
+        return cls(pixel_size or array.attributes.get("spacing"), per_mm, window)
+
+    @property
+    def name(self) -> str:
+        """Of a value."""
+        return "HU" if self.window else "1/mm" if self.per_mm else ""
+
+    @property
+    def gain(self) -> float:
+        """What a difference of stored values is multiplied by."""
+        return self.window[1] - self.window[0] if self.window else 1.0
+
+    def values(self, stored: "np.ndarray") -> "np.ndarray":
+        import numpy as np
+
+        with np.errstate(over="ignore"):  # A sample that diverged may become infinite.
+            return stored * self.gain + self.window[0] if self.window else stored
+
+    def label(self, name: str = "value") -> str:
+        return f"{name} ({self.name})" if self.name else name
+
+    def of_size(self, dimensions: int) -> str:
+        return f"{'mm' if self.pixel_size else 'pixel'}^{dimensions}"
+
+    def of_sum(self, dimensions: int) -> str:
+        """Of a value times an area or a volume."""
+        if self.name == "1/mm":
+            return self.of_size(dimensions - 1).removesuffix("^1")
+        return f"{self.name} {self.of_size(dimensions)}".strip()
+
+
+def slice_positions(array: Array) -> list[float]:
+    """Each slice's place along the axis, in pixels."""
+    positions = array.attributes.get("positions") or list(range(len(array)))
+    if len(positions) != len(array):
+        raise SvctError(
+            f"{array.path} has {len(array)} slices, but {len(positions)} positions. "
+            "Delete the store and make it again."
+        )
+    return positions
+
+
+def _hounsfield_window(array: Array, truth: Array | None) -> tuple[float, float]:
+    if array.kind not in ("images", "reconstructions"):
+        raise SvctError(f"{array.path} holds {array.kind}, which are not images. Leave out --hu.")
+    sources = [array, truth]
+    with suppress(SvctError):
+        sources.append(follow(array, "images", ""))
+    windows = (source.attributes.get("window") for source in sources if source)
+    window = next(filter(None, windows), None)
+    if window is None or tuple(window) in GREY_LEVELS:
+        raise SvctError(
+            f"{array.path} does not lead back to CT images that `svct import` read, so its "
+            "Hounsfield units are unknown.\nLeave out --hu, or put those images back if they moved."
+        )
+    return window[0], window[1]
