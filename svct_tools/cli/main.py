@@ -26,6 +26,7 @@ COMMANDS = {
     "methods": "methods",
     "tune": "tune",
     "metrics": "metrics",
+    "measure": "measure",
     "compare": "compare",
     "table": "table",
     "show": "show",

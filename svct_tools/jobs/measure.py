@@ -1,0 +1,118 @@
+"""Reconstructions -> the mean, sum and size of a region. One slice is in memory at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import repeat
+from pathlib import Path
+
+import numpy as np
+
+from svct_tools.console import say, warn
+from svct_tools.data.comparison import Comparison
+from svct_tools.data.masks import read_mask
+from svct_tools.data.units import Units, slice_positions
+from svct_tools.errors import SvctError
+from svct_tools.formats.export.files import read_record
+from svct_tools.metrics.regions import predict, quantities, thicknesses, totals
+from svct_tools.report.records import Record
+from svct_tools.store.store import Store
+
+
+@dataclass
+class Totals:
+    """Each sample's sum and size (K, 2), which of them are `lost`, and the truth's (2,) or NaN."""
+
+    samples: np.ndarray
+    lost: np.ndarray
+    truth: np.ndarray
+
+    def add(self, other: "Totals", thickness: float) -> None:
+        self.samples += thickness * other.samples
+        self.lost |= other.lost
+        self.truth += thickness * other.truth
+
+
+def measure(case: Comparison, mask: Path | None, above: float | None, hu: bool) -> Iterator[Record]:
+    """The records of each slice and then of the volume. The inputs are checked at the call."""
+    array = case.reconstructions
+    if (read_record(array.path) or {}).get("channels"):
+        raise SvctError(f"{array.path} is a summary, with no samples. Give the store behind it.")
+    count, _, height, width = array.shape
+    units = Units.of(array, hu, case.truth)
+    depths = thicknesses(slice_positions(array)) * (units.pixel_size or 1.0)
+    everything = repeat(np.ones((height, width), bool), count)
+    masks = read_mask(mask, (count, height, width)) if mask else everything
+    return _measure(case, zip(masks, depths, strict=True), above, units)
+
+
+def _measure(
+    case: Comparison, slices: Iterator[tuple[np.ndarray, float]], above: float | None, units: Units
+) -> Iterator[Record]:
+    path, samples = str(case.reconstructions.path), case.reconstructions.shape[1]
+    volume = Totals(np.zeros((samples, 2)), np.zeros(samples, bool), np.zeros(2))
+    spanned = diverged = 0
+    for row, (mask, thickness) in enumerate(slices):
+        own = _slice_totals(case, row, mask, above, units)
+        volume.add(own, thickness)
+        spanned += bool(own.samples[:, 1].any())
+        diverged += int(own.lost.sum())
+        yield from _records(path, row, own, units)
+    yield from _records(path, None, volume, units)
+    _caution(case, spanned, diverged, int(volume.lost.sum()))
+
+
+def _slice_totals(
+    case: Comparison, row: int, mask: np.ndarray, above: float | None, units: Units
+) -> Totals:
+    samples, lost, truth = case.item(row)
+    area = (units.pixel_size or 1.0) ** 2
+
+    def of(image: np.ndarray) -> np.ndarray:
+        return area * np.array(totals(units.values(image), mask, above))
+
+    each = [np.zeros(2) if bad else of(image) for image, bad in zip(samples, lost, strict=True)]
+    true = np.full(2, np.nan) if truth is None else of(truth)
+    return Totals(np.array(each), lost & mask.any(), true)
+
+
+def _records(path: str, row: int | None, found: Totals, units: Units) -> Iterator[Record]:
+    dimensions = 3 if row is None else 2
+    names = {"mean": units.name, "sum": units.of_sum(dimensions), "size": units.of_size(dimensions)}
+    truths = quantities(*found.truth)
+    for quantity, values in quantities(*found.samples[~found.lost].T).items():
+        defined = values[~np.isnan(values)]
+        prediction = predict(defined)
+        if quantity == "size" and prediction.low is not None:
+            prediction = prediction._replace(low=max(prediction.low, 0.0))
+        truth = None if np.isnan(truths[quantity]) else float(truths[quantity])
+        yield {
+            "quantity": quantity,
+            "slice": row,
+            **prediction._asdict(),
+            "unit": names[quantity],
+            "truth": truth,
+            "holds": prediction.holds(truth),
+            "samples": len(defined),
+            "diverged": int(found.lost.sum()),
+            "path": path,
+        }
+
+
+def _caution(case: Comparison, spanned: int, diverged: int, lost_volumes: int) -> None:
+    """The region is found in `spanned` slices."""
+    array = case.reconstructions
+    count, samples = array.shape[:2]
+    if diverged:
+        whole = f" So are {lost_volumes} of the volume's {samples}." if count > 1 else ""
+        counted = f"{diverged} of {count * samples} samples in {array.path}"
+        warn(f"{counted} diverged, and are left out.{whole}")
+    if not spanned and lost_volumes < samples:
+        warn(f"the region is empty in every sample of {array.path}. Lower --above.")
+    if samples == 1:
+        say("One sample has no error bars. For those, reconstruct with --samples 8 or more.")
+    elif spanned > 1 and not array.attributes.get("volume"):
+        were = "were" if isinstance(array, Store) else "may have been"
+        warn(
+            f"the slices of {array.path} {were} sampled independently, so the volume's error bars "
+            "may be much too narrow. If they are of one object, reconstruct with --volume."
+        )
