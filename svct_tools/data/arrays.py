@@ -92,7 +92,7 @@ def _exported_sinograms(path: Path) -> Store:
     scan = read_scan(path, ScanOptions())
     for warning in scan.warnings:
         warn(warning)
-    return store_scan(scan, path, None, ScanOptions())
+    return store_scan(scan, path, ScanOptions())
 
 
 def store_kind(store: Store) -> str:

@@ -4,6 +4,11 @@ import pytest
 import torch
 from skimage.transform import radon
 
+from svct_tools.formats.scans.sinograms import open_scan
+from svct_tools.physics.tv import tv
+from svct_tools.scan.options import ScanOptions
+from svct_tools.scan.prepare import prepare
+
 
 @pytest.fixture(scope="module")
 def tooth(data):

@@ -59,7 +59,9 @@ def report_consistency(
         warn(
             f"{lost.sum()} of {lost.size} samples diverged (items {listed}), and are stored as is."
         )
-    if not sinograms.sigma_y or lost.all():
+    # What lies outside the result explains a part of the data, so the rest cannot fit them.
+    cropped = (sinograms.stated("field") or 0) > sinograms.size
+    if not sinograms.sigma_y or lost.all() or cropped:
         return Consistency(None, int(lost.sum()))
     fit = float(fits[~lost].mean())
     say(f"NMC {fit:.3g} (1 is a fit to the level of the noise)")

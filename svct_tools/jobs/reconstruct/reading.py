@@ -64,6 +64,11 @@ def _read_file(path: Path, reading: Reading) -> Input:
         used.findings[:] = [finding for finding in used.findings if finding.name != "sigma_y"]
     if whole is not None:
         left_out_views(whole, used)
+        if used.whole > max(used.geometry.size, reading.size or 0):
+            raise SvctError(
+                "The object is wider than the image, which alone cannot predict a view. "
+                f"For --check, give --size {used.whole}."
+            )
     report_scan(used)
     store = store_scan(used, path, options)
     return Input(Sinograms.of(store, 0.0 if noiseless else None, size=reading.size), used, whole)

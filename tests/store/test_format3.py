@@ -1,0 +1,22 @@
+"""Format 3 adds `source`, `field` and `sign`. Its files must open in every later release."""
+
+from pathlib import Path
+
+import numpy as np
+import zarr
+
+from svct_tools.data.sinograms import Sinograms
+from svct_tools.store.store import Store
+
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures/format3"
+
+
+def test_a_negative_truncated_object_in_a_fan_opens_whole_and_is_made_again(svct):
+    store = Store(FIXTURES / "scan-c152d7b81a88b727.zarr")
+    sinograms = Sinograms.of(store)
+    assert (store.attributes["svct_format"], sinograms.acquisition.geometry.source) == (3, 60)
+    assert sinograms.stated("sign") == -1 and sinograms.stated("field") > sinograms.size
+    ran = svct("reconstruct", store.path, "--method", "tv")
+    kept = zarr.open_array(FIXTURES / "tv.zarr")[:]
+    np.testing.assert_allclose(zarr.open_array(ran.path)[:], kept, atol=0.003)
+    assert "do not fit" not in ran.stderr
