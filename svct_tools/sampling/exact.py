@@ -1,6 +1,6 @@
 """Exact draws from a Gaussian mixture, and from its true posterior."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import torch
 from torch import Tensor
@@ -20,6 +20,7 @@ ITERATIONS = 5000
 TOLERANCE = 1e-5
 # Up to these, M is quick to build as a matrix, which then serves every sinogram.
 MOST_DENSE_READINGS, MOST_DENSE_SIZE = 2304, 128
+NEGLIGIBLE = 1e-12  # Of the largest variance.
 
 
 def exact_prior(prior: MixturePrior, noise: Noise) -> Tensor:
@@ -31,7 +32,7 @@ def exact_prior(prior: MixturePrior, noise: Noise) -> Tensor:
 def _assemble(prior: MixturePrior, chosen: Tensor, loadings: Tensor, noise: Noise) -> Tensor:
     is_chosen = torch.nn.functional.one_hot(chosen, len(prior.weights))[..., None]
     low_rank = (is_chosen * loadings[:, None]).flatten(1) @ prior.factors.flatten(0, 1)
-    detail = prior.spectrum.sqrt() * noise.normal(len(prior.spectrum))
+    detail = prior.spectrum.sqrt() * noise.cosines(prior.size)
     return idct(prior.means[chosen] + low_rank + detail)
 
 
@@ -81,6 +82,21 @@ class Posterior:
             return self.system.solve(r, ITERATIONS, TOLERANCE)
         return (r.flatten(1) @ self.inverse).view(r.shape)
 
+    @cached_property
+    def _whitening(self) -> Tensor:
+        """(G Gᵀ)^−½ Rᵀ, where R is C_k's root and G = Rᵀ F_k has the images that it spreads."""
+        factors = self.prior.factors.double()
+        values, vectors = torch.linalg.eigh(self.roots.mT @ (factors @ factors.mT) @ self.roots)
+        gains = values.rsqrt().where(values > NEGLIGIBLE * values[:, -1:], 0)
+        return vectors * gains[:, None] @ vectors.mT @ self.roots.mT
+
+    def _white(self, chosen: Tensor, noise: Noise) -> Tensor:
+        """Standard normal loadings, (B, rank, 1). In a volume they are an image's, along G."""
+        if not noise.ties_slices:
+            return noise.independent(self.roots.shape[-1], 1).double()
+        along = torch.einsum("krn,bn->bkr", self.prior.factors, noise.cosines(self.prior.size))
+        return self._whitening[chosen] @ along[torch.arange(len(chosen)), chosen, :, None].double()
+
     def draw(self, y: Tensor, noise: Noise) -> Tensor:
         model = self.measurement
         y = model.live(y.double())
@@ -90,10 +106,10 @@ class Posterior:
         logits = products[..., 0] + ((b * means).sum(-1) - self.gram[:, 0, 0]) / 2
         logits += self.prior.weights.log() + self.cores.logdet() / 2
         chosen = choose(logits.softmax(-1), noise.uniform()[:, None])[:, 0]
-        spread = self.roots[chosen] @ noise.normal(b.shape[-1], 1).double()
+        spread = self.roots[chosen] @ self._white(chosen, noise)
         loadings = means[torch.arange(len(y)), chosen] + spread[..., 0]
         x = _assemble(self.prior, chosen, loadings.float(), noise).double()
-        r = model.live(y - model.A(x) - model.coloured(noise.normal(*y.shape[1:])))
+        r = model.live(y - model.A(x) - model.coloured(noise.independent(*y.shape[1:])))
         return (x + self.system.correction(self._solve(r))).float()
 
 

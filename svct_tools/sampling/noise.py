@@ -8,11 +8,15 @@ from torch import Tensor
 
 from svct_tools.seeds import derive_seed
 
+Label = tuple[int | str, ...]
+
 
 class Noise:
     """One stream for each image of a batch. They are drawn on the CPU, so devices agree too."""
 
-    def __init__(self, labels: Iterable[tuple[int | str, ...]], device: torch.device) -> None:
+    ties_slices = False
+
+    def __init__(self, labels: Iterable[Label], device: torch.device) -> None:
         self._streams = [np.random.default_rng(derive_seed(*label)) for label in labels]
         self.device = device
 
@@ -27,7 +31,15 @@ class Noise:
         return parts
 
     def normal(self, *shape: int) -> Tensor:
-        """Standard normal values, (B, *shape)."""
+        """Standard normal values, (B, *shape). In a volume, nearby slices get alike images."""
+        return self.independent(*shape)
+
+    def cosines(self, size: int) -> Tensor:
+        """The cosine coefficients of a standard normal image, (B, size²)."""
+        return self.independent(size**2)
+
+    def independent(self, *shape: int) -> Tensor:
+        """Standard normal values that no other slice shares, as for the noise of readings."""
         values = torch.empty(len(self), *shape, pin_memory=self.device.type == "cuda")
         for stream, row in zip(self._streams, values.numpy(), strict=True):
             stream.standard_normal(dtype=np.float32, out=row)
@@ -35,7 +47,7 @@ class Noise:
 
     def uniform(self) -> Tensor:
         """One value in (0, 1) for each image, (B,)."""
-        return torch.special.ndtr(self.normal(1)[:, 0])
+        return torch.special.ndtr(self.independent(1)[:, 0])
 
 
 def choose(weights: Tensor, quantiles: Tensor) -> Tensor:

@@ -42,8 +42,15 @@ class Run:
         return noise_levels(self._prior, self.sampler, self.steps, self._measurement)
 
     def normal(self, *shape: int) -> Tensor:
-        """Standard normal values, (B, *shape). Each image has its own stream, in any batch."""
+        """Standard normal values, (B, *shape). They do not depend on the batch.
+
+        In a volume, those whose shape ends in (N, N) are alike between nearby slices.
+        """
         return self.noise.normal(*shape)
+
+    def independent(self, *shape: int) -> Tensor:
+        """Like `normal`, but never alike between slices: for the noise of readings."""
+        return self.noise.independent(*shape)
 
     def start(self, sigma: float) -> Tensor:
         """The prior's mean under noise of level σ, (B, N, N)."""
