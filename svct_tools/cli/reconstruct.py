@@ -78,6 +78,15 @@ def reconstruct(
             rich_help_panel=SAMPLING,
         ),
     ] = True,
+    volume: Annotated[
+        bool | None,
+        typer.Option(
+            help="Draw each sample of a stack as one volume, so that error bars hold across "
+            "slices. Unrelated sinograms stay independent.  [default: on for a measured scan]",
+            show_default=False,
+            rich_help_panel=SAMPLING,
+        ),
+    ] = None,
     check: Annotated[
         bool,
         typer.Option(
@@ -110,7 +119,7 @@ def reconstruct(
     settings = Settings(
         method, sampler, steps, options.assignments(assignments, particles=particles)
     )
-    request = Request(settings, prior, weight, samples, summary, seed, backend, crop)
+    request = Request(settings, prior, weight, samples, summary, seed, backend, crop, volume)
     reading = Reading(replace(scan, sigma_y=sigma_y), size, check)
     hardware, destination = Hardware(device, batch_size), Output(output, force)
     for_each(

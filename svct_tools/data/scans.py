@@ -43,6 +43,12 @@ def report_scan(scan: Scan) -> None:
         warn(warning)
 
 
+def slice_positions(scan: Scan, options: ScanOptions) -> list[float] | None:
+    """Along the axis, in pixels of the result. None stands for 0, 1, 2, ..."""
+    positions = scan.slices / (options.bin or 1)
+    return None if np.array_equal(positions, np.arange(scan.count)) else positions.tolist()
+
+
 def store_scan(scan: Scan, path: Path, options: ScanOptions) -> Store:
     """Store the readings under $SVCT_WORK, with their lengths in pixels."""
     pixel = scan.unit_length
@@ -69,6 +75,7 @@ def store_scan(scan: Scan, path: Path, options: ScanOptions) -> Store:
     attributes |= {"scale": scan.scale / pixel, "pixel_size": scan.pixel_size, "findings": findings}
     unusual = {
         "spacing": scan.spacing,
+        "positions": slice_positions(scan, options),
         "field": scan.whole if scan.whole > scan.geometry.size else None,
         "sign": -1 if scan.negative else None,
     }

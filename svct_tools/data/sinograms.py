@@ -35,7 +35,7 @@ def read_angles(spec: str) -> list[float]:
 
 @dataclass(frozen=True)
 class Sinograms:
-    """`given` has what the user's options state, under the names of the attributes."""
+    """`given` has what the user's options or file state, under the names of the attributes."""
 
     array: Array
     given: dict[str, Any]
@@ -48,11 +48,12 @@ class Sinograms:
         angles: str | None = None,
         size: int | None = None,
         source: float | None = None,
+        positions: list[float] | None = None,
     ) -> "Sinograms":
         if sigma_y is not None:
             check_sigma_y(sigma_y)
         given = {"sigma_y": sigma_y, "angles": angles and read_angles(angles), "size": size}
-        given["source"] = source
+        given |= {"source": source, "positions": positions}
         sinograms = cls(array, {name: value for name, value in given.items() if value is not None})
         radians = sinograms.stated("angles")
         if radians is not None and len(radians) != array.shape[1]:
@@ -83,6 +84,16 @@ class Sinograms:
         """The image value that a prior sees as 1."""
         return self.stated("scale") or 1.0
 
+    @property
+    def positions(self) -> list[float]:
+        """Each slice's place along the axis, in pixels of the result."""
+        return [float(z) for z in self.stated("positions") or range(len(self.array))]
+
+    @property
+    def measured(self) -> bool:
+        """Whether they were read from a scan's file."""
+        return bool(self.stated("findings"))
+
     @cached_property
     def acquisition(self) -> "Acquisition":
         from svct_tools.physics.acquisition import Acquisition
@@ -97,7 +108,8 @@ class Sinograms:
         """What the options make other than the store has it, for a recipe."""
         own = Sinograms(self.array, {})
         usual = {"sigma_y": own.sigma_y, "angles": own.stated("angles"), "size": own.size}
-        usual["source"] = own.stated("source")
+        # The positions follow from options that are already in the store's own recipe.
+        usual |= {"source": own.stated("source"), "positions": self.stated("positions")}
         changes = {name: value for name, value in self.given.items() if value != usual[name]}
         if "sigma_y" in self.given and "noise" in self.array.links:
             changes["sigma_y"] = self.sigma_y  # It evens out the levels, whatever its value.
@@ -125,8 +137,7 @@ class Sinograms:
         """Where a measured scan's object lies, if that is well inside the grid."""
         from svct_tools.scan.shadows import find_frame
 
-        measured = self.stated("findings") and self.acquisition.values == "integrals"
-        if not measured or self.stated("field"):
+        if not self.measured or self.acquisition.values != "integrals" or self.stated("field"):
             return None
         each = (self.read([row])[0] for row in range(len(self.array)))
         return find_frame(each, self.acquisition.geometry, self.sigma_y or 0.0)

@@ -59,6 +59,8 @@ _OPTIONAL: dict[str, Check] = {
     "noise_file": lambda file: _text(file["name"]) and _text(file["id"]) and file["typical"] > 0,
     "smooth_share": lambda value: _number(value) and 0 <= value <= 1,
     "groups": _list_of(_number),
+    "positions": _list_of(_number),
+    "volume": lambda volume: _number(volume["stretch"]) and volume["stretch"] > 0,
     "window": _list_of(_number, 2),
     "credits": _list_of(_text, 0),
     "findings": _dict_of(lambda finding: _text(finding["line"])),
@@ -70,7 +72,10 @@ _OPTIONAL: dict[str, Check] = {
 def bad_key(metadata: Mapping[str, Any]) -> str | None:
     """The first key of a store's zarr.json that is missing, or is not what svct would write."""
     attributes = metadata["attributes"]
-    return _failing(metadata, _LAYOUT) or _failing(attributes, _REQUIRED) or bad_value(attributes)
+    key = _failing(metadata, _LAYOUT) or _failing(attributes, _REQUIRED) or bad_value(attributes)
+    if key is None and (positions := attributes.get("positions")):
+        return None if len(positions) == metadata["shape"][0] else "positions"
+    return key
 
 
 def bad_value(attributes: Mapping[str, Any]) -> str | None:

@@ -35,6 +35,7 @@ class Request:
     seed: int = 0
     backend: str = "torch"
     crop: bool = True
+    volume: bool | None = None
 
 
 def reconstruct_file(
@@ -54,7 +55,7 @@ def reconstruct_file(
     settings = with_weight(request.settings, request.weight, sinograms.views)
     job = Reconstruction.of(
         sinograms, request.prior, settings, samples, request.seed, request.backend, request.crop
-    )
+    ).as_volume(request.volume)
 
     # Whether the image file may be written is settled before the long part, not after it.
     recipe = export_recipe(job.plan.recipe.id, summary)

@@ -11,6 +11,7 @@ from svct_tools.console import Advance, say
 from svct_tools.data.priors import PriorFile
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.jobs.hardware import Hardware, keep_freed_memory
+from svct_tools.jobs.reconstruct.volume import Volume
 from svct_tools.methods.draw import draw_posterior, sample_labels
 from svct_tools.methods.settings import Settings
 from svct_tools.physics.frame import Frame
@@ -19,6 +20,7 @@ from svct_tools.priors.files import load_prior
 from svct_tools.sampling.measurement import Measurement
 from svct_tools.sampling.noise import Noise
 from svct_tools.sampling.surroundings import surroundings
+from svct_tools.sampling.volume import VolumeNoise
 
 # In the prior's units, for each pixel of width: about 2% of the paper's noise.
 LEAST_NOISE = 1e-4
@@ -34,9 +36,10 @@ class Reconstructor:
         hardware: Hardware,
         backend: str = "torch",
         frame: Frame | None = None,
+        volume: Volume | None = None,
     ) -> None:
         keep_freed_memory()
-        self.sinograms, self.device = sinograms, hardware.device()
+        self.sinograms, self.volume, self.device = sinograms, volume, hardware.device()
         self.prior = load_prior(file.path, self.device) if file else None
         whole, self.scale = sinograms.acquisition, sinograms.scale if file else 1.0
         self.frame = frame or Frame.around(sinograms.size, sinograms.stated("field") or 0)
@@ -92,6 +95,15 @@ class Reconstructor:
         relative = None if relative is None else self.regridding.relative_noise(relative)
         return Measurement(self.A, y, self.sigma_y, relative, taken.smooth_share), around
 
+    def _noise(
+        self, rows: Sequence[int], samples: int, stream: tuple[int, str], batch: slice
+    ) -> Noise:
+        labels = sample_labels(*stream, rows, samples)[batch]
+        if self.volume is None:
+            return Noise(labels, self.device)
+        places = self.volume.places(stream, rows, samples, self.regridding.zoom)[batch]
+        return VolumeNoise(labels, self.device, places, self.regridding.size)
+
     def draw(
         self,
         rows: Sequence[int],
@@ -102,15 +114,14 @@ class Reconstructor:
     ) -> np.ndarray:
         """(rows, samples, N, N). `stream` is the seed and the command."""
         (measured, around), size = self._split(rows), self.sinograms.size
-        labels = sample_labels(*stream, rows, samples)
-        images = np.empty((len(labels), size, size), np.float32)
+        images = np.empty((len(rows) * samples, size, size), np.float32)
         at_once = max(1, self.batch_size // settings.copies)
-        for batch in torch.arange(len(labels)).split(at_once):
+        for batch in torch.arange(len(images)).split(at_once):
             first, share = int(batch[0]), len(batch) / samples
             drawn = draw_posterior(
                 self.prior,
                 measured.select((batch // samples).to(self.device)),
-                Noise(labels[first : first + len(batch)], self.device),
+                self._noise(rows, samples, stream, slice(first, first + len(batch))),
                 settings,
                 lambda done, share=share: advance(done * share),  # type: ignore[misc]
             )

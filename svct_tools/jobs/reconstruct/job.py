@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from time import perf_counter
@@ -14,6 +14,7 @@ from svct_tools.data.priors import PriorFile, choose_prior
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.errors import SvctError
 from svct_tools.jobs.hardware import Hardware
+from svct_tools.jobs.reconstruct.volume import REVISION, Volume, find_volume
 from svct_tools.methods.registry import METHODS
 from svct_tools.methods.settings import Settings
 from svct_tools.store.fill import Work, fill
@@ -45,6 +46,7 @@ class Reconstruction:
     seed: int
     backend: str
     frame: "Frame | None" = None
+    volume: Volume | None = None
     _consistency: "Consistency | None" = None
 
     @classmethod
@@ -92,6 +94,16 @@ class Reconstruction:
             )
         return cls(sinograms, file, settings, samples, seed, backend, frame)
 
+    def as_volume(self, wanted: bool | None) -> "Reconstruction":
+        """The job with its slices tied together, if it samples and they are of one object."""
+        volume = find_volume(self.sinograms, wanted) if self.prior else None
+        if volume and self.settings.copies > 1:
+            warn(
+                "each slice chooses among its own particles, so error bars across slices are too "
+                "narrow. For those, use a --method without particles."
+            )
+        return replace(self, volume=volume)
+
     @property
     def plan(self) -> Plan:
         source = self.sinograms.array
@@ -103,6 +115,9 @@ class Reconstruction:
         options |= {"backend": None if self.backend == "torch" else self.backend, "seed": self.seed}
         options["crop"] = True if self.frame else None
         inputs = {role: links[role].id for role in ("sinograms", "prior") if role in links}
+        if self.volume:
+            options |= {"volume": True, "volume_revision": REVISION}
+            inputs["volume"] = self.volume.id
         return Plan(
             f"{short_name(source)}-{self.settings.name}",
             "reconstructions",
@@ -129,7 +144,9 @@ class Reconstruction:
         from svct_tools.jobs.reconstruct.engine import Reconstructor
         from svct_tools.jobs.reconstruct.meter import Meter
 
-        engine = Reconstructor(self.sinograms, self.prior, hardware, self.backend, self.frame)
+        engine = Reconstructor(
+            self.sinograms, self.prior, hardware, self.backend, self.frame, self.volume
+        )
         meter, spent = Meter(engine.prior), defaultdict[str, float](float)
 
         def compute(rows: Sequence[int], advance: Advance) -> "np.ndarray":
@@ -153,6 +170,10 @@ class Reconstruction:
             "sigma_y": self.sinograms.sigma_y,
             "scale": engine.scale,
         } | {name: inherited[name] for name in INHERITED if name in inherited}
+        if positions := self.sinograms.stated("positions"):
+            attributes["positions"] = positions
+        if self.volume:
+            attributes["volume"] = {"stretch": self.volume.stretch}
         return Work(compute, max(1, engine.batch_size // self.samples), attributes, finish, spent)
 
 

@@ -1,0 +1,160 @@
+"""Stacks that are sampled as one volume."""
+
+import json
+from importlib.metadata import EntryPoint
+
+import numpy as np
+import pytest
+import zarr
+from scipy.fft import dctn
+
+from svct_tools import Method
+from svct_tools.methods import registry
+from svct_tools.store.plan import Plan
+
+SLICES, VIEWS, WIDTH = 12, 6, 32
+ANGLES = np.arange(VIEWS) * np.pi / VIEWS
+READING = ("--axes", "svd", "--values", "integrals", "--sigma-y", 0.02, "--keep-stripes")
+READING += ("--center", (WIDTH - 1) / 2, "--scale", 1, "--no-align", "--lean", 0)
+
+
+def only_noise(prior, measurement, run):
+    size = measurement.A.geometry.size
+    return run.normal(size, size)
+
+
+ONLY_NOISE = Method(only_noise, style="sampler", steps=2)
+
+
+@pytest.fixture
+def plugin(monkeypatch):
+    entry = EntryPoint("noise", f"{__name__}:ONLY_NOISE", "")
+    monkeypatch.setattr(registry, "_registered", lambda: {"noise": entry})
+    return ("--method", "noise")
+
+
+def save_balls(path, seeds, reach=9, width=WIDTH):
+    """Exact projections of small balls, with each slice through the cloud of its own seed."""
+    sinograms = []
+    for z, seed in enumerate(seeds):
+        rng = np.random.default_rng(seed)
+        x, y, height = rng.uniform([-reach, -reach, -3], [reach, reach, 15], (24, 3)).T
+        offset = np.outer(np.cos(ANGLES), x) + np.outer(np.sin(ANGLES), y)
+        across = np.arange(width)[:, None] - (width - 1) / 2 - offset[:, None]
+        sinograms.append(np.sqrt(np.maximum(9 - across**2 - (z - height) ** 2, 0)).sum(-1) / 2)
+    noise = np.random.default_rng(0).normal(0, 0.02, np.shape(sinograms))
+    np.savez(path, sinogram=sinograms + noise, angles=ANGLES)
+    return path
+
+
+@pytest.fixture
+def scan(tmp_path):
+    return save_balls(tmp_path / "balls.npz", [0] * SLICES)
+
+
+@pytest.fixture(scope="module")
+def any_size_prior(svct, images, tmp_path_factory):
+    path = tmp_path_factory.mktemp("prior") / "stationary.safetensors"
+    return svct("train", images, "--arch", "gaussian", "--rank", 0, "--no-augment", "-o", path).path
+
+
+@pytest.fixture
+def run(svct, gaussian_prior):
+    def reconstruct(path, *options, prior=gaussian_prior):
+        reading = READING if path.suffix == ".npz" else ()
+        return zarr.open_array(svct("reconstruct", path, *reading, "--prior", prior, *options).path)
+
+    return reconstruct
+
+
+def likeness(samples):
+    """Of neighbouring slices' departures from their means."""
+    errors = samples - samples.mean(1, keepdims=True)
+    return (errors[1:] * errors[:-1]).mean() / (errors**2).mean()
+
+
+@pytest.mark.parametrize("method", ["exact", "moments", "dds", "daps", "pnpdm", "dps"])
+def test_a_measured_stack_is_a_volume_unless_refused(run, scan, method):
+    options = ("--method", method, "--samples", 3, "--slices", "4:8")
+    options += () if method == "exact" else ("--steps", 6)
+    joined, apart = run(scan, *options), run(scan, *options, "--no-volume")
+    assert joined.attrs["volume"]["stretch"] > 0.5 and "volume" not in apart.attrs
+    assert likeness(joined[:]) > 0.4 > 0.2 > abs(likeness(apart[:]))
+
+
+def test_particles_come_with_a_warning(svct, gaussian_prior, scan):
+    options = ("--prior", gaussian_prior, "--method", "smc", "--steps", 3, "--slices", "4:6")
+    assert "its own particles" in svct("reconstruct", scan, *READING, *options).stderr
+
+
+def test_a_store_is_a_volume_when_asked(svct, run, tmp_path):
+    z, y, x = np.mgrid[:8, :16, :16]
+    np.save(tmp_path / "rod.npy", (np.hypot(x - 5 - z / 2, y - 8) < 3).astype(np.float32))
+    sinograms = svct("project", tmp_path / "rod.npy", "--views", 6).path
+    assert "volume" not in run(sinograms, "--method", "exact").attrs
+    assert "volume" in run(sinograms, "--method", "exact", "--volume").attrs
+    assert "volume" not in run(sinograms, "--method", "fbp", "--volume").attrs
+
+
+def test_unrelated_sinograms_and_single_slices_keep_their_recipe(run, scan, tmp_path):
+    unrelated = save_balls(tmp_path / "unrelated.npz", range(SLICES))
+    for options in [(unrelated,), (unrelated, "--volume"), (scan, "--slices", 5)]:
+        made = run(*options, "--steps", 2)
+        assert made.attrs["id"] == run(*options, "--steps", 2, "--no-volume").attrs["id"]
+        assert "volume" not in {*made.attrs, *made.attrs["recipe"]["options"]}
+
+
+def test_batches_shards_and_resuming_change_nothing(
+    svct, gaussian_prior, scan, tmp_path, monkeypatch
+):
+    options = ("reconstruct", scan, *READING, "--prior", gaussian_prior, "--steps", 4)
+    options += ("--samples", 2, "--slices", "3:9")
+    monkeypatch.setattr(Plan, "chunk_rows", 2)
+    whole = zarr.open_array(svct(*options).path)[:]
+    pieces = tmp_path / "pieces.zarr"
+    assert not svct(*options, "--shard", "1/2", "--batch-size", 3, "-o", pieces).stdout
+    svct(*options, "--batch-size", 5, "-o", pieces)
+    np.testing.assert_allclose(zarr.open_array(pieces)[:], whole, atol=1e-3)
+
+
+@pytest.mark.parametrize("case", ["chosen", "binned", "regridded", "cropped"])
+def test_a_plugin_gets_noise_for_the_true_distances(run, plugin, any_size_prior, tmp_path, case):
+    scan = save_balls(tmp_path / "balls.npz", [0] * SLICES, reach=4 if case == "cropped" else 9)
+    options, positions = ("--slices", "3,4,6"), [3, 4, 6]
+    if case == "binned":
+        options, positions = ("--slices", "2:8", "--bin", 2), [1, 2, 3]
+    prior = {} if case == "regridded" else {"prior": any_size_prior}
+    options += ("--size", 64) if case == "cropped" else ("--no-crop",)
+    made = run(scan, *plugin, *options, "--samples", 24, **prior)
+    assert made.attrs["positions"] == positions
+    assert ("crop" in made.attrs["recipe"]["options"]) == (case == "cropped")
+    noise = made[:] - made[:].mean(1, keepdims=True)
+    rows, columns = (np.flatnonzero((noise.std((0, 1)) > 1e-3).any(axis)) for axis in (1, 0))
+    _, a, b = dctn(noise[:, :, rows][..., columns], axes=(2, 3), norm="ortho")[..., :10, :10]
+    u = np.pi / len(rows) * np.hypot(*np.mgrid[:10, :10]) / made.attrs["volume"]["stretch"]
+    u *= positions[2] - positions[1]
+    found = np.mean(((a - b) ** 2).sum(0) / (a**2 + b**2).sum(0))
+    right, half, double = (1 - np.mean((1 + v) * np.exp(-v)) for v in (u, u / 2, 2 * u))
+    assert found == pytest.approx(right, rel=0.15)
+    assert half < 0.75 * found and double > 1.25 * found
+
+
+def test_sinograms_cached_without_positions_give_the_same(run, scan, work, monkeypatch):
+    options = ("--steps", 2, "--slices", "3,4,6")
+    expected = run(scan, *options)
+    monkeypatch.setenv("SVCT_WORK", str(work / "earlier"))
+    with monkeypatch.context() as earlier:
+        earlier.setattr("svct_tools.data.scans.slice_positions", lambda *_: None)
+        run(scan, *options, "--no-volume")
+    made = run(scan, *options)
+    assert made.attrs["positions"] == [3, 4, 6] and made.attrs["id"] == expected.attrs["id"]
+    np.testing.assert_array_equal(made[:], expected[:])
+
+
+@pytest.mark.parametrize("damage", [{"positions": [1]}, {"volume": {}}, {"volume": 2}])
+def test_damaged_attributes_are_refused(svct, run, scan, damage):
+    file = run(scan, "--method", "fbp", "--slices", "3,4").store.root / "zarr.json"
+    metadata = json.loads(file.read_text())
+    metadata["attributes"] |= damage
+    file.write_text(json.dumps(metadata))
+    assert next(iter(damage)) in svct("info", file.parent, fails=True).stderr
