@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     import numpy as np
 
 # Paths, and the patient number of each slice, stay behind.
-RECORDED = ("kind", "method", "prior", "sigma_y", "scale", "findings", "credits", "field")
+RECORDED: tuple[str, ...] = ("kind", "method", "prior", "sigma_y", "scale", "findings", "credits")
+RECORDED += ("field", "volume", "positions")
 
 
 def export_recipe(

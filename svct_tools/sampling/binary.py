@@ -33,7 +33,7 @@ def binary(
 ) -> Tensor:
     A, size = measurement.operator, measurement.A.geometry.size
     precondition = ramp_preconditioner(A, measurement.y)
-    y = measurement.y + measurement.coloured(run.normal(*measurement.y.shape[1:]))
+    y = measurement.y + measurement.coloured(run.independent(*measurement.y.shape[1:]))
     # Shapes are decided near the first level, so the steps linger there.
     shares = (step / max(run.steps - 1, 1) for step in range(run.steps))
     levels = [start * (LAST_LEVEL / start) ** share**2 for share in shares]

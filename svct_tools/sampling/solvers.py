@@ -25,7 +25,7 @@ def condition(
         residual = measurement.residual(x)
     else:  # Matheron's rule: correct a draw from the prior, for a draw of the noise.
         x = x + deviation * run.normal(*x.shape[1:])
-        noise = measurement.coloured(run.normal(*measurement.y.shape[1:]))
+        noise = measurement.coloured(run.independent(*measurement.y.shape[1:]))
         residual = measurement.residual(x) - noise
     system = white_innovation(measurement, deviation)
     return x + system.correction(system.fit(residual, ITERATIONS, TOLERANCE))

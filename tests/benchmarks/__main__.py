@@ -7,7 +7,7 @@ stopped. Those for speed start afresh, and need a machine that is doing nothing 
 import sys
 from importlib import import_module
 
-QUALITY = ["closed_form", "jets", "deflections", "scans", "tv", "imported", "fan"]
+QUALITY = ["closed_form", "jets", "deflections", "scans", "tv", "imported", "fan", "volumes"]
 SPEED = ["projector", "guidance", "overhead", "rivals", "commands", "scale", "memory", "large"]
 SPEED += ["tooth"]
 NAMES = QUALITY + SPEED
