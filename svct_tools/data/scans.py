@@ -43,7 +43,7 @@ def report_scan(scan: Scan) -> None:
         warn(warning)
 
 
-def slice_positions(scan: Scan, options: ScanOptions) -> list[float] | None:
+def places_of_slices(scan: Scan, options: ScanOptions) -> list[float] | None:
     """Along the axis, in pixels of the result. None stands for 0, 1, 2, ..."""
     positions = scan.slices / (options.bin or 1)
     return None if np.array_equal(positions, np.arange(scan.count)) else positions.tolist()
@@ -75,7 +75,7 @@ def store_scan(scan: Scan, path: Path, options: ScanOptions) -> Store:
     attributes |= {"scale": scan.scale / pixel, "pixel_size": scan.pixel_size, "findings": findings}
     unusual = {
         "spacing": scan.spacing,
-        "positions": slice_positions(scan, options),
+        "positions": places_of_slices(scan, options),
         "field": scan.whole if scan.whole > scan.geometry.size else None,
         "sign": -1 if scan.negative else None,
     }

@@ -55,7 +55,7 @@ def find_suspect(views: Views, geometry: Geometry) -> Suspect:
 
 def other_spans(views: Views, geometry: Geometry) -> list[Fit]:
     """The geometry as it is, and then with its views spread over other arcs."""
-    factors = _SPANS / span_of(geometry) if span_of(geometry) else []
+    factors = (_SPANS / span_of(geometry)).tolist() if span_of(geometry) else []
     return [as_it_is(views, stretched(geometry, factor)) for factor in (1, *factors)]
 
 

@@ -49,7 +49,7 @@ def _read_store(path: Path, reading: Reading) -> Sinograms:
 
 
 def _read_file(path: Path, reading: Reading) -> Input:
-    from svct_tools.data.scans import read_scan, report_scan, slice_positions, store_scan
+    from svct_tools.data.scans import read_scan, report_scan, places_of_slices, store_scan
 
     noiseless = reading.scan.sigma_y == 0
     options = replace(reading.scan, sigma_y=None) if noiseless else reading.scan
@@ -72,5 +72,5 @@ def _read_file(path: Path, reading: Reading) -> Input:
     report_scan(used)
     store = store_scan(used, path, options)
     # The store may be one that an earlier release made, without positions.
-    sigma_y, positions = 0.0 if noiseless else None, slice_positions(used, options)
+    sigma_y, positions = 0.0 if noiseless else None, places_of_slices(used, options)
     return Input(Sinograms.of(store, sigma_y, size=reading.size, positions=positions), used, whole)
