@@ -25,9 +25,9 @@ from svct_tools.scan.suspects import (
 from svct_tools.scan.turn import find_turn
 
 _SENSE_SHOWS = 1.35
-"""On a short arc, small faults in the data favour either sense by nearly this much."""
+"""One sense has to fit this many times better than the other."""
 _SHORT_ARC = np.deg2rad(150)
-"""On less, an axis that the views leave in doubt moves the image and does not blur it."""
+"""On less, small faults in the data can pass for another axis or sense, so more proof is needed."""
 _NEAR_A_TURN = 0.02
 """A fitted span within this share of a half or a full turn is tried as that."""
 _UNCONFIRMED = 0.01
@@ -126,7 +126,10 @@ def _with_axis_and_sense(views: Views, angles: np.ndarray, stated: Stated, notes
         found, shows = _fan(views, geometry, fixed_axis=center is not None, fixed_sense=bool(sense))
         geometry, rough, tolerance = found.geometry, found.geometry.center, found.axis_tolerance
         if center is None and span_of(geometry) < _SHORT_ARC:
-            center = (detectors - 1) / 2 if abs(rough - (detectors - 1) / 2) < tolerance else None
+            centred = as_it_is(views, replace(geometry, center=(detectors - 1) / 2))
+            center = (
+                None if beats(found.misfit, centred.misfit, SETTLED) else centred.geometry.center
+            )
     if center is None:
         center = settle_center(rough, tolerance, detectors, notes)
     geometry = replace(geometry, center=center)
@@ -144,9 +147,10 @@ def _fan(views: Views, geometry: Geometry, fixed_axis: bool, fixed_sense: bool) 
     if fixed_sense:
         return forward, False
     backward = placed(reversed_sense(geometry))
-    if beats(backward.misfit, forward.misfit, _SENSE_SHOWS):
+    factor = SETTLED if span_of(geometry) < _SHORT_ARC else _SENSE_SHOWS
+    if beats(backward.misfit, forward.misfit, factor):
         return backward, True
-    return forward, beats(forward.misfit, backward.misfit, _SENSE_SHOWS)
+    return forward, beats(forward.misfit, backward.misfit, factor)
 
 
 def _tested(views: Views, settled: Settled, stated: Stated) -> Settled:
