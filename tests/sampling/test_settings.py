@@ -26,10 +26,11 @@ def test_the_stored_weights_are_the_defaults_of_their_prior_in_every_cell(prior)
     usual = {(m, p) for m in ("mcg", "dps") for p in (1, 3, 6, 12, 18, 30, 90, 180)}
     usual = {(m, METHODS[m].options["rule"].default, p) for m, p in usual}
     others = set(product(("mcg", "dps"), RULES, (6, 18)))
-    assert {(r["method"], r["set"]["rule"], r["views"]) for r in stored} == usual | others
+    others |= set(product(("dds", "daps", "pnpdm") * (prior == "ct"), [None], (3, 6, 18, 90)))
+    assert {(r["method"], r["set"].get("rule"), r["views"]) for r in stored} == usual | others
     for record in stored:
-        found = default(record["method"], record["views"], prior, options=record["set"])
-        assert found == record["weight"]
+        found = Settings(record["method"], options=record["set"]).resolved(record["views"], prior)
+        assert found.options[record["option"]] == record["weight"]
         assert record["psnr"] >= max(filter(None, record["trial_psnr"])) - 1
 
 
