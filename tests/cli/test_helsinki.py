@@ -39,7 +39,7 @@ def test_a_folder_of_limited_scans_is_solved_and_scored(shell, tmp_path):
     savemat(tmp_path / "htc2022_01a_limited.mat", {"CtDataLimited": scan})
     truth = ellipses.image(512, 235.3, DISC, fine=1) > 0
     savemat(tmp_path / "htc2022_01a_recon_fbp_seg.mat", {"reconFullFbpSeg": truth})
-    quick = ("--samples", "2", "--steps", "20")
+    quick = ("--samples", "3", "--steps", "12")
     table = shell(sys.executable, EXAMPLE / "score.py", tmp_path, tmp_path / "out", *quick).stdout
     assert np.load(tmp_path / "out/htc2022_01a.npy").shape == (512, 512)
     assert float(table.split("| 90° | 1 |")[1].split("|")[0]) > 0.9
