@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from svct_tools.scan.measures import peak, white_noise
+from svct_tools.scan.measures import peak, shadow_ends, spread, white_noise
 from svct_tools.scan.stripes import isolated_stripes
 
 _MIN_VIEWS = 3
@@ -19,6 +19,14 @@ _ZINGER_SIGMAS, _ZINGER_DEPTH = 7, 0.15
 _TOO_BRIGHT = -np.log(2)
 """No fringe counts twice the open beam."""
 _SHADES, _SIGMAS_AT_NINE_TENTHS = 8, 1.645
+_CEILING_GAP, _MOST_SATURATED = 1.1, 0.05
+"""Saturated readings are this many times the next highest. A larger share of them is air."""
+_FRAME_ZINGER = 0.05
+"""Of the open beam: what a zinger adds to a flat or a dark, at least."""
+_BLANK, _NOT_BLANK = 0.15, 0.5
+"""Of a typical view's root mean square. An object that turns out of sight fades between them."""
+_NARROWEST_SHADOW = 0.25
+"""Of the detector. A smaller object may leave it between one view and the next."""
 
 
 def stuck_detectors(readings: np.ndarray) -> np.ndarray:
@@ -43,6 +51,38 @@ def wild_detectors(sinogram: np.ndarray) -> np.ndarray:
         return np.zeros(sinogram.shape[1], dtype=bool)
     offsets = isolated_stripes(sinogram)
     return np.abs(offsets) > _WILD_OFFSET * np.ptp(sinogram - offsets)
+
+
+def saturated(counts: np.ndarray) -> np.ndarray:
+    """A mask of the readings at the camera's ceiling, if they are few and all others well below."""
+    top = counts == (ceiling := np.nanmax(counts))
+    others = counts[counts < ceiling]
+    few = 1 < top.sum() < _MOST_SATURATED * top.size and not top.all(axis=0).any()
+    return top & bool(few and others.size and ceiling > _CEILING_GAP * others.max())
+
+
+def mean_frame(frames: np.ndarray, beam: float) -> tuple[np.ndarray, bool]:
+    """Of flats or darks, without their zingers, and whether they had any."""
+    if len(frames) < _MIN_VIEWS:
+        return frames.mean(axis=0), False
+    usual = np.median(frames, axis=0)
+    excess = np.nan_to_num(frames - usual)
+    excess -= np.median(excess, axis=1, keepdims=True)
+    struck = excess > max(2 * _ZINGER_SIGMAS * spread(excess), _FRAME_ZINGER * beam)
+    # A beam that moves between frames changes whole stretches of the detector.
+    struck &= ndimage.median_filter(excess, (1, _ZINGER_WINDOW), mode="mirror") < excess / 2
+    return np.where(struck, usual, frames).mean(axis=0), bool(struck.any())
+
+
+def blank_views(sinogram: np.ndarray) -> np.ndarray:
+    """A mask of the views with no object in them: frames of zeros, or open beam amid the views."""
+    sizes = np.sqrt(np.mean(sinogram**2, axis=1))
+    blank = sizes < _BLANK * np.median(sizes)
+    if blank.any():
+        first, last = shadow_ends(sinogram[~blank], white_noise(sinogram))
+        wide = np.median(last - first) > _NARROWEST_SHADOW * sinogram.shape[1]
+        blank &= wide and sizes[~blank].min() > _NOT_BLANK * np.median(sizes)
+    return blank
 
 
 def zingers(sinogram: np.ndarray, *, counted: bool) -> np.ndarray:

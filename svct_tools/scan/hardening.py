@@ -30,6 +30,8 @@ _DEEP = 0.05
 
 
 def find_hardening(sinogram: np.ndarray, geometry: Geometry) -> tuple[float, ...]:
+    if sinogram.sum() <= 0:
+        raise SvctError("--hardening is for absorption, but this object is negative. Leave it out.")
     chosen = slice(None, None, -(-geometry.views // _MOST_VIEWS))
     whole = Acquisition(replace(geometry, angles=geometry.angles[chosen]))
     regridding = Regridding(whole, min(_GRID, geometry.size))

@@ -8,8 +8,17 @@ from scipy import ndimage
 from svct_tools.errors import SvctError
 from svct_tools.formats.scans.raw_scan import RawScan
 from svct_tools.scan.background import air_level, find_background, is_object
-from svct_tools.scan.dead import fill, stuck_detectors, wild_detectors, zingers
+from svct_tools.scan.dead import (
+    blank_views,
+    fill,
+    mean_frame,
+    saturated,
+    stuck_detectors,
+    wild_detectors,
+    zingers,
+)
 from svct_tools.scan.layout import read_plane
+from svct_tools.scan.measures import EXTREMES
 from svct_tools.scan.options import ScanOptions, Values
 from svct_tools.scan.stripes import find_stripes
 from svct_tools.scan.values import line_integrals, open_beam
@@ -73,7 +82,7 @@ class SliceReader:
     def read(self, index: int) -> Slice | None:
         """Slice `index` of the file, or None if it holds no usable reading."""
         readings = read_plane(self.raw.data, self.axes, index)[self.views]
-        sinogram, beam = self._line_integrals(readings, index)
+        sinogram, beam, struck = self._line_integrals(readings, index)
         dead = ~np.isfinite(sinogram)
         levels = self._recorded_levels(index)
         if levels is not None:
@@ -86,12 +95,15 @@ class SliceReader:
             return None
         # A round object's deflections have a peak at its edge in every view, as a fault has.
         has_integrals = self.values != "deflections"
-        corrections = set()
+        corrections = {"zingers"} if struck else set()
         if self.options.dead is None and has_integrals:
             dead |= wild_detectors(fill(sinogram, dead))
-            if (bright := zingers(fill(sinogram, dead), counted=self.values != "integrals")).any():
-                dead |= bright
-                corrections.add("zingers")
+            bright = saturated(readings) & ~dead & (self.values == "counts")
+            bright |= zingers(fill(sinogram, dead | bright), counted=self.values != "integrals")
+            blank = blank_views(fill(sinogram, dead | bright))[:, None]
+            dead |= bright | blank
+            corrections |= {"zingers"} if bright.any() else set()
+            corrections |= {"blank-views"} if blank.any() else set()
         sinogram = fill(sinogram, dead)
 
         background, stripes = (np.zeros(size) for size in sinogram.shape)
@@ -131,19 +143,26 @@ class SliceReader:
         level = found.sinogram - found.sinogram.mean(axis=1, keepdims=True)
         return replace(found, sinogram=integrate(torch.from_numpy(level)).numpy())
 
-    def _line_integrals(self, readings: np.ndarray, index: int) -> tuple[np.ndarray, np.ndarray]:
-        beam = np.ones(readings.shape[1])
+    def _line_integrals(
+        self, readings: np.ndarray, index: int
+    ) -> tuple[np.ndarray, np.ndarray, bool]:
+        """Also the open beam, and whether the flats or darks had zingers."""
+        beam, struck = np.ones(readings.shape[1]), False
         if self.values in ("integrals", "deflections"):
-            return readings, beam
+            return readings, beam, struck
         if self.values == "counts":
             flats, darks = self.raw.flats, self.raw.darks
-            dark = 0.0 if darks is None else read_plane(darks, self.axes, index).mean(axis=0)
+            level = float(np.quantile(np.nan_to_num(readings), EXTREMES[1]))
+            dark = np.zeros_like(beam)
+            if darks is not None:
+                dark, struck = mean_frame(read_plane(darks, self.axes, index), level)
             readings = readings - dark
             if flats is None:
                 beam *= open_beam(readings)
             else:
-                beam = read_plane(flats, self.axes, index).mean(axis=0) - dark
-        return line_integrals(readings, beam), beam
+                flat, also = mean_frame(read_plane(flats, self.axes, index), level)
+                beam, struck = flat - dark, struck or also
+        return line_integrals(readings, beam), beam, struck
 
     def _listed_dead(self, detectors: int) -> list[int]:
         listed = list(self.options.dead or ())
