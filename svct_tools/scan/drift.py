@@ -7,16 +7,19 @@ import numpy as np
 from svct_tools.physics.geometry import Geometry
 from svct_tools.scan.alignment import Alignment, shifted
 from svct_tools.scan.findings import Notes
-from svct_tools.scan.geometry import Settled
+from svct_tools.scan.fitting import stretched
+from svct_tools.scan.geometry import Settled, Stated
 from svct_tools.scan.measures import centroids, has_mass, without_air
 from svct_tools.scan.misfit import Misfit, Model, Views
 from svct_tools.scan.stack import Stack
-from svct_tools.scan.suspects import SETTLED, SUGGESTED, beats, contradict
+from svct_tools.scan.suspects import SETTLED, SUGGESTED, beats, contradict, either_sense
 
 _FEWEST_VIEWS = 6
 _ROUNDS, _STILL = 20, 0.02
-_LEAST_DRIFT = 0.75
-"""In detectors, as a root mean square. Less blurs no more than the detectors do."""
+_LEAST_DRIFT, _LEAST_NAMED = 0.25, 0.75
+"""In detectors, as a root mean square: to be corrected if the data settles it, and to be named."""
+_CLEARLY_BETTER = 1.25
+"""Another sense or span has to lower the misfit by this factor."""
 _RESTLESS_MASS = 0.05
 """Views whose sums differ by this share may be of different rows."""
 _FEWEST_ROWS, _MOST_ROWS = 16, 384
@@ -25,31 +28,47 @@ _LEAST_OVERLAP = 0.6
 _PROFILE_ROUNDS = 4
 
 
-def find_drift(stack: Stack, settled: Settled, notes: Notes) -> Alignment | None:
+def find_drift(stack: Stack, settled: Settled, stated: Stated, notes: Notes) -> Alignment | None:
     """The shifts, if they explain what no geometry does, or if the user asks for them."""
     views, asked = stack.total, stack.reader.options.align
     if asked is False or settled.geometry.views < _FEWEST_VIEWS:
         return None
     if not asked and not contradict(views, settled.misfit):
         return None
-    shifts, misfit = find_shifts(views, settled.geometry)
+    geometry, shifts, misfit = _in_the_best_geometry(views, settled, stated)
     along, masses = np.zeros(len(stack.reader.views)), views.sinogram.sum(axis=1)
     restless = masses.std() > _RESTLESS_MASS * abs(masses.mean())
     if asked or restless or beats(misfit, settled.least, SUGGESTED):
         along = _shifts_along_the_axis(stack)
     if along.any():
         stack = replace(stack, alignment=Alignment(along=along))
-        shifts, misfit = find_shifts(stack.total, settled.geometry)
-    moves = np.hypot(shifts.std(), along.std()) > _LEAST_DRIFT
-    explains = moves and beats(misfit, settled.least, SUGGESTED)
+        shifts, misfit = find_shifts(stack.total, geometry)
+    drift = np.hypot(shifts.std(), along.std())
+    explains = drift > _LEAST_DRIFT and beats(misfit, settled.least, SUGGESTED)
     if not asked and not (explains and beats(misfit, settled.misfit, SETTLED)):
-        if explains:
+        if explains and drift > _LEAST_NAMED:
             gain = settled.misfit.level / misfit.level
             notes.warn(f"The views agree {gain:.1f} times better once each is shifted (--align).")
         return None
     across = np.zeros(len(along))
     across[stack.usable] = shifts * (stack.reader.options.bin or 1)
     return Alignment(across, along)
+
+
+def _in_the_best_geometry(
+    views: Views, settled: Settled, stated: Stated
+) -> tuple[Geometry, np.ndarray, Misfit]:
+    """Shifts hide the sense and the span, so those that are not stated are tried again."""
+    own = settled.geometry
+    tried = [own]
+    if stated.angles is None and np.ptp(stated.places):
+        step = np.ptp(own.angles) / np.ptp(stated.places)
+        tried += [stretched(own, turn / stated.total / step) for turn in (np.pi, 2 * np.pi)]
+    if not stated.options.sense:
+        tried = [each for geometry in tried for each in either_sense(geometry)]
+    found = [(geometry, *find_shifts(views, geometry)) for geometry in tried]
+    best = min(found, key=lambda each: each[2].level)
+    return best if beats(best[2], found[0][2], _CLEARLY_BETTER) else found[0]
 
 
 def find_shifts(views: Views, geometry: Geometry) -> tuple[np.ndarray, Misfit]:

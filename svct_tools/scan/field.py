@@ -8,13 +8,21 @@ import numpy as np
 from svct_tools.physics.geometry import Geometry
 from svct_tools.physics.redundancy import is_offset
 from svct_tools.scan.findings import Notes
-from svct_tools.scan.measures import cut_ends, is_truncated, peak
+from svct_tools.scan.measures import TIP, cut_ends, end_blocks, is_truncated, peak, white_noise
 
 _MARGIN = 1.1
+_DEEP_CUT = 0.25
+"""Of the peak. A disc that is cut lower is within 3% of the detector's width."""
 _WIDEST = 2.0
 """Of the field of view. What lies further out adds nearly the same to every reading."""
 _CORNERS = 0.7
 """Of the source's distance: the half width of the widest grid that it lies well outside of."""
+_LOSS_SIGMAS, _LOSS_SLACK = 3.5, 0.15
+"""A view's sum may be off by this much of its noise, and by this share of the largest loss."""
+_LOSS_RISE = 2
+"""The loss of a corner rises no faster than this times |sin 2θ|, over its largest."""
+_LEAST_LOSS = 1 / 16
+"""A corner that is cut at a height e loses about e² · detectors / (4 peak), or a quarter of it."""
 
 
 @dataclass(frozen=True)
@@ -39,8 +47,25 @@ def find_field(sinogram: np.ndarray, geometry: Geometry, notes: Notes) -> Field:
             "The object is wider than the detector in some views, so values near the rim of the "
             "image are unreliable."
         )
-    if not cut.any():
+    if cut.max() < _DEEP_CUT * peak(sinogram) or fills_the_grid(sinogram, geometry):
         return Field(size, size)
     # A disc that the detector cuts at this height is so much wider.
     wider = _MARGIN / math.sqrt(max(1 - (cut.max() / peak(sinogram)) ** 2, _WIDEST**-2))
     return Field(size, size + 2 * max(0, math.floor((min(wider * size, widest) - size) / 2)))
+
+
+def fills_the_grid(sinogram: np.ndarray, geometry: Geometry) -> bool:
+    """Whether what the detector misses lies in the image's corners, as in a projected image.
+
+    Views along the image's sides then hold the whole mass, and only oblique ones lose a part.
+    """
+    if geometry.source or len(sinogram) != geometry.views:
+        return False
+    masses, detectors = np.abs(sinogram.sum(axis=1)), geometry.detectors
+    oblique = np.minimum(_LOSS_RISE * np.abs(np.sin(2 * np.array(geometry.angles))), 1)
+    error = _LOSS_SIGMAS * white_noise(sinogram) * math.sqrt(detectors)
+    losses = masses[oblique.argmin()] - masses
+    slack = error + _LOSS_SLACK * (most := losses.max())
+    end = np.abs(end_blocks(sinogram, TIP).mean(axis=2))[losses.argmax()].max()
+    least = max(error, _LEAST_LOSS * end**2 * detectors / peak(sinogram))
+    return bool(most > least and losses.min() > -slack and (losses < most * oblique + slack).all())

@@ -6,23 +6,25 @@ import numpy as np
 
 from svct_tools.errors import SvctError
 from svct_tools.physics.geometry import Geometry
+from svct_tools.physics.redundancy import is_offset
 from svct_tools.scan.beam import Beam
 from svct_tools.scan.center import estimate_center, offset_center, settle_center
+from svct_tools.scan.field import fills_the_grid
 from svct_tools.scan.findings import Notes
-from svct_tools.scan.fitting import Fit, as_it_is, fit, reversed_sense, stretched
+from svct_tools.scan.fitting import Fit, Unknown, as_it_is, fit, reversed_sense, stretched
 from svct_tools.scan.misfit import Misfit, Views
 from svct_tools.scan.options import ScanOptions
+from svct_tools.scan.overlap import Overlap
 from svct_tools.scan.suspects import (
     SETTLED,
     SUGGESTED,
-    Suspect,
     beats,
     confirms_span,
     contradict,
     find_suspect,
     span_of,
 )
-from svct_tools.scan.turn import find_turn
+from svct_tools.scan.turn import find_turn, moments_confirm
 
 _SENSE_SHOWS = 1.35
 """On a short arc, small faults in the data favour either sense by nearly this much."""
@@ -32,6 +34,8 @@ _NEAR_A_TURN = 0.02
 """A fitted span within this share of a half or a full turn is tried as that."""
 _UNCONFIRMED = 0.01
 """Of the peak. With a larger misfit, guessed angles may well be the cause."""
+_NO_FAN = np.deg2rad(1)
+"""A fitted fan that is narrower is called parallel."""
 _OFFSET = "offset-axis"
 _GUESSED = "The angles are a guess that the data does not confirm{}. Give --angles."
 
@@ -85,6 +89,8 @@ def settle_geometry(views: Views, stated: Stated) -> Settled:
     if angles is None:
         angles = stated.places * _guessed_step(views, stated, notes)
     settled = _with_axis_and_sense(views, angles, stated, notes)
+    if stated.tested and views.truncated and is_offset(settled.geometry):
+        settled = _by_its_overlap(views, settled, stated)
     if stated.tested and contradict(views, settled.misfit):
         settled = _tested(views, settled, stated)
     doubted = any("--angles" in line for line in settled.notes.warnings)
@@ -98,7 +104,12 @@ def _confirmed(views: Views, settled: Settled) -> bool:
     if _OFFSET in settled.corrections or settled.geometry.views == 1:
         return True
     fits = settled.misfit.smooth_error(views.noise) <= _UNCONFIRMED * views.peak
-    return fits and confirms_span(views, settled.geometry)
+    sinogram, geometry = views.sinogram, settled.geometry
+    # With a part of the object unseen, the general test lets any shorter arc fit as well.
+    otherwise = views.truncated and (
+        fills_the_grid(sinogram, geometry) or moments_confirm(sinogram, np.array(geometry.angles))
+    )
+    return fits and (otherwise or confirms_span(views, geometry))
 
 
 def _guessed_step(views: Views, stated: Stated, notes: Notes) -> float:
@@ -125,7 +136,7 @@ def _with_axis_and_sense(views: Views, angles: np.ndarray, stated: Stated, notes
     if geometry.source:
         found, shows = _fan(views, geometry, fixed_axis=center is not None, fixed_sense=bool(sense))
         geometry, rough, tolerance = found.geometry, found.geometry.center, found.axis_tolerance
-        if center is None and span_of(geometry) < _SHORT_ARC:
+        if center is None and span_of(geometry) < _SHORT_ARC and tolerance < np.inf:
             center = (detectors - 1) / 2 if abs(rough - (detectors - 1) / 2) < tolerance else None
     if center is None:
         center = settle_center(rough, tolerance, detectors, notes)
@@ -149,6 +160,26 @@ def _fan(views: Views, geometry: Geometry, fixed_axis: bool, fixed_sense: bool) 
     return forward, beats(forward.misfit, backward.misfit, _SENSE_SHOWS)
 
 
+def _by_its_overlap(views: Views, settled: Settled, stated: Stated) -> Settled:
+    """The sense of a fan, or a fan that was not stated, where the axis is to one side."""
+    geometry, overlap = settled.geometry, Overlap(views.sinogram, settled.geometry)
+    if geometry.source and not stated.options.sense:
+        own, other = (overlap.mismatch(sign * geometry.curvature) for sign in (1, -1))
+        if max(own, other) > _SENSE_SHOWS * min(own, other):
+            geometry = reversed_sense(geometry) if other < own else geometry
+            settled = replace(settled, sense_shows=True)
+    better, gain = Overlap(views.sinogram, geometry).best_fan()
+    if gain > SETTLED and not (stated.beam.stated or stated.options.sense):
+        geometry = better
+        settled = replace(settled, corrections=(*settled.corrections, "fitted"), sense_shows=True)
+    elif gain > SUGGESTED:
+        settled.notes.warn(_advice(better, geometry, ("fan",), gain, stated))
+    if geometry is settled.geometry:
+        return settled
+    misfit = views.misfit(geometry)
+    return replace(settled, geometry=geometry, misfit=misfit, least=misfit)
+
+
 def _tested(views: Views, settled: Settled, stated: Stated) -> Settled:
     """Make the change that the data settles, unless it goes against what was stated."""
     suspect = find_suspect(views, settled.geometry)
@@ -159,12 +190,15 @@ def _tested(views: Views, settled: Settled, stated: Stated) -> Settled:
     moved = abs(found.geometry.center - settled.geometry.center) > 1 or not causes
     overruled = (
         ("fan" in causes and (stated.beam.stated or stated.options.sense))
+        or (stated.options.sense and _turned(found.geometry, settled.geometry))
         or ("span" in causes and stated.angles is not None)
         or (moved and stated.center is not None)
     )
     if overruled or not beats(found.misfit, settled.misfit, SETTLED):
         if moved or causes:
-            settled.notes.warn(_advice(suspect, settled, stated, moved))
+            gain = settled.misfit.level / found.misfit.level
+            named = (*causes, "axis") if moved else causes
+            settled.notes.warn(_advice(found.geometry, settled.geometry, named, gain, stated))
         return settled
     notes, geometry = Notes(), found.geometry
     if "span" in causes:
@@ -191,17 +225,24 @@ def _whole_turn(views: Views, found: Fit, stated: Stated) -> Geometry | None:
     return None
 
 
-def _advice(suspect: Suspect, settled: Settled, stated: Stated, moved: bool) -> str:
-    better, before = suspect.found.geometry, settled.geometry
+def _turned(one: Geometry, other: Geometry) -> bool:
+    return bool(np.dot(np.diff(one.angles), np.diff(other.angles)) < 0)
+
+
+def _advice(
+    better: Geometry, before: Geometry, causes: tuple[Unknown, ...], gain: float, stated: Stated
+) -> str:
     bin, changes = stated.options.bin or 1, []
-    if "fan" in suspect.causes and better.source:
+    parallel = "fan" in causes and before.source and np.ptp(better.fan_angles()) < _NO_FAN
+    if parallel:
+        changes.append("as a parallel beam (--source-to-axis inf)")
+    elif "fan" in causes and better.source:
         source = better.source * bin
         changes.append(f"as a fan beam from {source:.4g} detector widths (--source-to-axis)")
-        if np.dot(np.diff(better.angles), np.diff(before.angles)) < 0:
-            changes.append("in the other sense of rotation (--sense)")
-    if "span" in suspect.causes:
+    if _turned(better, before) and not parallel:
+        changes.append("in the other sense of rotation (--sense)")
+    if "span" in causes:
         changes.append(f"over about {np.rad2deg(span_of(better)):.0f}° (--angles)")
-    if moved:
+    if "axis" in causes:
         changes.append(f"with the axis at {(better.center + 0.5) * bin - 0.5:.1f} (--center)")
-    gain = settled.misfit.level / suspect.found.misfit.level
     return f"The views agree {gain:.1f} times better {' and '.join(changes)}."

@@ -55,9 +55,10 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
         return settle_geometry(stack.total, stated), stated
 
     settled, stated = settle(stack)
-    if (stated.tested or options.align) and (alignment := find_drift(stack, settled, notes)):
+    may_drift = stated.tested or options.align
+    if may_drift and (alignment := find_drift(stack, settled, stated, notes)):
         settled, stated = settle(stack := replace(stack, alignment=alignment))
-    if alignment := with_lean(stack, settled.geometry):
+    if alignment := with_lean(stack, settled.geometry, stated, notes):
         settled, stated = settle(stack := replace(stack, alignment=alignment))
     geometry = settled.of_all(views if angles is None else angles, stack.usable)
     notes.warnings += settled.notes.warnings

@@ -1,11 +1,12 @@
 """What may be wrong with a geometry whose views contradict each other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from svct_tools.physics.geometry import Geometry
-from svct_tools.scan.fitting import Fit, Unknown, as_it_is, fit, stretched
+from svct_tools.scan.center import estimate_center
+from svct_tools.scan.fitting import Fit, Unknown, as_it_is, fit, reversed_sense, stretched
 from svct_tools.scan.misfit import Misfit, Views
 
 SUGGESTED, SETTLED = 1.6, 3.0
@@ -43,7 +44,7 @@ def contradict(views: Views, misfit: Misfit) -> bool:
 def find_suspect(views: Views, geometry: Geometry) -> Suspect:
     """The simplest change that explains about as much as any does."""
     suspects = [Suspect((), fit(views, geometry, ["axis"]))]
-    spanned = min(other_spans(views, geometry), key=lambda other: other.misfit.level).geometry
+    spanned = _best_span(views, geometry)
     for causes in _CAUSES:
         if not contradict(views, suspects[-1].found.misfit):
             break
@@ -53,15 +54,30 @@ def find_suspect(views: Views, geometry: Geometry) -> Suspect:
     return next(each for each in suspects if each.found.misfit.level <= _AS_GOOD * least)
 
 
-def other_spans(views: Views, geometry: Geometry) -> list[Fit]:
-    """The geometry as it is, and then with its views spread over other arcs."""
+def _best_span(views: Views, geometry: Geometry) -> Geometry:
+    """The axis and the sense were fitted to a span that may be wrong, so each arc gets its own."""
+    tried = [geometry]
+    for other in other_spans(geometry):
+        center, tolerance = estimate_center(views.sinogram, np.array(other.angles))
+        placed = not views.truncated and tolerance < np.inf and 0 <= center <= other.detectors - 1
+        tried += either_sense(replace(other, center=center) if placed else other)
+    return min(tried, key=lambda other: views.misfit(other).level)
+
+
+def either_sense(geometry: Geometry) -> list[Geometry]:
+    """A parallel beam fits both alike, so it has only its own."""
+    return [geometry, reversed_sense(geometry)] if geometry.source else [geometry]
+
+
+def other_spans(geometry: Geometry) -> list[Geometry]:
+    """With its views spread over other arcs."""
     factors = (_SPANS / span_of(geometry)).tolist() if span_of(geometry) else []
-    return [as_it_is(views, stretched(geometry, factor)) for factor in (1, *factors)]
+    return [stretched(geometry, factor) for factor in factors]
 
 
 def confirms_span(views: Views, geometry: Geometry) -> bool:
     """Whether no other span fits better, and every very different one fits worse."""
-    own, *others = other_spans(views, geometry)
+    own, *others = (as_it_is(views, each) for each in (geometry, *other_spans(geometry)))
     for other in others:
         factor = span_of(other.geometry) / span_of(geometry)
         unlike = max(factor, 1 / factor) > _OTHER_SPAN

@@ -12,6 +12,8 @@ _LUCK_OF_VIEWS = 20
 """Over the number of views, what chance may add to that ratio."""
 _MISFIT_FLOOR = 1e-3
 """In pixels, so that rounding does not choose between two perfect fits."""
+_NEAR_SPANS, _OTHER_SPANS = (0.85, 1.15), (1 / 3, 1 / 2, 2 / 3, 3 / 2, 2)
+"""Factors of a span that must not fit better, and that must fit clearly worse."""
 
 
 def find_turn(sinogram: np.ndarray, views: np.ndarray, total: int, notes: Notes) -> float:
@@ -37,6 +39,18 @@ def find_turn(sinogram: np.ndarray, views: np.ndarray, total: int, notes: Notes)
     if misfit(full) < _CLEAR_WIN * misfit(half):
         notes.warn(doubt)
     return half
+
+
+def moments_confirm(sinogram: np.ndarray, angles: np.ndarray) -> bool:
+    """Whether the centroids and widths single out this span. An overhang hardly moves them."""
+    if len(angles) < _MIN_VIEWS or not has_mass(sinogram):
+        return False
+    own = _moment_misfit(sinogram, angles)
+    near, other = (
+        min(_moment_misfit(sinogram, factor * angles) for factor in factors)
+        for factors in (_NEAR_SPANS, _OTHER_SPANS)
+    )
+    return own < near and _CLEAR_WIN * own < other
 
 
 def _moment_misfit(sinogram: np.ndarray, angles: np.ndarray) -> float:

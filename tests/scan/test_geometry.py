@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+import torch
 
 from svct_tools import SvctError
-from tests.ellipses import noisy, sinogram, turn
+from svct_tools.physics.geometry import Geometry
+from svct_tools.physics.projector import Projector
+from tests.ellipses import image, noisy, sinogram, turn
 
 
 def warned(scan, *words):
@@ -61,6 +64,45 @@ def test_a_wrong_span_is_named_and_a_guessed_one_is_fitted(scan_of):
     assert warned(guessed, "guess", "--angles")
 
 
+def test_a_full_turn_that_is_stated_as_a_half_is_named(scan_of):
+    scan = scan_of(noisy(sinogram(turn(30, 360), 80, 30)), turn(30, 180))
+    assert warned(scan, "about 360° (--angles)")
+
+
+def test_a_short_scan_in_a_stated_fan_has_its_span_and_sense_fitted(scan_of):
+    angles = -turn(24, 215)
+    scan = scan_of(noisy(sinogram(angles, 80, 28, 42, 150)), source_to_axis=150)
+    np.testing.assert_allclose(scan.angles, angles, atol=0.03)
+
+
+def test_a_fan_that_is_parallel_is_called_so(scan_of):
+    angles = turn(16, 360)
+    scan = scan_of(noisy(sinogram(angles, 80, 28)), angles, source_to_axis=120)
+    assert warned(scan, "as a parallel beam (--source-to-axis inf).")
+
+
+@pytest.mark.parametrize("source", [160, None])
+def test_an_offset_fan_shows_in_the_overlap(scan_of, source):
+    angles = turn(90, 360)
+    scan = scan_of(noisy(sinogram(-angles, 64, 44, 53, 160)), angles, source_to_axis=source)
+    np.testing.assert_allclose(scan.angles, -angles)
+    assert scan.geometry.source == pytest.approx(160, rel=0.1) and not scan.warnings
+
+
+@pytest.mark.parametrize("corner", [0, 0.5])
+def test_an_image_that_fills_its_grid_is_not_widened(scan_of, corner):
+    angles, x = turn(12, 180), torch.from_numpy(image(64, 26) + 0.02)
+    x[:20, :20] += 0.02 * corner
+    y = Projector(Geometry.of(64, angles))(x[None].float())[0].numpy()
+    assert scan_of(noisy(y), angles).whole == 64
+
+
+def test_guessed_angles_are_confirmed_despite_a_slight_overhang(scan_of):
+    body = [(1, 0.2, 0.05, 0.82, 0.55), (0.5, 0.4, 0.1, 0.2, 0.2)]
+    scan = scan_of(noisy(sinogram(turn(8, 180), 96, 47, ellipses=body)), axes="vd")
+    assert warned(scan, "wider than the detector") and not warned(scan, "--angles")
+
+
 def test_angles_that_no_span_explains_are_not_called_noise(scan_of):
     scan = scan_of(noisy(sinogram(np.arange(24) * 1.94, 96, 36)))
     assert warned(scan, "Give --angles") and warned(scan, "error bars do not cover")
@@ -74,6 +116,24 @@ def test_shifted_views_are_moved_back(scan_of, source):
     scan = scan_of(y, angles, source_to_axis=source)
     assert scan.sigma_y < 0.012 and not scan.warnings
     assert scan_of(y, angles, source_to_axis=source, align=False).sigma_y > 0.05
+
+
+@pytest.mark.parametrize(
+    ("sense", "source", "stated", "shifts"),
+    [
+        (-1, 150, True, np.random.default_rng(1).normal(0, 2, 30)),
+        (1, None, False, np.random.default_rng(1).normal(0, 2, 30)),
+        (1, None, True, 1.5 * (np.arange(30) > 20)),
+    ],
+    ids=["other sense", "no angles", "one small step"],
+)
+def test_shifts_are_found_beside_other_unknowns(scan_of, sense, source, stated, shifts):
+    angles = turn(30, 360)
+    pairs = zip(sense * angles, 39.5 + shifts, strict=True)
+    y = noisy(np.vstack([sinogram([angle], 80, 26, axis, source) for angle, axis in pairs]))
+    scan = scan_of(y, angles if stated else None, axes="vd", source_to_axis=source)
+    np.testing.assert_allclose(scan.angles, sense * angles)
+    assert scan.sigma_y < 0.012 and not scan.warnings
 
 
 def test_a_tilt_series_is_aligned_along_its_axis_too(scan_of):
@@ -92,6 +152,13 @@ def test_a_leaning_axis_is_set_upright(scan_of, found):
     scan = scan_of(stack, angles, axes="svd")
     assert found(scan, "lean") == pytest.approx(-4, abs=0.2) and not scan.warnings
     assert np.abs(scan.read(0)[0] - scan.read(47)[0]).mean() < 0.015
+
+
+def test_a_slight_lean_is_found_and_a_stated_axis_does_not_hide_it(scan_of, found):
+    angles, axes = turn(24, 180), 32.5 + np.tan(np.deg2rad(5)) * (np.arange(12) - 6)
+    stack = noisy(np.stack([sinogram(angles, 64, 23, axis) for axis in axes]))
+    assert found(scan_of(stack, angles, axes="svd"), "lean") == pytest.approx(5, abs=0.5)
+    assert warned(scan_of(stack, angles, axes="svd", center=32.5), "leans by", "--lean")
 
 
 @pytest.mark.parametrize("views", [6, 7, 12, 45])
