@@ -18,10 +18,10 @@ def recorded_options(raw: RawScan, options: ScanOptions) -> ScanOptions:
             "values": record.get("values") or "integrals",
             "scale": record.get("scale") or 1.0,
             "dead": record.get("dead") or [],
-            "sense": "forward",
             "align": False,
         }
         if source := record.get("source"):
+            stated["sense"] = "forward"
             stated["source_to_axis"] = source * (options.pixel_size or stated["pixel_size"] or 1)
         options = replace(options, keep_stripes=True)
     unset = {name: value for name, value in stated.items() if getattr(options, name) is None}
