@@ -9,6 +9,7 @@ from svct_tools.physics.geometry import Geometry
 from svct_tools.physics.redundancy import is_offset
 from svct_tools.scan.findings import Notes
 from svct_tools.scan.measures import TIP, cut_ends, end_blocks, is_truncated, peak, white_noise
+from svct_tools.scan.stack import Stack
 
 _MARGIN = 1.1
 _DEEP_CUT = 0.25
@@ -33,7 +34,9 @@ class Field:
     whole: int
 
 
-def find_field(sinogram: np.ndarray, geometry: Geometry, notes: Notes) -> Field:
+def find_field(stack: Stack, geometry: Geometry, notes: Notes) -> Field:
+    sinogram = stack.total.sinogram
+    overhangs = any(is_truncated(outline.sinogram) for outline in stack.outlines)
     cut, size = cut_ends(sinogram), geometry.detectors
     widest = 2 * math.floor(_CORNERS * geometry.source) if geometry.source else math.inf
     near = int(geometry.center > size / 2)
@@ -42,7 +45,7 @@ def find_field(sinogram: np.ndarray, geometry: Geometry, notes: Notes) -> Field:
         size, cut[near] = int(min(2 * round(reach), widest)), 0
         text = f"Grid: {size} pixels across, as a full turn with the axis to one side sees"
         notes.add("size", size, text, "--size", given=False)
-    if cut.any() or (size == geometry.detectors and is_truncated(sinogram)):
+    if cut.any() or (size == geometry.detectors and overhangs):
         notes.warn(
             "The object is wider than the detector in some views, so values near the rim of the "
             "image are unreliable."

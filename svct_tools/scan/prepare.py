@@ -67,7 +67,7 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
         summary.note_angles(np.abs(geometry.angles), notes, given=False)
     summary.note_geometry(geometry, settled, stated, notes)
 
-    field = find_field(stack.total.sinogram, geometry, notes)
+    field = find_field(stack, geometry, notes)
     if record:
         size = (record.get("size") or stack.reader.size["d"]) // (options.bin or 1)
         field = Field(size, (record.get("field") or 0) // (options.bin or 1) or size)

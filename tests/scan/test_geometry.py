@@ -97,6 +97,12 @@ def test_an_image_that_fills_its_grid_is_not_widened(scan_of, corner):
     assert scan_of(noisy(y), angles).whole == 64
 
 
+def test_one_slice_that_overhangs_is_warned_of(scan_of):
+    angles = turn(10, 180)
+    stack = [k * sinogram(angles, 64, radius) for k, radius in ((9, 20), (1, 35), (9, 20))]
+    assert warned(scan_of(noisy(np.array(stack)), angles, axes="svd"), "wider than the detector")
+
+
 def test_guessed_angles_are_confirmed_despite_a_slight_overhang(scan_of):
     body = [(1, 0.2, 0.05, 0.82, 0.55), (0.5, 0.4, 0.1, 0.2, 0.2)]
     scan = scan_of(noisy(sinogram(turn(8, 180), 96, 47, ellipses=body)), axes="vd")
