@@ -16,17 +16,19 @@ CUT = 0.1
 
 def extended(A: Operator, y: Tensor) -> tuple[Operator, Tensor]:
     """On a grid wider than the detector, a cut end falls to zero as a disc that fills it does."""
-    geometry = A.geometry
-    margin = math.ceil((geometry.size - geometry.detectors) / 2)
-    ends = y[..., [0, -1]]
+    geometry, ends = A.geometry, y[..., [0, -1]]
     cut = ends.abs().median(-2, True).values > CUT * y.abs().amax((-2, -1), True)
-    if type(A) is not Projector or margin < 1 or is_offset(geometry) or not cut.any():
+    if type(A) is not Projector or geometry.size <= geometry.detectors or not cut.any():
         return A, y
-    radius = geometry.detectors / 2 + margin
-    beyond = geometry.detectors / 2 + torch.arange(margin + 1).to(y)
-    chord = (radius**2 - beyond**2).sqrt()
-    left, right = ((ends * cut)[..., None] * chord[1:] / chord[0]).unbind(-2)
-    wide = replace(
-        geometry, detectors=geometry.detectors + 2 * margin, center=geometry.center + margin
-    )
-    return A.like(wide, A.device, A.dtype), torch.cat([left.flip(-1), y, right], -1)
+    reaches = (geometry.center + 0.5, geometry.detectors - 0.5 - geometry.center)
+    tails = []
+    for reach, end in zip(reaches, (ends * cut).unbind(-1), strict=True):
+        # A full turn sees from the other side what the near end of an offset detector misses.
+        seen = is_offset(geometry) and reach == min(reaches)
+        count = 0 if seen else max(0, math.floor(geometry.size / 2 - reach))
+        beyond = reach + torch.arange(1, count + 1).to(y)
+        chords = ((reach + count) ** 2 - beyond**2).clamp(min=0) / (count * (2 * reach + count))
+        tails.append(end[..., None] * chords.sqrt())
+    y = torch.cat([tails[0].flip(-1), y, tails[1]], -1)
+    wide = replace(geometry, detectors=y.shape[-1], center=geometry.center + tails[0].shape[-1])
+    return A.like(wide, A.device, A.dtype), y

@@ -19,8 +19,8 @@ _LEVEL_OVER_UNEVENNESS = 6
 """Air is flat: ends that differ by more than this part of their level hold the object."""
 _MOST_DIMMED, _DARKEST_AIR = 0.03, 0.7
 """A beam may well dim by the first since its flats were taken, and hardly ever by the second."""
-_RISE = 0.01
-"""Of the contrast. Between those, ends that both rise inwards by more are in the object."""
+_RISE, _RISE_IF_UNKNOWN = 0.005, 0.02
+"""Of the contrast. Ends that both rise inwards by more are in the object."""
 
 
 def find_background(sinogram: np.ndarray) -> np.ndarray:
@@ -55,10 +55,13 @@ def air_level(sinogram: np.ndarray) -> float:
     return 0.0 if is_truncated(sinogram) else float(np.median(end_blocks(sinogram, _END / 2)))
 
 
-def is_object(sinogram: np.ndarray, background: np.ndarray) -> bool:
-    """Given the open beam: whether ends at this level are too dark and too uneven for air."""
+def is_object(sinogram: np.ndarray, background: np.ndarray, *, beam_known: bool) -> bool:
+    """Whether ends at this level are too uneven for air or, given the open beam, too dark."""
     level = float(background.mean())
-    if level < _MOST_DIMMED:
+    if level <= (_MOST_DIMMED if beam_known else 0):
         return False
-    outer, inner = (end_blocks(sinogram, _END, depth).mean(axis=(0, 2)) for depth in (0, 1))
-    return level > _DARKEST_AIR or (inner - outer).min() > _RISE * (peak(sinogram) - level)
+    halves = [end_blocks(sinogram, _END / 2, depth) for depth in (0, 1)]
+    rise = (halves[1] - halves[0]).mean(axis=(0, 2)).min()
+    chance = _NEGATIVE_SIGMAS * white_noise(sinogram) / np.sqrt(halves[0].size / 4)
+    least = (_RISE if beam_known else _RISE_IF_UNKNOWN) * (peak(sinogram) - level)
+    return (beam_known and level > _DARKEST_AIR) or bool(rise > max(least, chance) and least > 0)

@@ -112,7 +112,7 @@ class SliceReader:
             background = find_background(sinogram - stripes)
             if self.options.hardening and not background.any():
                 background += air_level(sinogram - stripes)
-            if self._knows_open_beam and is_object(sinogram - stripes, background):
+            if is_object(sinogram - stripes, background, beam_known=self._knows_open_beam):
                 background = np.zeros_like(background)
                 corrections.add("no-air")
             sinogram = fill(sinogram - stripes - background[:, None], dead)

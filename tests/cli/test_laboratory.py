@@ -116,6 +116,11 @@ def test_an_object_wider_than_the_detector_has_no_air(saved, solve, method):
     assert "air: none found" in said and "wider than the detector" in said
 
 
+def test_such_an_object_in_line_integrals_and_off_the_middle_of_a_full_turn(saved, solve):
+    found, said = solve(saved(data=noisy(sinogram(FULL, 48, 48, 20)), theta=FULL))
+    assert distance(found, image(len(found), 48)) < 0.25 and "air: none found" in said
+
+
 def test_saturated_readings_are_left_out(saved, solve):
     rng = np.random.default_rng(0)
     counts = rng.poisson(9000 * np.exp(-sinogram(HALF, 64, 26)))
