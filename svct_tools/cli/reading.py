@@ -46,6 +46,13 @@ def scan_options(
     source_to_detector: Annotated[
         float | None, _in(GEOMETRY, "The same.  [default: the detector is at the axis]")
     ] = None,
+    cone: Annotated[
+        bool | None,
+        _in(GEOMETRY, "Take the rows as one cone beam, or as fans.  [default: where it matters]"),
+    ] = None,
+    center_row: Annotated[
+        float | None, _in(GEOMETRY, "The row level with the source.  [default: the middle]")
+    ] = None,
     sense: Annotated[
         Sense | None, _in(GEOMETRY, "Take the angles as they are, or negated.")
     ] = None,
@@ -95,6 +102,8 @@ def scan_options(
         dead=None if dead is None else [] if dead == "none" else options.indices(dead, "--dead"),
         source_to_axis=source_to_axis,
         source_to_detector=source_to_detector,
+        cone=cone,
+        center_row=center_row,
         sense=sense,
         lean=lean,
         align=align,

@@ -137,7 +137,7 @@ def _fitting(samples: Array, source: Array, option: str, given: Given) -> Array:
         grid = samples.attributes.get("size") or Sinograms.of(source).size
         if given.source and not source.attributes.get("angles"):
             grid = width  # A fan usually has more detectors than the image has pixels.
-        fits = (len(source), grid, grid) == (count, height, width)
+        fits = (Sinograms.of(source).count, grid, grid) == (count, height, width)
         axes = "(N, views, W), for square images"
     if not fits:
         raise SvctError(

@@ -45,16 +45,16 @@ def report_scan(scan: Scan) -> None:
 
 def places_of_slices(scan: Scan, options: ScanOptions) -> list[float] | None:
     """Along the axis, in pixels of the result. None stands for 0, 1, 2, ..."""
-    positions = scan.slices / (options.bin or 1)
-    return None if np.array_equal(positions, np.arange(scan.count)) else positions.tolist()
+    positions = np.array(scan.cone.rows) if scan.cone else scan.slices / (options.bin or 1)
+    return None if np.array_equal(positions, np.arange(len(positions))) else positions.tolist()
 
 
 def store_scan(scan: Scan, path: Path, options: ScanOptions) -> Store:
     """Store the readings under $SVCT_WORK, with their lengths in pixels."""
-    pixel = scan.unit_length
-    read = lru_cache(maxsize=1)(scan.read)
+    pixel, cone = scan.unit_length, scan.cone
+    read = lru_cache(maxsize=1)((lambda i: scan.read_row(cone.rows[i])) if cone else scan.read)
     sources = scan.sources
-    shape = (scan.count, len(scan.angles), scan.detectors)
+    shape = (len(cone.rows) if cone else scan.count, len(scan.angles), scan.detectors)
 
     def store(kind: str, part: int, links: dict, attributes: dict) -> Store:
         def compute(rows: Sequence[int], advance: Advance) -> np.ndarray:
@@ -71,7 +71,7 @@ def store_scan(scan: Scan, path: Path, options: ScanOptions) -> Store:
     links = {"noise": store("noise", 1, {}, {}).link} if scan.has_levels else {}
     findings = {f.name: {"value": f.value, "given": f.given, "line": f.line} for f in scan.findings}
     sigma_y = 0.0 if scan.noiseless else scan.sigma_y / pixel
-    attributes = replace(scan.acquisition, sigma_y=sigma_y).as_attributes()
+    attributes = replace(scan.acquisition, sigma_y=sigma_y, cone=cone).as_attributes()
     attributes |= {"scale": scan.scale / pixel, "pixel_size": scan.pixel_size, "findings": findings}
     unusual = {
         "spacing": scan.spacing,

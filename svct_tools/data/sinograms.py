@@ -67,6 +67,11 @@ class Sinograms:
         return self.given.get(name, self.array.attributes.get(name))
 
     @property
+    def count(self) -> int:
+        """The slices of a result. A cone beam has more rows than that, to see them."""
+        return len(self.stated("cone")["slices"] if self.stated("cone") else self.array)
+
+    @property
     def views(self) -> int:
         return self.array.shape[1]
 
@@ -146,11 +151,26 @@ class Sinograms:
         """Ascending rows."""
         return read_rows(self.array, rows)
 
-    def integrals(self, rows: Sequence[int]) -> "Tensor":
-        """The line integrals that they imply, which tell what size of value to expect."""
+    def integrals(self, items: Sequence[int]) -> "Tensor":
+        """Those that go with items of a result, which tell what size of value to expect."""
         import torch
 
-        return self.acquisition.operator().integrals(torch.from_numpy(self.read(rows)))
+        if cone := self.acquisition.cone:
+            rows = (cone.rows.index(cone.slices[item]) for item in items)
+            return torch.cat([torch.from_numpy(self.read([row])) for row in rows])
+        return self.acquisition.operator().integrals(torch.from_numpy(self.read(items)))
+
+    def inverse(self, item: int) -> "Tensor":
+        """One item of a result, by FBP or FDK."""
+        import torch
+
+        from svct_tools.physics.cone import spread_of
+
+        acquisition, rows = self.acquisition, [item]
+        if cone := acquisition.cone:
+            slab = cone.only([cone.slices[item]], spread_of(acquisition.geometry))
+            acquisition, rows = replace(acquisition, cone=slab), [*map(cone.rows.index, slab.rows)]
+        return acquisition.operator().inverse(torch.from_numpy(self.read(rows)))[0]
 
     def measurement(self, rows: Sequence[int], A: "Operator") -> "Measurement":
         """Ascending rows, for this acquisition's operator."""
@@ -164,6 +184,14 @@ class Sinograms:
             typical = None if "sigma_y" in self.given else self.sigma_y
             relative = levels / typical if typical else levels.where(levels.isinf(), 1)
         return Measurement(A, y, self.sigma_y or 0.0, relative, self.acquisition.smooth_share)
+
+    def row_of_cone(self, number: int) -> tuple["Tensor", "Tensor"]:
+        """Its readings and their noise, each (views, detectors)."""
+        import torch
+
+        row = self.stated("cone")["rows"].index(number)
+        taken = self.measurement([row], replace(self.acquisition, cone=None).operator())
+        return taken.y[0], torch.as_tensor(taken.deviation).expand_as(taken.y)[0]
 
 
 def _has_dead(levels: Array) -> bool:

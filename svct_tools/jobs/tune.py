@@ -47,6 +47,11 @@ def tune(
     if tuning is None:
         tunable = ", ".join(name for name, method in METHODS.items() if method.tuning)
         raise SvctError(f"{settings.name} declares nothing to tune. Those that do: {tunable}.")
+    if sinograms.stated("cone"):
+        raise SvctError(
+            f"`svct tune` takes slices on their own, and {source.path} is a cone beam. Tune on "
+            "the store that `svct reconstruct --no-cone` makes of its middle --slices."
+        )
     if not sinograms.sigma_y:
         raise SvctError("NMC needs a noise level above zero. Give --sigma-y.")
     truth = _truth(sinograms, truth_path, tuning)

@@ -101,6 +101,8 @@ class Method:
     """Whether it solves linear systems, which a back end with a rough adjoint would upset."""
     fits_data: bool = True
     """False for a direct inverse, whose misfit is no fault."""
+    takes_cone: bool = False
+    """Whether it can solve a batch as one volume, as `Operator.slices` describes."""
 
     def __post_init__(self) -> None:
         named = {self.tuning and self.tuning.option, self.copies} - {None}

@@ -50,7 +50,7 @@ def draw_posterior(
     if method.needs_closed_form and not isinstance(prior, MixturePrior):
         raise settings.no_closed_form("this prior")
     _check_arguments(function, 3 if method.style == "sampler" else 2, options, settings.name)
-    shape = (len(measurement.y), *[measurement.A.geometry.size] * 2)
+    shape = (len(noise), *[measurement.A.geometry.size] * 2)
     if method.style == "sampler":
         run = Run(prior, measurement, noise, sampler or DEFAULT_SAMPLER, steps or 1, tick)
         with torch.no_grad():

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+from svct_tools.errors import SvctError
+from svct_tools.physics.cone import Cone
 from svct_tools.physics.geometry import Geometry, even_angles
 
 if TYPE_CHECKING:
@@ -22,13 +24,15 @@ class Acquisition:
 
     `sigma_y` is the noise of a typical reading, or None if nothing states it. `smooth_share` of its
     variance is correlated along the detector. Where readings differ in noise, their levels are data
-    as large as the sinograms, and are kept beside them.
+    as large as the sinograms, and are kept beside them. With a `cone`, the sinograms are the rows
+    of one detector, and the images the slices of one volume.
     """
 
     geometry: Geometry
     values: Response = "integrals"
     sigma_y: float | None = None
     smooth_share: float = 0.0
+    cone: Cone | None = None
 
     @classmethod
     def from_attributes(cls, stated: Mapping[str, Any], views: int, detectors: int) -> Self:
@@ -40,6 +44,7 @@ class Acquisition:
             stated.get("values") or "integrals",
             stated.get("sigma_y"),
             stated.get("smooth_share") or 0.0,
+            Cone.from_attribute(stated["cone"]) if stated.get("cone") else None,
         )
 
     def as_attributes(self) -> dict[str, Any]:
@@ -50,11 +55,14 @@ class Acquisition:
             stated["size"] = geometry.size
         if geometry.source:
             stated["source"] = geometry.source
+        if self.cone:
+            stated["cone"] = self.cone.as_attribute()
         if self.values != "integrals":
             stated["values"] = self.values
         return stated | {"sigma_y": self.sigma_y, "smooth_share": self.smooth_share}
 
     def operator(self, device: "str | torch.device" = "cpu", backend: str = "torch") -> "Operator":
+        from svct_tools.physics.cone_projector import ConeProjector
         from svct_tools.physics.deflections import Deflections
         from svct_tools.physics.projector import Projector
         from svct_tools.physics.torch_radon import TorchRadonProjector
@@ -63,6 +71,10 @@ class Acquisition:
             kind = TorchRadonProjector if backend == "torch-radon" else Projector
             return kind(geometry, device)
 
+        if self.cone:
+            if backend != "torch":
+                raise SvctError(f"{backend} takes no cone beam. Leave out --backend.")
+            return ConeProjector(self.geometry, self.cone, device)
         if self.values == "deflections":
             return Deflections(self.geometry, projector)
         return projector(self.geometry)

@@ -24,10 +24,16 @@ def fbp(geometry: Geometry, y: Tensor) -> Tensor:
     ends, and those tails are back-projected too: without them the corners are too bright.
     """
     check_shape(y, (geometry.views, geometry.detectors), "sinograms")
-    wide, length, weights, response = _filter(geometry, y.device, y.dtype)
-    filtered = torch.fft.irfft(torch.fft.rfft(y * weights, length) * response, length)
-    images = smear(wide, filtered[..., : wide.detectors].reshape(-1, wide.views, wide.detectors))
+    wide, views = filtered(geometry, y)
+    images = smear(wide, views.reshape(-1, wide.views, wide.detectors))
     return images.reshape(*y.shape[:-2], geometry.size, geometry.size)
+
+
+def filtered(geometry: Geometry, y: Tensor) -> tuple[Geometry, Tensor]:
+    """A detector wide enough to see the corners, and the weighted and filtered views on it."""
+    wide, length, weights, response = _filter(geometry, y.device, y.dtype)
+    views = torch.fft.irfft(torch.fft.rfft(y * weights, length) * response, length)
+    return wide, views[..., : wide.detectors]
 
 
 @lru_cache(maxsize=4)

@@ -5,23 +5,14 @@
  * cache while every ray crosses it. A lane's sums have one order, whatever the batch and threads.
  */
 #include <Python.h>
-#include <stddef.h>
-#include <string.h>
 
-#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
-#define EXPORTED __attribute__((target_clones("arch=x86-64-v3", "default")))
-#else
-#define EXPORTED
-#endif
-#define INLINED static inline __attribute__((always_inline))
+#include "kernel.h"
+
 #define EACH_LANE _Pragma("GCC unroll 1") for (int lane = 0; lane < lanes; lane++)
 #define EACH_LINE(unrolled) _Pragma(#unrolled) for (int line = 0; line < BAND; line++)
 
 /* A line has one zero before it and two after, on which rays that miss it land. */
-enum { BAND = 16, WIDE = 8, MARGIN = 3 };
-
-/* It crosses line k at start + slope k. The lines are the columns if `turned`, or else the rows. */
-typedef struct { double start, slope, length, turned; } Ray;
+enum { BAND = 16, MARGIN = 3 };
 
 typedef struct { int at[BAND]; float share[BAND]; } Crossings;
 

@@ -38,6 +38,7 @@ class Compiled:
     def __init__(self, geometry: Geometry) -> None:
         self._size, self._rays = geometry.size, ray_table(geometry)
         self._bands = range(-(-geometry.size // BAND))
+        self._steps = len(self._rays) * geometry.size
 
     def project(self, x: Tensor) -> Tensor:
         def work(image: Tensor, readings: Tensor) -> None:
@@ -45,7 +46,7 @@ class Compiled:
                 for turned in (False, True):
                     self._call("project", image, readings, rays, turned, self._bands)
 
-            self._in_threads(share, len(self._rays))
+            in_threads(share, len(self._rays), self._steps)
 
         return _in_lanes(work, x, len(self._rays))
 
@@ -56,18 +57,9 @@ class Compiled:
                 def share(bands: range, turned: bool = turned) -> None:
                     self._call("back_project", image, readings, range(len(readings)), turned, bands)
 
-                self._in_threads(share, len(self._bands))
+                in_threads(share, len(self._bands), self._steps)
 
         return _in_lanes(work, y, self._size**2)
-
-    def _in_threads(self, share: Callable[[range], None], count: int) -> None:
-        most = torch.get_num_threads()
-        threads = max(1, min(most, len(self._rays) * self._size // STEPS_A_THREAD))
-        own, *others = _split(count, threads)
-        pending = [_workers(most).submit(share, part) for part in others]
-        share(own)
-        for future in pending:
-            future.result()
 
     def _call(
         self, name: str, image: Tensor, readings: Tensor, rays: range, turned: bool, bands: range
@@ -81,6 +73,16 @@ class Compiled:
             *(ctypes.c_void_p(array.data_ptr()) for array in arrays),
             *(len(rays), self._size, turned, bands.start, bands.stop, lanes),
         )
+
+
+def in_threads(share: Callable[[range], None], count: int, steps: int) -> None:
+    """Split `count` items, which take this many steps in all, between torch's threads."""
+    most = torch.get_num_threads()
+    own, *others = _split(count, max(1, min(most, steps // STEPS_A_THREAD)))
+    pending = [_workers(most).submit(share, part) for part in others]
+    share(own)
+    for future in pending:
+        future.result()
 
 
 def _split(count: int, parts: int) -> Iterable[range]:

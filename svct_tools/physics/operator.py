@@ -34,6 +34,13 @@ class Operator:
     device: torch.device
     dtype: torch.dtype
     length_power = LENGTH_POWERS["integrals"]
+    slices: int | None = None
+    """In a cone beam, a batch is no set of problems but the rows of one, with this many slices."""
+
+    @property
+    def planar(self) -> "Operator":
+        """The nearest one that takes each sinogram on its own, for a preconditioner."""
+        return self
 
     def __call__(self, x: Tensor) -> Tensor:
         """(..., size, size) -> (..., views, detectors)."""

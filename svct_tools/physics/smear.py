@@ -29,17 +29,18 @@ def smear(geometry: Geometry, y: Tensor) -> Tensor:
     if geometry.source is None:
         return torch.stack([_by_shifts(geometry, sinogram) for sinogram in y])
     images = y.new_zeros(len(y), size**2)
-    for view, (left, share, gain) in enumerate(_landings(geometry, y.device, y.dtype)):
+    for view, (left, share, zoom) in enumerate(landings(geometry, y.device, y.dtype)):
+        gain = zoom.square_()
         for image, readings in zip(images, y[:, view], strict=True):
             near, far = readings.index_select(0, left), readings[1:].index_select(0, left)
             image.addcmul_(near.lerp(far, share), gain)
     return images.view(-1, size, size)
 
 
-def _landings(
+def landings(
     geometry: Geometry, device: torch.device, dtype: torch.dtype
 ) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-    """For each view and flat pixel: the detector to its left, the next one's share, and a gain."""
+    """For each view and flat pixel: the detector to its left, the next one's share, and a zoom."""
     offsets = torch.arange(geometry.size, device=device, dtype=dtype) - (geometry.size - 1) / 2
     x, y = offsets + geometry.origin[0], offsets[:, None] + geometry.origin[1]
     for angle in geometry.angles:
@@ -47,14 +48,15 @@ def _landings(
         zoom = (1 - x * (sin * curvature) - y * (cos * curvature)).reciprocal_().flatten()
         place = (x * cos - y * sin).flatten().mul_(zoom).add_(geometry.center)
         left = place.clamp_(0, geometry.detectors - 2).int()
-        yield left, place.frac_(), zoom.square_()
+        yield left, place.frac_(), zoom
 
 
 @lru_cache(maxsize=4)
 def _matrix(geometry: Geometry, device: torch.device, dtype: torch.dtype) -> Sparse:
     shape = (geometry.views, 2, geometry.size**2)
     rays, weights = torch.empty(shape, dtype=torch.int32), torch.empty(shape, dtype=dtype)
-    for view, (left, share, gain) in enumerate(_landings(geometry, torch.device("cpu"), dtype)):
+    for view, (left, share, zoom) in enumerate(landings(geometry, torch.device("cpu"), dtype)):
+        gain = zoom.square_()
         left += view * geometry.detectors
         rays[view, 0], weights[view, 0] = left, (1 - share) * gain
         rays[view, 1], weights[view, 1] = left + 1, share * gain

@@ -20,7 +20,7 @@ def extended(A: Operator, y: Tensor) -> tuple[Operator, Tensor]:
     margin = math.ceil((geometry.size - geometry.detectors) / 2)
     ends = y[..., [0, -1]]
     cut = ends.abs().median(-2, True).values > CUT * y.abs().amax((-2, -1), True)
-    if type(A) is not Projector or margin < 1 or is_offset(geometry) or not cut.any():
+    if type(A.planar) is not Projector or margin < 1 or is_offset(geometry) or not cut.any():
         return A, y
     radius = geometry.detectors / 2 + margin
     beyond = geometry.detectors / 2 + torch.arange(margin + 1).to(y)

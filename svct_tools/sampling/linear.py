@@ -4,12 +4,15 @@ from collections.abc import Iterator
 
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import checkpoint
 
 from svct_tools.physics.operator import LinearMap
-from svct_tools.priors.prior import Prior
+from svct_tools.priors.prior import Denoiser, Prior
 
 # Asking a GPU whether all are done stalls it, so only long solves ask. Finished images idle.
 GPU_ITERATIONS_A_CHECK = 64
+# A network keeps about 1 KB a pixel for its backward pass.
+MOST_KEPT_PIXELS = 3 * 2**20
 
 
 def dot(a: Tensor, b: Tensor) -> Tensor:
@@ -40,6 +43,22 @@ def linearise(prior: Prior, x: Tensor, sigma: float) -> tuple[Tensor, LinearMap]
         return sigma**2 * torch.autograd.grad(denoised, x, v, retain_graph=True)[0]
 
     return denoised.detach(), covariance
+
+
+def in_batches(denoise: Denoiser, count: int) -> Denoiser:
+    """For a slab. Images beyond what memory keeps go forward again at each backward pass."""
+
+    def batched(x: Tensor, sigma: float) -> Tensor:
+        parts, kept = [], 0
+        for some in x.split(count):
+            kept += some.numel()
+            if kept > MOST_KEPT_PIXELS and some.requires_grad:
+                parts.append(checkpoint(denoise, some, sigma, use_reentrant=False))
+            else:
+                parts.append(denoise(some, sigma))
+        return torch.cat(parts)
+
+    return batched
 
 
 def conjugate_gradients(

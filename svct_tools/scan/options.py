@@ -60,6 +60,10 @@ class ScanOptions:
     flats: Path | None = None
     darks: Path | None = None
     array: str | None = None
+    cone: bool | None = None
+    """Whether the rows are one cone beam, or each a fan of its own."""
+    center_row: float | None = None
+    """The row that is level with a cone's source."""
 
     def __post_init__(self) -> None:
         if self.pixel_size is not None and not 0 < self.pixel_size < math.inf:

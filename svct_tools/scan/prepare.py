@@ -10,6 +10,7 @@ from svct_tools.physics.geometry import Geometry
 from svct_tools.scan import summary
 from svct_tools.scan.angles import to_radians
 from svct_tools.scan.beam import find_beam
+from svct_tools.scan.cone import Rows, find_rows
 from svct_tools.scan.drift import find_drift
 from svct_tools.scan.exported import recorded_options
 from svct_tools.scan.field import Field, find_field
@@ -44,7 +45,7 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
             raise SvctError(f"{option} must be positive, not {value}. Leave it out to estimate it.")
     raw, options = find_references(raw, options, notes)
     beam = find_beam(raw, options)
-    stack, slices, angles = _open_stack(raw, options, notes)
+    stack, slices, angles, rows = _open_stack(raw, options, beam.source, notes)
     views = stack.reader.views
 
     def settle(stack: Stack) -> tuple[Settled, Stated]:
@@ -92,18 +93,21 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
     notes.correct("widened", record is None and field.whole > geometry.detectors)
     for probe in probes:
         notes.corrections |= probe.corrections
-    return Scan(
+    scan = Scan(
         geometry, field.whole, slices, sigma_y, scale, negative, beam.spacing, notes, stack, noise
     )
+    return replace(scan, _rows=rows)
 
 
 def _open_stack(
-    raw: RawScan, options: ScanOptions, notes: Notes
-) -> tuple[Stack, np.ndarray, np.ndarray | None]:
+    raw: RawScan, options: ScanOptions, source: float | None, notes: Notes
+) -> tuple[Stack, np.ndarray, np.ndarray | None, Rows | None]:
     """Also the first row of each chosen slice, and the chosen views' angles if they are stated."""
     axes = find_axes(raw, options, notes)
     size = {"s": 1} | dict(zip(axes, raw.data.shape, strict=True))
     slices, rows_a_slice = slices_of(options, size)
+    if cone := find_rows(raw, options, size, source, notes):
+        slices, rows_a_slice = cone.slices, cone.bin
     views = select(options.views, size["v"], "--views")
     readings = _probe_readings(raw, axes, slices, views)
     first = next(iter(readings.values()))
@@ -124,7 +128,7 @@ def _open_stack(
     summary.note_values(reader, stack.outlines, notes)
     rows = [row for index in stack.probes if (row := stack.row(index))]
     summary.note_corrections(rows, options, notes)
-    return stack, slices, None if angles is None else angles[order]
+    return stack, slices, None if angles is None else angles[order], cone
 
 
 def _probe_readings(

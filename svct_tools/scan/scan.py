@@ -7,11 +7,13 @@ import numpy as np
 
 from svct_tools.errors import SvctError
 from svct_tools.physics.acquisition import Acquisition, Response
+from svct_tools.physics.cone import Cone
 from svct_tools.physics.geometry import Geometry
+from svct_tools.scan.cone import Rows
 from svct_tools.scan.exported import recorded_sources
 from svct_tools.scan.findings import Finding, Notes
 from svct_tools.scan.noise import Noise
-from svct_tools.scan.slices import SliceReader
+from svct_tools.scan.slices import Slice, SliceReader
 from svct_tools.scan.stack import Stack
 from svct_tools.store.recipe import fingerprint
 
@@ -36,6 +38,12 @@ class Scan:
     _notes: Notes
     _stack: Stack = field(repr=False)
     _noise: Noise = field(repr=False)
+    _rows: Rows | None = field(default=None, repr=False)
+
+    @property
+    def cone(self) -> Cone | None:
+        """`acquisition` and `read` take each slice as a fan all the same. See `read_row`."""
+        return self._rows.needed(self.geometry, self.whole) if self._rows else None
 
     @property
     def findings(self) -> list[Finding]:
@@ -129,6 +137,19 @@ class Scan:
                 f"Slice {self.slices[i]} of {self._reader.raw.name} has no usable reading. "
                 "Leave it out with --slices."
             )
+        return self._with_levels(found)
+
+    def read_row(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        """The same for a row of the cone. A blank one is dead, and lies between its neighbours."""
+        assert self._rows
+        if found := self._stack.read(self._rows.first(index)):
+            return self._with_levels(found)
+        sides = [i for i in (index - 1, index + 1) if i in self._rows.cone.rows]
+        live = [row.sinogram for i in sides if (row := self._stack.read(self._rows.first(i)))]
+        blank = np.zeros((len(self.angles), self.detectors), np.float32)
+        return blank + (np.mean(live, 0, np.float32) if len(live) == 2 else 0), blank + np.inf
+
+    def _with_levels(self, found: Slice) -> tuple[np.ndarray, np.ndarray]:
         stated = found.levels if self._noise.recorded else None
         levels = self._noise.sigma(found.shade) if stated is None else stated
         sigma = np.where(found.dead, np.inf, levels)

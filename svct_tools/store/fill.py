@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -44,6 +44,8 @@ def fill(
 
     `start` loads what the work needs, and is not called if nothing is left to do.
     """
+    run = max(1, plan.together // plan.chunk_rows)
+    shard = shard and replace(shard, run=run)
     path = output.place(plan.name, plan.recipe, ".zarr")
     claim = output.claim(path, plan.recipe, found_store, plan.links.values())
     store, work = store_at(path if claim.held else claim.aside, plan.recipe.id), None
@@ -53,7 +55,7 @@ def fill(
         store = create(plan, work.attributes, claim)
         # Whether a store that has gone was finished by another writer is settled next.
         with suppress(_Gone):
-            _write_share(store, work, shard)
+            _write_share(store, work, shard, run)
     if work or not (missing or claim.held):
         missing = _settle(store, claim, work.spent if work else {})
     if missing:
@@ -87,8 +89,8 @@ def _settle(filled: Store, claim: Claim, spent: Mapping[str, float]) -> list[int
     return missing
 
 
-def _write_share(store: Store, work: Work, shard: Shard | None) -> None:
-    own = shard or torchrun_shard() or Shard(0, 1)
+def _write_share(store: Store, work: Work, shard: Shard | None, run: int) -> None:
+    own = replace(shard or torchrun_shard() or Shard(0, 1), run=run)
     todo = [chunk for chunk in store.missing() if own.owns(chunk)]
     command = store.attributes["recipe"]["command"]
     with progress(command, sum(len(store.rows(chunk)) for chunk in todo)) as advance:

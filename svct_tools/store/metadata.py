@@ -31,6 +31,13 @@ def _link(value: Any) -> bool:
     return _dict_of(_text)(value) and "id" in value and ("name" in value or "relative" in value)
 
 
+def _cone(value: Any) -> bool:
+    rows, slices = value["rows"], value["slices"]
+    numbered = all(map(_list_of(lambda index: type(index) is int), (rows, slices)))
+    ordered = numbered and rows == sorted(set(rows)) and set(slices) <= set(rows)
+    return ordered and _number(value["middle"])
+
+
 _LAYOUT: dict[str, Check] = {
     "shape": _list_of(_count, 2),
     "data_type": lambda name: name == "float32",
@@ -60,6 +67,7 @@ _OPTIONAL: dict[str, Check] = {
     "smooth_share": lambda value: _number(value) and 0 <= value <= 1,
     "groups": _list_of(_number),
     "positions": _list_of(_number),
+    "cone": _cone,
     "volume": lambda volume: _number(volume["stretch"]) and volume["stretch"] > 0,
     "window": _list_of(_number, 2),
     "credits": _list_of(_text, 0),
@@ -73,6 +81,9 @@ def bad_key(metadata: Mapping[str, Any]) -> str | None:
     """The first key of a store's zarr.json that is missing, or is not what svct would write."""
     attributes = metadata["attributes"]
     key = _failing(metadata, _LAYOUT) or _failing(attributes, _REQUIRED) or bad_value(attributes)
+    if key is None and (cone := attributes.get("cone")):
+        fits = len(cone["rows"]) == metadata["shape"][0] and attributes.get("source")
+        key = None if fits else "cone"
     if key is None and (positions := attributes.get("positions")):
         return None if len(positions) == metadata["shape"][0] else "positions"
     return key

@@ -27,6 +27,8 @@ class Plan:
     recipe: Recipe
     links: Mapping[str, Link] = field(default_factory=dict)
     history: Sequence[str] = ()
+    together: int = 1
+    """Rows that cost as much to make as any one of them, and so go to one shard."""
 
     @property
     def chunk_rows(self) -> int:

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 class Shard:
     index: int
     count: int
+    run: int = 1
+    """Chunks that it takes in a row."""
 
     def owns(self, chunk: int) -> bool:
-        return chunk % self.count == self.index
+        return chunk // self.run % self.count == self.index
 
 
 def torchrun_shard() -> Shard | None:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 FORMAT = 3
 # A reader of an earlier format would ignore these, and be wrong. A store has the lowest it can.
-SINCE_FORMAT = {"size": 2, "values": 2, "source": 3, "field": 3, "sign": 3}
+SINCE_FORMAT = {"size": 2, "values": 2, "source": 3, "field": 3, "sign": 3, "cone": 3}
 CHECKSUM_BYTES = 4
 
 _CHUNK = re.compile(r"c(\.\d+)+")

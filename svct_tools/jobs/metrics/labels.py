@@ -36,7 +36,7 @@ def _unusual(sinograms: Sinograms) -> str | None:
     """How the acquisition differs from the paper's, whose noise follows from its truths."""
     geometry, words = sinograms.acquisition.geometry, []
     if geometry.source:
-        words.append(f"fan from {geometry.source:g}")
+        words.append(f"{'cone' if sinograms.stated('cone') else 'fan'} from {geometry.source:g}")
     if arc := _arc(geometry.angles, 360 if geometry.source else 180):
         words.append(arc)
     if geometry.detectors != geometry.size:

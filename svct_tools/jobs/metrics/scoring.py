@@ -5,6 +5,8 @@ import torch
 from svct_tools.console import progress
 from svct_tools.data.arrays import read_rows
 from svct_tools.data.comparison import Comparison
+from svct_tools.data.sinograms import Sinograms
+from svct_tools.data.slabs import predictions
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.metrics.scores import Measured, Score, score_sinogram
 
@@ -12,6 +14,8 @@ from svct_tools.metrics.scores import Measured, Score, score_sinogram
 def score_each(comparison: Comparison, seed: int, hardware: Hardware) -> list[Score]:
     """Stream the images, keeping a few numbers for each sinogram."""
     array, sinograms = comparison.reconstructions, comparison.sinograms
+    if sinograms and sinograms.sigma_y and sinograms.stated("cone"):
+        return _score_cone(comparison, sinograms, seed, hardware)
     A = None
     if sinograms and sinograms.sigma_y:
         A = sinograms.acquisition.operator(hardware.device())
@@ -34,3 +38,21 @@ def score_each(comparison: Comparison, seed: int, hardware: Hardware) -> list[Sc
                 scores.append(score_sinogram(*item, scale=comparison.scale, seed=seed))
             advance(len(rows))
     return scores
+
+
+def _score_cone(
+    comparison: Comparison, sinograms: Sinograms, seed: int, hardware: Hardware
+) -> list[Score]:
+    """A slice has the NMC of the row that is level with it, if the result explains that row."""
+    array, acquisition = comparison.reconstructions, sinograms.acquisition
+
+    def score(item: int, measured: Measured | None) -> Score:
+        samples = torch.from_numpy(array.read(item, item + 1)[0])
+        truth = comparison.truth and torch.from_numpy(read_rows(comparison.truth, [item])[0])
+        return score_sinogram(samples, truth, measured, scale=comparison.scale, seed=seed)
+
+    scores = {
+        item: score(item, Measured(*sinograms.row_of_cone(row), projected.cpu()))
+        for item, row, projected in predictions(acquisition, array, hardware.device())
+    }
+    return [scores.get(item) or score(item, None) for item in range(len(array))]

@@ -106,7 +106,7 @@ def _is_other_format(path: Path) -> bool:
 
 
 def _advise_if_long(job: Reconstruction) -> None:
-    slices, views = len(job.sinograms.array), job.sinograms.views
+    slices, views = job.sinograms.count, job.sinograms.views
     size = job.frame.size if job.frame else job.sinograms.size
     if slices * job.samples * (views + NETWORK_VIEWS) * size**2 > LONG_JOB:
         say(

@@ -9,6 +9,7 @@ import torch
 
 from svct_tools.console import say, warn
 from svct_tools.data.sinograms import Sinograms
+from svct_tools.data.slabs import TOO_THIN, predictions
 from svct_tools.methods.declaration import Method
 from svct_tools.metrics.fidelity import diverged, nmc, nmc_range
 from svct_tools.physics.operator import Operator
@@ -41,18 +42,35 @@ def fits_and_losses(
     return fits.cpu().numpy(), torch.stack(lost).cpu().numpy()
 
 
-def report_consistency(
-    store: Store, sinograms: Sinograms, method: Method, A: Operator
-) -> Consistency:
-    _, views, detectors = sinograms.array.shape
-    if not method.fits_data and views * sinograms.size**2 > MOST_CHECKED_FBP:
-        return Consistency(None, 0)
+def _of_slices(store: Store, sinograms: Sinograms, A: Operator) -> tuple[np.ndarray, np.ndarray]:
     # Filled in place: small arrays that outlive each chunk would keep its freed memory from reuse.
     fits, lost = np.empty(store.shape[:2]), np.empty(store.shape[:2], bool)
     for row in range(0, len(store), step := max(1, CHECKED_PIXELS // math.prod(store.shape[1:]))):
         rows = range(len(store))[row : row + step]
         images = store.read(rows.start, rows.stop)
         fits[rows], lost[rows] = fits_and_losses(sinograms, A, rows, images)
+    return fits, lost
+
+
+def _of_cone(store: Store, sinograms: Sinograms, A: Operator) -> tuple[np.ndarray, np.ndarray]:
+    """A slice has the NMC of the row that is level with it, or NaN if that is not explained."""
+    fits, lost = np.full(store.shape[:2], np.nan), np.empty(store.shape[:2], bool)
+    for item in range(len(store)):
+        images = torch.from_numpy(store.read(item, item + 1)[0])
+        lost[item] = diverged(images, sinograms.scale, None, sinograms.integrals([item])[0])
+    for item, row, projected in predictions(sinograms.acquisition, store, A.device):
+        fits[item] = nmc(projected.cpu(), *sinograms.row_of_cone(row))
+    return fits, lost
+
+
+def report_consistency(
+    store: Store, sinograms: Sinograms, method: Method, A: Operator
+) -> Consistency:
+    _, views, detectors = sinograms.array.shape
+    if not method.fits_data and views * sinograms.size**2 > MOST_CHECKED_FBP:
+        return Consistency(None, 0)
+    cone = sinograms.acquisition.cone
+    fits, lost = (_of_cone if cone else _of_slices)(store, sinograms, A)
     if lost.any():
         items = np.flatnonzero(lost.any(1))
         listed = ", ".join(map(str, items[:8])) + (", ..." if len(items) > 8 else "")
@@ -63,9 +81,13 @@ def report_consistency(
     cropped = (sinograms.stated("field") or 0) > sinograms.size
     if not sinograms.sigma_y or lost.all() or cropped:
         return Consistency(None, int(lost.sum()))
-    fit = float(fits[~lost].mean())
+    known = ~np.isnan(fits) if cone else np.ones_like(lost)
+    if not (known & ~lost).any():
+        say(f"No NMC: {TOO_THIN}.")
+        return Consistency(None, int(lost.sum()))
+    fit = float(fits[known & ~lost].mean())
     say(f"NMC {fit:.3g} (1 is a fit to the level of the noise)")
-    low, high = nmc_range(len(store) * views * detectors, 0.01)
+    low, high = nmc_range(int(known.any(1).sum()) * views * detectors, 0.01)
     if not method.samples:
         # One best image may well fit the noise, and FBP does not try to fit the data.
         if method.fits_data and fit >= high * NMC_MARGIN:

@@ -15,6 +15,7 @@ from svct_tools.jobs.reconstruct.volume import Volume
 from svct_tools.methods.draw import draw_posterior, sample_labels
 from svct_tools.methods.settings import Settings
 from svct_tools.physics.frame import Frame
+from svct_tools.physics.operator import Operator
 from svct_tools.physics.resample import Regridding, resize
 from svct_tools.priors.files import load_prior
 from svct_tools.sampling.measurement import Measurement
@@ -87,13 +88,23 @@ class Reconstructor:
         """That of the frame and, if it is only a part of the grid, the images around it."""
         whole = self.sinograms.acquisition
         taken, around = self.sinograms.measurement(rows, whole.operator(self.device)), None
-        y, relative = taken.y, taken.relative_noise
         if self.frame.size < self.sinograms.size:
-            around = surroundings(y, whole, self.frame)
-            y = y - taken.A(around)
+            around = surroundings(taken.y, whole, self.frame)
+        return self._in_units(taken, around, self.A), around
+
+    def _in_units(
+        self, taken: Measurement, around: torch.Tensor | None, A: Operator
+    ) -> Measurement:
+        y, relative = taken.y if around is None else taken.y - taken.A(around), taken.relative_noise
         y = self.regridding.readings(self.sign * y) / self.scale
         relative = None if relative is None else self.regridding.relative_noise(relative)
-        return Measurement(self.A, y, self.sigma_y, relative, taken.smooth_share), around
+        return Measurement(A, y, self.sigma_y, relative, taken.smooth_share)
+
+    def _restored(self, images: torch.Tensor, around: torch.Tensor | None) -> np.ndarray:
+        """On the result's grid, and in its units."""
+        restored = self.frame.on_grid(resize(images, self.frame.size), self.sinograms.size)
+        restored *= self.sign * self.scale
+        return (restored if around is None else restored + around).cpu().numpy()
 
     def _noise(
         self, rows: Sequence[int], samples: int, stream: tuple[int, str], batch: slice
@@ -125,11 +136,8 @@ class Reconstructor:
                 settings,
                 lambda done, share=share: advance(done * share),  # type: ignore[misc]
             )
-            restored = self.frame.on_grid(resize(drawn.images, self.frame.size), size)
-            restored *= self.sign * self.scale
-            if around is not None:
-                restored += around[batch // samples]
-            images[first : first + len(batch)] = restored.cpu().numpy()
+            haze = None if around is None else around[batch // samples]
+            images[first : first + len(batch)] = self._restored(drawn.images, haze)
             if drawn.effective_size is not None:
                 self.effective_sizes += drawn.effective_size.tolist()
         return images.reshape(len(rows), samples, *images.shape[1:])

@@ -9,6 +9,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING
 
 from svct_tools.console import Advance, say, warn
+from svct_tools.data import slabs
 from svct_tools.data.arrays import short_name
 from svct_tools.data.priors import PriorFile, choose_prior
 from svct_tools.data.sinograms import Sinograms
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
 
 MOST_SAMPLED_SIZE = 2048
 MOST_ITEM_BYTES = 2**31
+# A solver holds some 30 copies of a slab, beside the samples that it has made.
+MOST_SLAB_BYTES, SOLVER_COPIES = 2**35, 30
 INHERITED = ("findings", "pixel_size", "spacing", "size", "values")
 
 
@@ -67,6 +70,8 @@ class Reconstruction:
                 f"{settings.name} needs an exact adjoint, which {backend} lacks. Leave out "
                 f"--backend, or choose from {', '.join(allowed)}."
             )
+        if sinograms.stated("cone"):
+            _check_cone(sinograms, settings, samples)
         if not settings.declared.samples:
             if samples > 1:
                 say(f"{settings.name} has one answer for each sinogram, so --samples is 1.")
@@ -118,13 +123,16 @@ class Reconstruction:
         if self.volume:
             options |= {"volume": True, "volume_revision": REVISION}
             inputs["volume"] = self.volume.id
+        cone = self.sinograms.stated("cone")
+        options["cone_revision"] = cone and slabs.REVISION
         return Plan(
             f"{short_name(source)}-{self.settings.name}",
             "reconstructions",
-            (len(source), self.samples, self.sinograms.size, self.sinograms.size),
+            (self.sinograms.count, self.samples, self.sinograms.size, self.sinograms.size),
             Recipe("reconstruct", options, inputs),
             links,
             source.history,
+            slabs.thickness(self.sinograms.acquisition) if cone else 1,
         )
 
     def run(self, hardware: Hardware, output: Output, shard: Shard | None = None) -> Path | None:
@@ -141,10 +149,12 @@ class Reconstruction:
         return self._consistency
 
     def _start(self, hardware: Hardware) -> Work:
+        from svct_tools.jobs.reconstruct.cone import ConeReconstructor
         from svct_tools.jobs.reconstruct.engine import Reconstructor
         from svct_tools.jobs.reconstruct.meter import Meter
 
-        engine = Reconstructor(
+        cone = self.sinograms.acquisition.cone
+        engine = (ConeReconstructor if cone else Reconstructor)(
             self.sinograms, self.prior, hardware, self.backend, self.frame, self.volume
         )
         meter, spent = Meter(engine.prior), defaultdict[str, float](float)
@@ -170,11 +180,28 @@ class Reconstruction:
             "sigma_y": self.sinograms.sigma_y,
             "scale": engine.scale,
         } | {name: inherited[name] for name in INHERITED if name in inherited}
-        if positions := self.sinograms.stated("positions"):
+        if positions := list(cone.slices) if cone else self.sinograms.stated("positions"):
             attributes["positions"] = positions
         if self.volume:
             attributes["volume"] = {"stretch": self.volume.stretch}
-        return Work(compute, max(1, engine.batch_size // self.samples), attributes, finish, spent)
+        at_once = self.plan.together if cone else max(1, engine.batch_size // self.samples)
+        return Work(compute, at_once, attributes, finish, spent)
+
+
+def _check_cone(sinograms: Sinograms, settings: Settings, samples: int) -> None:
+    if not settings.declared.takes_cone:
+        allowed = (name for name, method in METHODS.items() if method.takes_cone)
+        raise SvctError(
+            f"{settings.name} takes each slice on its own, and a cone beam ties them together. "
+            f"Choose from {', '.join(allowed)}, or read the scan's rows as fans with --no-cone."
+        )
+    copies = samples + SOLVER_COPIES * settings.declared.fits_data
+    needed = 4 * copies * slabs.most_slices(sinograms.acquisition) * sinograms.size**2
+    if needed > MOST_SLAB_BYTES:
+        raise SvctError(
+            f"One slab of this cone beam would take {needed / 1e9:.0f} GB. Give --bin, fewer "
+            "--samples, or --slices nearer to the source's plane."
+        )
 
 
 def _report_particles(sizes: Sequence[float], particles: int) -> None:

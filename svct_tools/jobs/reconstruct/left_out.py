@@ -1,5 +1,6 @@
 """Check reconstructions of a measured scan against the views that they were not given."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import torch
 
 from svct_tools.console import say
+from svct_tools.data.slabs import predictions
 from svct_tools.errors import SvctError
 from svct_tools.metrics.prediction import inside_interval
 from svct_tools.physics.acquisition import Acquisition
@@ -34,6 +36,16 @@ def left_out_views(whole: Scan, used: Scan) -> np.ndarray:
     return left[:: -(-len(left) // MOST_VIEWS)]
 
 
+def _predictions(
+    store: Store, acquisition: Acquisition, scan: Scan
+) -> Iterator[tuple[tuple[np.ndarray, np.ndarray], torch.Tensor]]:
+    """The scan's rows that the result explains, each with the projections of its samples."""
+    if acquisition.cone:
+        return ((scan.read_row(row), made) for _, row, made in predictions(acquisition, store))
+    A = acquisition.operator()
+    return ((scan.read(i), A(torch.from_numpy(store.read(i, i + 1)[0]))) for i in range(len(store)))
+
+
 def check_left_out(
     store: Store, acquisition: Acquisition, whole: Scan, used: Scan
 ) -> dict[str, Any]:
@@ -42,12 +54,11 @@ def check_left_out(
     # Fewer views may not show the sense of rotation that all of them do.
     sense = np.sign(np.diff(whole.angles).sum() * np.diff(used.angles).sum()) or 1
     geometry = replace(acquisition.geometry, angles=tuple((sense * whole.angles[left]).tolist()))
-    A = replace(acquisition, geometry=geometry).operator()
     # Rows: all live readings, and those in the shadow. Columns: count, squared error, hits.
     totals = np.zeros((2, 3))
-    for row in range(len(store)):
-        measured, noise = (part[left] for part in whole.read(row))
-        predicted = used.unit_length * A(torch.from_numpy(store.read(row, row + 1)[0])).numpy()
+    for read, projected in _predictions(store, replace(acquisition, geometry=geometry), whole):
+        measured, noise = (part[left] for part in read)
+        predicted = used.unit_length * projected.numpy()
         live = np.isfinite(noise)
         predicted, measured, noise = predicted[:, live], measured[live], noise[live]
         hits = inside_interval(predicted, measured, noise) if len(predicted) > 1 else 0 * noise

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from svct_tools.data.arrays import open_array
 from svct_tools.data.sinograms import Sinograms
+from svct_tools.data.slabs import TOO_THIN, explained_rows
 from svct_tools.errors import SvctError
 from svct_tools.scan.options import ScanOptions
 from svct_tools.store.store import is_store
@@ -49,7 +50,7 @@ def _read_store(path: Path, reading: Reading) -> Sinograms:
 
 
 def _read_file(path: Path, reading: Reading) -> Input:
-    from svct_tools.data.scans import read_scan, report_scan, places_of_slices, store_scan
+    from svct_tools.data.scans import places_of_slices, read_scan, report_scan, store_scan
 
     noiseless = reading.scan.sigma_y == 0
     options = replace(reading.scan, sigma_y=None) if noiseless else reading.scan
@@ -69,6 +70,8 @@ def _read_file(path: Path, reading: Reading) -> Input:
                 "The object is wider than the image, which alone cannot predict a view. "
                 f"For --check, give --size {used.whole}."
             )
+        if used.cone and not explained_rows(replace(used.acquisition, cone=used.cone)):
+            raise SvctError(f"--check cannot predict a view, since {TOO_THIN}.")
     report_scan(used)
     store = store_scan(used, path, options)
     # The store may be one that an earlier release made, without positions.

@@ -72,14 +72,11 @@ def _which(case: Comparison, item: int) -> str:
 
 
 def _row(case: Comparison, item: int, hu: bool) -> "Row":
-    import torch
-
     from svct_tools.report.figure_reconstructions import Row
 
     baseline = None
     if case.sinograms and (case.method not in METHODS or METHODS[case.method].fits_data):
-        y = torch.from_numpy(case.sinograms.read([item])[0])
-        baseline = case.sinograms.acquisition.operator().inverse(y).numpy()
+        baseline = case.sinograms.inverse(item).numpy()
     label = f"{case.method[:16]}\n{_which(case, item)}"
     return Row.of(label, *case.item(item), baseline, Units.of(case.reconstructions, hu, case.truth))
 
