@@ -30,4 +30,5 @@ METHOD = Method(
     sampler=None,
     options={"weight": Option(float, "The smoothing. By default it suits the noise.")},
     tuning=Tuning(aim="psnr", start=_usual_weight),
+    takes_cone=True,
 )

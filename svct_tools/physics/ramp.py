@@ -24,7 +24,8 @@ def ramp_preconditioner(A: Operator, like: Tensor) -> LinearMap:
         return filtered[..., : geometry.detectors]
 
     # Power iteration approaches the norm from below, hence the margin.
-    probe = torch.randn(like.shape[-2:], generator=torch.Generator().manual_seed(0)).to(like)
+    shape = like.shape if A.slices else like.shape[-2:]
+    probe = torch.randn(shape, generator=torch.Generator().manual_seed(0)).to(like)
     for _ in range(20):
         probe = probe / probe.norm()
         probe = precondition(A(A.T(probe)) + size * probe)

@@ -42,7 +42,8 @@ PIXELS_AT_ONCE = 2**18
 def tv(A: Operator, y: Tensor, sigma_y: float | Tensor, weight: float | None = None) -> Tensor:
     """(..., views, detectors) -> (..., size, size). `weight` is λ, by default `default_weight`.
 
-    `sigma_y` broadcasts to y. Where it is infinite, the detector is dead and y is ignored.
+    `sigma_y` broadcasts to y. Where it is infinite, the detector is dead and y is ignored. In a
+    cone beam, TV stays within each slice, and each row has the weight that it would as a fan.
     """
     size = A.geometry.size
     check_shape(y, (A.geometry.views, A.geometry.detectors), "sinograms")
@@ -52,6 +53,9 @@ def tv(A: Operator, y: Tensor, sigma_y: float | Tensor, weight: float | None = N
     strength = _weight_rule(noise) if weight is None else weight * scale
     softness = torch.where(noise.isfinite(), strength * noise**2, math.inf)
     precondition = ramp_preconditioner(A, y)
+    if A.slices:
+        share = scale / scale.max()
+        return _solve(A, precondition, data * share, softness * share) * scale.max()
     count = max(1, PIXELS_AT_ONCE // size**2)
     groups = zip(data.split(count), softness.split(count), strict=True)
     x = torch.cat([_solve(A, precondition, *group) for group in groups])
@@ -95,10 +99,11 @@ def _solve(
     u_step, edge_step = DATA_SHARE / x_step, (1 - DATA_SHARE) / (8 * x_step)  # ‖∇‖² ≤ 8
     pull = z_step / (z_step + softness)
 
-    x, checkpoint, result = y.new_zeros(3, len(y), size, size)
+    count = A.slices or len(y)
+    x, checkpoint, result = y.new_zeros(3, count, size, size)
     z, u = y.new_zeros(2, *y.shape)
-    edges = y.new_zeros(len(y), 2, 2, 2, size, size)
-    active = torch.arange(len(y), device=y.device)
+    edges = y.new_zeros(count, 2, 2, 2, size, size)
+    active = torch.arange(count, device=y.device)
     for iteration in range(1, MAX_ITERATIONS + 1):
         new_x = x.add(A.T(u) + _gradient_adjoint(edges), alpha=-x_step).relu_()
         new_z = z.add(u, alpha=z_step).lerp_(y, pull)
@@ -109,8 +114,14 @@ def _solve(
         new_edges *= down.square().addcmul_(right, right).clamp_(min=1).rsqrt_()[:, None]
         for old, new in ((x, new_x), (z, new_z), (edges, new_edges)):
             old.lerp_(new, RELAXATION)
-        if iteration % CHECK_EVERY == 0:
-            result[active] = new_x
+        if iteration % CHECK_EVERY:
+            continue
+        result[active] = new_x
+        if A.slices:
+            if (new_x - checkpoint).norm() <= TOLERANCE * new_x.norm():
+                break
+            checkpoint = new_x
+        else:
             moving = (new_x - checkpoint).norm(dim=(1, 2)) > TOLERANCE * new_x.norm(dim=(1, 2))
             if not moving.any():
                 break
