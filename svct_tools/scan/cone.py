@@ -31,6 +31,11 @@ class Rows:
     def slices(self) -> np.ndarray:
         return np.array([self.first(index) for index in self.cone.slices])
 
+    @property
+    def level(self) -> int:
+        """The first row of the bin that is nearest to the source's plane."""
+        return self.first(min(self.cone.rows, key=lambda index: abs(index - self.cone.middle)))
+
     def needed(self, geometry: Geometry, field: int) -> Cone:
         """With only the rows that see the chosen slices, on a grid `field` pixels wide."""
         spread = min(spread_of(geometry) * field / geometry.size, WIDEST_SPREAD)

@@ -76,7 +76,7 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
         stack = replace(stack, hardening=_hardening(stack, settled.geometry, field))
     summary.note_stack(stack, notes)
     probes = list(stack.probes.values())
-    noise = _noise(stack, given, geometry)
+    noise = _noise(stack, given, geometry, rows)
     sigma_y = summary.note_noise(noise, probes, notes, given=options.sigma_y is not None)
     if record is None:
         summary.note_unexplained(noise, probes, stack.total, settled.misfit, notes)
@@ -185,7 +185,7 @@ def _hardening(stack: Stack, geometry: Geometry, field: Field) -> tuple[float, .
     return find_hardening(middle.sinogram[stack.usable], replace(geometry, size=field.whole))
 
 
-def _noise(stack: Stack, given: ScanOptions, geometry: Geometry) -> Noise:
+def _noise(stack: Stack, given: ScanOptions, geometry: Geometry, rows: Rows | None) -> Noise:
     reader, probes = stack.reader, list(stack.probes.values())
     if reader.options.sigma_y:
         exported = None if given.sigma_y else reader.raw.exported
@@ -194,7 +194,7 @@ def _noise(stack: Stack, given: ScanOptions, geometry: Geometry) -> Noise:
         return Noise(level, smooth=level * share**0.5, recorded=exported is not None)
     if reader.values == "deflections":
         return find_white_noise(probes, shaded=False)
-    return find_noise(probes, geometry)
+    return find_noise(probes, geometry, stack.read(rows.level) if rows else None)
 
 
 def _scale(stack: Stack, geometry: Geometry, notes: Notes) -> float:
