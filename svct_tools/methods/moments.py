@@ -3,5 +3,8 @@
 from svct_tools.methods.declaration import Method
 
 METHOD = Method(
-    "svct_tools.sampling.moments:moments", "moment matching, which needs no tuning", revision=2
+    "svct_tools.sampling.moments:moments",
+    "moment matching, which needs no tuning",
+    revision=2,
+    takes_cone=True,
 )

@@ -15,7 +15,10 @@ from svct_tools.sampling.linear import (
     conjugate_steps,
 )
 from svct_tools.sampling.measurement import Measurement
-from svct_tools.sampling.preconditioner import coarse_space
+from svct_tools.sampling.preconditioner import CONE_LEAK, coarse_space
+
+# Of σ²: roughly what a denoiser leaves unknown of a pixel, over the object and the air around it.
+UNKNOWN_SHARE = 0.1
 
 
 class Innovation:
@@ -40,7 +43,8 @@ class Innovation:
 
     def solve(self, r: Tensor, iterations: int, tolerance: float = 0) -> Tensor:
         """M r."""
-        return conjugate_gradients(self._apply, self.precondition, r, iterations, tolerance)
+        dot = self.measurement.dot
+        return conjugate_gradients(self._apply, self.precondition, r, iterations, tolerance, dot)
 
     def fit(self, r: Tensor, iterations: int, tolerance: float) -> Tensor:
         """M r, as far as Hᵀ sees it.
@@ -58,8 +62,8 @@ class Innovation:
             moves.append(self.correction(u))
             return self.measurement.with_noise(self.measurement.A(moves[-1]), u)
 
-        total = r.new_zeros(())
-        for step, _ in conjugate_steps(apply, self.precondition, r, rough, iterations):
+        total, dot = r.new_zeros(()), self.measurement.dot
+        for step, _ in conjugate_steps(apply, self.precondition, r, rough, iterations, dot=dot):
             total = total + step * moves.pop()
         return total
 
@@ -85,10 +89,24 @@ def white_innovation(measurement: Measurement, deviation: float) -> Innovation:
 
 def innovation(measurement: Measurement, gaussian: Gaussian | None, sigma: float) -> Innovation:
     """For the Gaussian fit's Σ_t at this σ or, with no fit, for σ² I."""
-    A, noise = measurement.operator.detached(), (measurement.sigma_y, measurement.smooth_share)
-    return Innovation(
-        measurement, _covariance(A, gaussian, sigma), _level(A, noise, gaussian, sigma)
+    A, noise = (
+        measurement.operator.planar.detached(),
+        (measurement.sigma_y, measurement.smooth_share),
     )
+    if measurement.operator.slices:
+        level = _evened(_level(A, noise, gaussian, sigma, CONE_LEAK), measurement, sigma)
+    else:
+        level = _level(A, noise, gaussian, sigma, 0.0)
+    return Innovation(measurement, _covariance(A, gaussian, sigma), level)
+
+
+def _evened(precondition: LinearMap, measurement: Measurement, sigma: float) -> LinearMap:
+    """Scaled for each reading's own noise, since one step length has to serve a whole slab."""
+    if measurement.relative_noise is None:
+        return precondition
+    ray = UNKNOWN_SHARE * sigma**2 * measurement.A.geometry.size
+    gain = ((ray + measurement.sigma_y**2) / (ray + measurement.deviation**2)) ** 0.5
+    return lambda r: gain * precondition(gain * r)
 
 
 def _covariance(A: Operator, gaussian: Gaussian | None, sigma: float) -> Covariance:
@@ -99,7 +117,7 @@ def _covariance(A: Operator, gaussian: Gaussian | None, sigma: float) -> Covaria
 
 @lru_cache(maxsize=128)
 def _level(
-    A: Operator, noise: tuple[float, float], gaussian: Gaussian | None, sigma: float
+    A: Operator, noise: tuple[float, float], gaussian: Gaussian | None, sigma: float, leak: float
 ) -> LinearMap:
     """The preconditioner does not depend on y, so it is kept for later batches."""
-    return coarse_space(A).preconditioner(_covariance(A, gaussian, sigma), *noise)
+    return coarse_space(A).preconditioner(_covariance(A, gaussian, sigma), *noise, leak)

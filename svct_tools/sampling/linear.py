@@ -1,6 +1,6 @@
 """Linear algebra on batches, in which no image affects another."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor
@@ -14,10 +14,17 @@ GPU_ITERATIONS_A_CHECK = 64
 # A network keeps about 1 KB a pixel for its backward pass.
 MOST_KEPT_PIXELS = 3 * 2**20
 
+Dot = Callable[[Tensor, Tensor], Tensor]
+
 
 def dot(a: Tensor, b: Tensor) -> Tensor:
     """(B, H, W) twice -> (B, 1, 1)."""
     return (a * b).sum((-2, -1), keepdim=True)
+
+
+def dot_of_all(a: Tensor, b: Tensor) -> Tensor:
+    """For a batch that is one problem: (1, 1, 1)."""
+    return dot(a, b).sum(0, keepdim=True)
 
 
 def ratio(numerator: Tensor, denominator: Tensor) -> Tensor:
@@ -62,12 +69,17 @@ def in_batches(denoise: Denoiser, count: int) -> Denoiser:
 
 
 def conjugate_gradients(
-    system: LinearMap, precondition: LinearMap, r: Tensor, iterations: int, tolerance: float = 0
+    system: LinearMap,
+    precondition: LinearMap,
+    r: Tensor,
+    iterations: int,
+    tolerance: float = 0,
+    dot: Dot = dot,
 ) -> Tensor:
     """Solve system(u) = r. An image stops once its residual has fallen by `tolerance`."""
     u = torch.zeros_like(r)
     for step, direction in conjugate_steps(
-        system, precondition, r, precondition(r), iterations, tolerance
+        system, precondition, r, precondition(r), iterations, tolerance, dot
     ):
         u.addcmul_(step, direction)
     return u
@@ -101,6 +113,7 @@ def conjugate_steps(
     direction: Tensor,
     iterations: int,
     tolerance: float = 0,
+    dot: Dot = dot,
 ) -> Iterator[tuple[Tensor, Tensor]]:
     """The lengths and directions that add up to the solution. `direction` is precondition(r)."""
     energy = dot(r, direction)

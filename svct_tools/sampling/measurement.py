@@ -11,6 +11,7 @@ from svct_tools.errors import SvctError
 from svct_tools.physics.foreign import as_operator
 from svct_tools.physics.operator import BareOperator, Operator
 from svct_tools.priors.dct import dct_matrix
+from svct_tools.sampling.linear import Dot, dot, dot_of_all
 
 # Smooth noise is flat up to this many half cycles across the detector, and falls as 1/f² beyond.
 SMOOTH_KNEE = 8
@@ -58,6 +59,11 @@ class Measurement:
         """The white noise on an image that is as strong, in a reading, as the measurement's own."""
         white = self.sigma_y**2 * (1 - self.smooth_share)
         return math.sqrt(white / (self.A.geometry.size * self.operator.gain().mean()))
+
+    @property
+    def dot(self) -> Dot:
+        """The inner product of each problem's readings. The rows of a cone beam are one problem."""
+        return dot_of_all if self.operator.slices else dot
 
     def live(self, sinograms: Tensor) -> Tensor:
         """Sinograms with their dead readings set to zero."""

@@ -22,7 +22,7 @@ from svct_tools.sampling.measurement import Measurement
 # Backward passes, and iterations on the model after them, up to a stiffness: the variance that
 # diffusion noise puts on a ray, over that of the measurement. A mild system needs little.
 EFFORT = {0.5: (1, 1), 4.0: (2, 4), math.inf: (3, 4)}
-UNEVEN_NOISE = 3  # times the iterations, since the preconditioner takes noise to be even
+UNMODELLED = 3  # times the iterations, since the preconditioner takes even noise, and no cone
 SMOOTHING = 1.5  # pixels
 VARIANCE_RANGE = (0.02, 10.0)  # of V, relative to Σ_t
 
@@ -33,7 +33,7 @@ MOST_RELAXED = 1.8  # The second-order sampler's default steps are unstable from
 
 
 def moments(prior: Prior, measurement: Measurement) -> Denoiser:
-    A = measurement.A
+    A, inner = measurement.A, measurement.dot
     gaussian = prior.gaussian_at(A.geometry.size)
 
     def guided(x: Tensor, sigma: float) -> Tensor:
@@ -53,10 +53,10 @@ def moments(prior: Prior, measurement: Measurement) -> Denoiser:
             w = measurement.with_noise(A(v), u)
             Mw = fit.precondition(w)
             for old_v, old_w, old_Mw in earlier:
-                overlap = ratio(dot(w, old_Mw), dot(old_w, old_Mw))
+                overlap = ratio(inner(w, old_Mw), inner(old_w, old_Mw))
                 v, w, Mw = v - overlap * old_v, w - overlap * old_w, Mw - overlap * old_Mw
             earlier.append((v, w, Mw))
-            step = ratio(dot(r, Mw), dot(w, Mw))
+            step = ratio(inner(r, Mw), inner(w, Mw))
             correction, r, u = correction.addcmul_(step, v), r - step * w, u - step * Mw
         amplitude = envelope.amplitude()
         correction += fit.scaled(amplitude).explain(r, u, iterations)
@@ -68,7 +68,8 @@ def moments(prior: Prior, measurement: Measurement) -> Denoiser:
 
 def _effort(measurement: Measurement, stiffness: float) -> tuple[int, int]:
     passes, iterations = next(effort for most, effort in EFFORT.items() if stiffness <= most)
-    return passes, iterations * (1 if measurement.relative_noise is None else UNEVEN_NOISE)
+    modelled = measurement.relative_noise is None and not measurement.operator.slices
+    return passes, iterations * (1 if modelled else UNMODELLED)
 
 
 def _relaxation(correction: Tensor, deviation: Tensor, stiffness: float) -> Tensor:

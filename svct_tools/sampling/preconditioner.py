@@ -8,6 +8,9 @@ largest: there the coarsest image modes E are treated exactly, through B = H E:
 
 and λ(f) = (length of a ray) · (H's gain) · (spectrum of Σ beyond those modes) + (noise power),
 each at the frequency f.
+
+In a cone beam, a row's views cross different slices, and no longer agree as those of one image
+must. So a share of each view's own variance in the coarse modes, the leak, is added to λ.
 """
 
 from dataclasses import replace
@@ -25,6 +28,7 @@ from svct_tools.sampling.measurement import noise_spectrum
 COARSE_RADIUS = 22  # In half cycles across the image: about 400 modes.
 COARSE_GRID = 128  # Those modes look the same on any finer grid.
 BAND_MARGIN = 1.5
+CONE_LEAK = 0.5  # With much less, the first iterations overshoot several times at high noise.
 
 
 class CoarseSpace:
@@ -68,7 +72,7 @@ class CoarseSpace:
         return sinograms * (geometry.size / size) ** (A.length_power - 0.5)
 
     def preconditioner(
-        self, covariance: Covariance, sigma_y: float, smooth_share: float
+        self, covariance: Covariance, sigma_y: float, smooth_share: float, leak: float = 0.0
     ) -> LinearMap:
         """The map r -> M r on sinograms (B, views, detectors)."""
         power = covariance.diagonal.expand(len(self.ring))
@@ -77,6 +81,9 @@ class CoarseSpace:
         variance = self.ray * (spectrum / self.ring_size)[self.sampled] + noise
         # Woodbury's identity, in float64: the largest eigenvalues are up to 1e8 times λ.
         coarse = self.triangle @ covariance.block(self.modes).double() @ self.triangle.T
+        if leak:
+            own = torch.tensordot(self.grams, coarse) * (self.band / len(self.basis))
+            variance[: self.band] += leak * own.float()
         gram = torch.tensordot(1 / variance[: self.band].double(), self.grams, 1)
         identity = torch.eye(len(coarse), device=coarse.device)
         core = torch.linalg.solve_ex(identity + coarse @ gram, coarse).result
