@@ -9,7 +9,7 @@ from importlib import import_module
 
 QUALITY = ["closed_form", "jets", "deflections", "scans", "tv", "imported", "fan", "volumes"]
 SPEED = ["projector", "guidance", "overhead", "rivals", "commands", "scale", "memory", "large"]
-SPEED += ["tooth"]
+SPEED += ["tooth", "cone"]
 NAMES = QUALITY + SPEED
 
 for name in sys.argv[1:] or NAMES:

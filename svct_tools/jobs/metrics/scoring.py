@@ -48,7 +48,8 @@ def _score_cone(
 
     def score(item: int, measured: Measured | None) -> Score:
         samples = torch.from_numpy(array.read(item, item + 1)[0])
-        truth = comparison.truth and torch.from_numpy(read_rows(comparison.truth, [item])[0])
+        known = comparison.truth
+        truth = torch.from_numpy(read_rows(known, [item])[0]) if known else None
         return score_sinogram(samples, truth, measured, scale=comparison.scale, seed=seed)
 
     scores = {
