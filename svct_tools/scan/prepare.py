@@ -10,6 +10,7 @@ from svct_tools.physics.geometry import Geometry
 from svct_tools.scan import summary
 from svct_tools.scan.angles import to_radians
 from svct_tools.scan.beam import find_beam
+from svct_tools.scan.cone import Rows, find_rows
 from svct_tools.scan.drift import find_drift
 from svct_tools.scan.exported import recorded_options
 from svct_tools.scan.field import Field, find_field
@@ -44,7 +45,7 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
             raise SvctError(f"{option} must be positive, not {value}. Leave it out to estimate it.")
     raw, options = find_references(raw, options, notes)
     beam = find_beam(raw, options)
-    stack, slices, angles = _open_stack(raw, options, notes)
+    stack, slices, angles, rows = _open_stack(raw, options, beam.source, notes)
     views = stack.reader.views
 
     def settle(stack: Stack) -> tuple[Settled, Stated]:
@@ -76,7 +77,7 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
         stack = replace(stack, hardening=_hardening(stack, settled.geometry, field))
     summary.note_stack(stack, notes)
     probes = list(stack.probes.values())
-    noise = _noise(stack, given, geometry)
+    noise = _noise(stack, given, geometry, rows)
     sigma_y = summary.note_noise(noise, probes, notes, given=options.sigma_y is not None)
     if record is None:
         summary.note_unexplained(noise, probes, stack.total, settled.misfit, notes)
@@ -93,18 +94,21 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
     notes.correct("widened", record is None and field.whole > geometry.detectors)
     for probe in probes:
         notes.corrections |= probe.corrections
-    return Scan(
+    scan = Scan(
         geometry, field.whole, slices, sigma_y, scale, negative, beam.spacing, notes, stack, noise
     )
+    return replace(scan, _rows=rows)
 
 
 def _open_stack(
-    raw: RawScan, options: ScanOptions, notes: Notes
-) -> tuple[Stack, np.ndarray, np.ndarray | None]:
+    raw: RawScan, options: ScanOptions, source: float | None, notes: Notes
+) -> tuple[Stack, np.ndarray, np.ndarray | None, Rows | None]:
     """Also the first row of each chosen slice, and the chosen views' angles if they are stated."""
     axes = find_axes(raw, options, notes)
     size = {"s": 1} | dict(zip(axes, raw.data.shape, strict=True))
     slices, rows_a_slice = slices_of(options, size)
+    if cone := find_rows(raw, options, size, source, notes):
+        slices, rows_a_slice = cone.slices, cone.bin
     views = select(options.views, size["v"], "--views")
     readings = _probe_readings(raw, axes, slices, views)
     first = next(iter(readings.values()))
@@ -125,7 +129,7 @@ def _open_stack(
     summary.note_values(reader, stack.outlines, notes)
     rows = [row for index in stack.probes if (row := stack.row(index))]
     summary.note_corrections(rows, options, notes)
-    return stack, slices, None if angles is None else angles[order]
+    return stack, slices, None if angles is None else angles[order], cone
 
 
 def _probe_readings(
@@ -182,7 +186,7 @@ def _hardening(stack: Stack, geometry: Geometry, field: Field) -> tuple[float, .
     return find_hardening(middle.sinogram[stack.usable], replace(geometry, size=field.whole))
 
 
-def _noise(stack: Stack, given: ScanOptions, geometry: Geometry) -> Noise:
+def _noise(stack: Stack, given: ScanOptions, geometry: Geometry, rows: Rows | None) -> Noise:
     reader, probes = stack.reader, list(stack.probes.values())
     if reader.options.sigma_y:
         exported = None if given.sigma_y else reader.raw.exported
@@ -191,7 +195,7 @@ def _noise(stack: Stack, given: ScanOptions, geometry: Geometry) -> Noise:
         return Noise(level, smooth=level * share**0.5, recorded=exported is not None)
     if reader.values == "deflections":
         return find_white_noise(probes, shaded=False)
-    return find_noise(probes, geometry)
+    return find_noise(probes, geometry, stack.read(rows.level) if rows else None)
 
 
 def _scale(stack: Stack, geometry: Geometry, notes: Notes) -> float:
