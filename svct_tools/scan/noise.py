@@ -1,5 +1,6 @@
 """The noise level: everything in the data that no image can explain."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -74,12 +75,12 @@ class Noise:
         return np.hypot(white, self.correlated)
 
 
-def find_noise(probes: list[Slice], geometry: Geometry, level: Slice | None = None) -> Noise:
-    """One model for the stack, from a few slices. Of a cone, only the `level` row is a fan."""
+def find_noise(probes: list[Slice], geometry: Geometry, planar: Sequence[Slice] = ()) -> Noise:
+    """One model for the stack, from a few slices. Contradictions count in `planar`, if given."""
     noise = find_white_noise(probes)
     local = np.mean([_excess_in_air(probe) for probe in probes])
     measure = _fan_inconsistency if geometry.source else _inconsistency
-    smooth = np.mean([measure(probe, geometry, noise) for probe in ([level] if level else probes)])
+    smooth = np.mean([measure(probe, geometry, noise) for probe in planar or probes])
     return replace(noise, correlated=float(np.sqrt(local + smooth)), smooth=float(np.sqrt(smooth)))
 
 

@@ -77,7 +77,7 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
         stack = replace(stack, hardening=_hardening(stack, settled.geometry, field))
     summary.note_stack(stack, notes)
     probes = list(stack.probes.values())
-    noise = _noise(stack, given, geometry, rows)
+    noise = _noise(stack, given, geometry)
     sigma_y = summary.note_noise(noise, probes, notes, given=options.sigma_y is not None)
     if record is None:
         summary.note_unexplained(noise, probes, stack.total, settled.misfit, notes)
@@ -94,10 +94,8 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
     notes.correct("widened", record is None and field.whole > geometry.detectors)
     for probe in probes:
         notes.corrections |= probe.corrections
-    scan = Scan(
-        geometry, field.whole, slices, sigma_y, scale, negative, beam.spacing, notes, stack, noise
-    )
-    return replace(scan, _rows=rows)
+    found = geometry, field.whole, slices, sigma_y, scale, negative, beam.spacing
+    return Scan(*found, notes, stack, noise, rows)
 
 
 def _open_stack(
@@ -120,7 +118,8 @@ def _open_stack(
         order = np.arange(len(views))  # as its store has them
     reader = SliceReader(raw, axes, views[order], _values(raw, options, readings, notes), options)
     hardening = options.hardening if isinstance(options.hardening, tuple) else ()
-    stack = Stack(reader, tuple(readings), rows_a_slice, hardening=hardening)
+    level = cone.level if cone else None
+    stack = Stack(reader, tuple(readings), rows_a_slice, hardening=hardening, level=level)
     if not stack.probes:
         raise SvctError(
             f"Read as {reader.values}, {raw.name} shows no object in most views. "
@@ -186,7 +185,7 @@ def _hardening(stack: Stack, geometry: Geometry, field: Field) -> tuple[float, .
     return find_hardening(middle.sinogram[stack.usable], replace(geometry, size=field.whole))
 
 
-def _noise(stack: Stack, given: ScanOptions, geometry: Geometry, rows: Rows | None) -> Noise:
+def _noise(stack: Stack, given: ScanOptions, geometry: Geometry) -> Noise:
     reader, probes = stack.reader, list(stack.probes.values())
     if reader.options.sigma_y:
         exported = None if given.sigma_y else reader.raw.exported
@@ -195,7 +194,7 @@ def _noise(stack: Stack, given: ScanOptions, geometry: Geometry, rows: Rows | No
         return Noise(level, smooth=level * share**0.5, recorded=exported is not None)
     if reader.values == "deflections":
         return find_white_noise(probes, shaded=False)
-    return find_noise(probes, geometry, stack.read(rows.level) if rows else None)
+    return find_noise(probes, geometry, stack.planar)
 
 
 def _scale(stack: Stack, geometry: Geometry, notes: Notes) -> float:

@@ -10,6 +10,9 @@ from svct_tools.scan.alignment import Alignment
 from svct_tools.scan.misfit import Views
 from svct_tools.scan.slices import Slice, SliceReader
 
+_LEVEL_SHOWS = 0.25
+"""Of the probes' peak. A level row with less misses the object."""
+
 
 @dataclass(frozen=True)
 class Stack:
@@ -21,6 +24,8 @@ class Stack:
     rows_a_slice: int = 1
     alignment: Alignment | None = None
     hardening: tuple[float, ...] = ()
+    level: int | None = None
+    """The slice that is level with a cone's source."""
 
     @cached_property
     def row(self) -> Callable[[int], Slice | None]:
@@ -60,9 +65,19 @@ class Stack:
         return shared if (shared := np.all(masks, axis=0)).any() else masks[0]
 
     @cached_property
+    def planar(self) -> list[Slice]:
+        """Those whose views must agree. In a cone, the other rows' views cross different slices."""
+        probes = list(self.probes.values())
+        if self.level is None or (found := self.read(self.level)) is None:
+            return probes
+        peak = max(Views(probe.sinogram).peak for probe in probes)
+        return [found] if Views(found.sinogram).peak > _LEVEL_SHOWS * peak else probes
+
+    @cached_property
     def total(self) -> Views:
         """A sum of slices is the sinogram of their sum, with less noise."""
-        return Views(np.sum([outline.sinogram[self.usable] for outline in self.outlines], axis=0))
+        outlines = map(self.reader.outline, self.planar)
+        return Views(np.sum([outline.sinogram[self.usable] for outline in outlines], axis=0))
 
 
 def _binned(rows: list[Slice], bin: int) -> Slice:
