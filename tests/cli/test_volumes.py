@@ -144,7 +144,7 @@ def test_sinograms_cached_without_positions_give_the_same(run, scan, work, monke
     expected = run(scan, *options)
     monkeypatch.setenv("SVCT_WORK", str(work / "earlier"))
     with monkeypatch.context() as earlier:
-        earlier.setattr("svct_tools.data.scans.slice_positions", lambda *_: None)
+        earlier.setattr("svct_tools.data.scans.places_of_slices", lambda *_: None)
         run(scan, *options, "--no-volume")
     made = run(scan, *options)
     assert made.attrs["positions"] == [3, 4, 6] and made.attrs["id"] == expected.attrs["id"]
