@@ -1,6 +1,8 @@
 """The units that a user thinks in: millimetres, values per mm, and Hounsfield units."""
 
+import math
 from contextlib import suppress
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from svct_tools.data.arrays import Array, follow
@@ -68,6 +70,13 @@ def slice_positions(array: Array) -> list[float]:
             "Delete the store and make it again."
         )
     return positions
+
+
+def slice_step(array: Array) -> float | None:
+    """The distance between slices in pixels, if they are evenly spaced."""
+    steps = [after - before for before, after in pairwise(slice_positions(array))]
+    even = steps and steps[0] and all(math.isclose(step, steps[0]) for step in steps)
+    return abs(steps[0]) if even else None
 
 
 def _hounsfield_window(array: Array, truth: Array | None) -> tuple[float, float]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from svct_tools.console import say, warn
 from svct_tools.data.arrays import follow, short_name, store_kind
 from svct_tools.data.sinograms import Sinograms
-from svct_tools.data.units import Units
+from svct_tools.data.units import Units, slice_step
 from svct_tools.errors import SvctError
 from svct_tools.formats.export.files import (
     check_export_path,
@@ -82,6 +82,7 @@ def export(
         place,
         *_contents(store, summary, above, units),
         pixel_size=store.attributes.get("pixel_size") or spacing,
+        slice_step=slice_step(store) or 1,
         metadata=metadata | notes | origin,
         channels=("mean", "std") if summary else None,
         publisher=claim.published(refresh=True),

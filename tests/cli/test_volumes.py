@@ -3,8 +3,10 @@
 import json
 from importlib.metadata import EntryPoint
 
+import nibabel
 import numpy as np
 import pytest
+import tifffile
 import zarr
 from scipy.fft import dctn
 
@@ -149,6 +151,22 @@ def test_sinograms_cached_without_positions_give_the_same(run, scan, work, monke
     made = run(scan, *options)
     assert made.attrs["positions"] == [3, 4, 6] and made.attrs["id"] == expected.attrs["id"]
     np.testing.assert_array_equal(made[:], expected[:])
+
+
+@pytest.mark.parametrize(
+    ("options", "unit", "zooms"),
+    [
+        (("--slices", "::4", "--pixel-size", 0.25), "mm", (0.25, 0.25, 1)),
+        (("--slices", "9,6,3"), "pixel", (1, 1, 3)),
+        (("--slices", "3,5,9", "--pixel-size", 0.25), "mm", (0.25, 0.25, 0.25)),
+    ],
+)
+def test_an_export_states_an_even_slice_spacing(svct, run, scan, tmp_path, options, unit, zooms):
+    store = run(scan, "--method", "fbp", *options).store.root
+    nifti = nibabel.load(svct("export", store, "-o", tmp_path / "x.nii").path)
+    assert nifti.header.get_zooms()[:3] == zooms
+    with tifffile.TiffFile(svct("export", store, "-o", tmp_path / "x.tif").path) as tiff:
+        assert (tiff.imagej_metadata["unit"], tiff.imagej_metadata["spacing"]) == (unit, zooms[2])
 
 
 @pytest.mark.parametrize("damage", [{"positions": [1]}, {"volume": {}}, {"volume": 2}])

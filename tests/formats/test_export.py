@@ -64,10 +64,13 @@ def test_spacing_and_channel_names(tmp_path):
 
 def test_a_large_tiff_is_a_bigtiff(tmp_path, monkeypatch):
     monkeypatch.setattr(writers, "CLASSIC_TIFF_BYTES", 100)
-    path = write(tmp_path / "a.tif", IMAGES, pixel_size=0.25, channels=("mean", "std"))
+    path = write(
+        tmp_path / "a.tif", IMAGES, pixel_size=0.25, slice_step=3, channels=("mean", "std")
+    )
     with tifffile.TiffFile(path) as tiff:
         assert tiff.is_bigtiff
         assert 'PhysicalSizeX="0.25" PhysicalSizeXUnit="mm"' in tiff.ome_metadata
+        assert 'PhysicalSizeZ="0.75" PhysicalSizeZUnit="mm"' in tiff.ome_metadata
         np.testing.assert_array_equal(tiff.asarray(), IMAGES)
     assert read_metadata(path) == METADATA
 

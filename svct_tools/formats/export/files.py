@@ -42,14 +42,16 @@ def write_images(
     shape: tuple[int, ...],
     *,
     pixel_size: float | None = None,
+    slice_step: float = 1,
     metadata: dict[str, Any],
     channels: Sequence[str] | None = None,
     publisher: AbstractContextManager[Path] | None = None,
 ) -> None:
     """Write the 2-D `frames` of an (H, W), (N, H, W) or (N, C, H, W) array, given in C order.
 
-    The suffix picks the format. `pixel_size` is in mm, and `channels` names the C axis. The file
-    appears only once it is complete: through `publisher`, or else in place of any other.
+    The suffix picks the format. `pixel_size` is in mm, slices lie `slice_step` pixels apart, and
+    `channels` names the C axis. The file appears only once it is complete: through `publisher`, or
+    else in place of any other.
     """
     from svct_tools.formats.export.writers import FORMATS, Export
 
@@ -60,7 +62,7 @@ def write_images(
         raise ValueError(f"the channels {channels} do not match the shape {shape}")
     shape = tuple(map(int, shape))
     checked = _checked(frames, shape)
-    export = Export(path, checked, shape, pixel_size, channels, metadata)
+    export = Export(path, checked, shape, pixel_size, slice_step, channels, metadata)
     try:
         with publisher or published(path) as scratch:
             FORMATS[_suffix(path)].write(scratch, export)

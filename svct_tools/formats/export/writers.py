@@ -40,6 +40,7 @@ class Export:
     frames: Iterator[np.ndarray]
     shape: tuple[int, ...]
     pixel_size: float | None
+    slice_step: float
     channels: Sequence[str] | None
     metadata: dict[str, Any]
 
@@ -70,15 +71,17 @@ def _write_tiff(path: Path, export: Export) -> None:
     big = 4 * math.prod(export.shape) > CLASSIC_TIFF_BYTES
     size, record = export.spacing(), export.record()
     tags: dict[str, Any] = {"axes": {2: "YX", 3: "ZYX", 4: "ZCYX"}[len(export.shape)]}
+    unit, width = "mm" if size else "pixel", size or 1
+    depth, calibrated = width * export.slice_step, size or export.slice_step != 1
     if big:
-        for axis in "XYZ" if size else "":
-            tags |= {f"PhysicalSize{axis}": size, f"PhysicalSize{axis}Unit": "mm"}
+        for axis, length in {"X": width, "Y": width, "Z": depth}.items() if calibrated else ():
+            tags |= {f"PhysicalSize{axis}": length, f"PhysicalSize{axis}Unit": unit}
         if export.channels:
             tags["Channel"] = {"Name": list(export.channels)}
     else:
         tags |= {"Info": record, "mode": "grayscale"}
-        if size:
-            tags |= {"unit": "mm", "spacing": size}
+        if calibrated:
+            tags |= {"unit": unit, "spacing": depth}
         if export.channels:
             tags["Labels"] = list(export.channels) * export.nchw[0]
     with tifffile.TiffWriter(path, bigtiff=big, ome=big, imagej=not big, byteorder="<") as tiff:
@@ -187,7 +190,7 @@ def _stream_nifti(file: IO[bytes], export: Export) -> None:
     header.set_data_shape((width, height, count, channels)[: max(3, len(export.shape))])
     spacing = export.spacing()
     size = spacing or 1
-    affine = np.diag([-size, -size, size, 1])
+    affine = np.diag([-size, -size, size * export.slice_step, 1])
     header.set_qform(affine, code="aligned")
     header.set_sform(affine, code="aligned")
     header.set_xyzt_units("mm" if spacing else "unknown")
