@@ -185,14 +185,6 @@ class Sinograms:
             relative = levels / typical if typical else levels.where(levels.isinf(), 1)
         return Measurement(A, y, self.sigma_y or 0.0, relative, self.acquisition.smooth_share)
 
-    def row_of_cone(self, number: int) -> tuple["Tensor", "Tensor"]:
-        """Its readings and their noise, each (views, detectors)."""
-        import torch
-
-        row = self.stated("cone")["rows"].index(number)
-        taken = self.measurement([row], replace(self.acquisition, cone=None).operator())
-        return taken.y[0], torch.as_tensor(taken.deviation).expand_as(taken.y)[0]
-
 
 def _has_dead(levels: Array) -> bool:
     import numpy as np

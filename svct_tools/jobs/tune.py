@@ -115,6 +115,7 @@ def _trials(
 ) -> Trials:
     import torch
 
+    from svct_tools.data.projections import projected
     from svct_tools.jobs.reconstruct.consistency import fits_and_losses
     from svct_tools.jobs.reconstruct.engine import Reconstructor
     from svct_tools.metrics.fidelity import psnr
@@ -132,11 +133,11 @@ def _trials(
             if not option.least <= value <= option.most:
                 return Trial(math.inf)
             tried = settings.with_options(**{tuning.option: value})
-            images = engine.draw(rows, 1, tried, (effort.seed, "tune"), advance)
-            fits, lost = fits_and_losses(sinograms, A, rows, images)
+            images = torch.from_numpy(engine.draw(rows, 1, tried, (effort.seed, "tune"), advance))
+            fits, lost = fits_and_losses(projected(rows, images, sinograms, A), sinograms)
             if lost.any():
                 return Trial(math.inf)
-            quality = None if truths is None else psnr(torch.from_numpy(images[:, 0]), truths)
+            quality = None if truths is None else psnr(images[:, 0], truths)
             return Trial(float(fits.mean()), None if quality is None else float(quality.mean()))
 
         return search(trial_at, float(guess or 1), effort.refinements, tuning.aim)

@@ -1,15 +1,15 @@
 """Tell the user whether reconstructions fit their sinograms."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 
 from svct_tools.console import say, warn
+from svct_tools.data.projections import Batch, projected_batches
 from svct_tools.data.sinograms import Sinograms
-from svct_tools.data.slabs import TOO_THIN, predictions
+from svct_tools.data.slabs import TOO_THIN
 from svct_tools.methods.declaration import Method
 from svct_tools.metrics.fidelity import diverged, nmc, nmc_range
 from svct_tools.physics.operator import Operator
@@ -30,37 +30,14 @@ class Consistency:
     diverged: int
 
 
-def fits_and_losses(
-    sinograms: Sinograms, A: Operator, rows: Sequence[int], images: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The NMC of images (rows, samples, N, N), and which of them have diverged."""
-    measured, x = sinograms.measurement(rows, A), torch.from_numpy(images).to(A.device)
-    deviation = torch.as_tensor(measured.deviation, device=A.device).expand_as(measured.y)
-    fits = nmc(A(x), measured.y[:, None], deviation[:, None])
-    pairs = zip(x, A.integrals(measured.y), strict=True)
-    lost = [diverged(own, sinograms.scale, None, y) for own, y in pairs]
-    return fits.cpu().numpy(), torch.stack(lost).cpu().numpy()
-
-
-def _of_slices(store: Store, sinograms: Sinograms, A: Operator) -> tuple[np.ndarray, np.ndarray]:
-    # Filled in place: small arrays that outlive each chunk would keep its freed memory from reuse.
-    fits, lost = np.empty(store.shape[:2]), np.empty(store.shape[:2], bool)
-    for row in range(0, len(store), step := max(1, CHECKED_PIXELS // math.prod(store.shape[1:]))):
-        rows = range(len(store))[row : row + step]
-        images = store.read(rows.start, rows.stop)
-        fits[rows], lost[rows] = fits_and_losses(sinograms, A, rows, images)
-    return fits, lost
-
-
-def _of_cone(store: Store, sinograms: Sinograms, A: Operator) -> tuple[np.ndarray, np.ndarray]:
-    """A slice has the NMC of the row that is level with it, or NaN if that is not explained."""
-    fits, lost = np.full(store.shape[:2], np.nan), np.empty(store.shape[:2], bool)
-    for item in range(len(store)):
-        images = torch.from_numpy(store.read(item, item + 1)[0])
-        lost[item] = diverged(images, sinograms.scale, None, sinograms.integrals([item])[0])
-    for item, row, projected in predictions(sinograms.acquisition, store, A.device):
-        fits[item] = nmc(projected.cpu(), *sinograms.row_of_cone(row))
-    return fits, lost
+def fits_and_losses(batch: Batch, sinograms: Sinograms) -> tuple[np.ndarray, np.ndarray]:
+    """The NMC of each sample, or NaN where it has no readings, and which have diverged."""
+    fits = np.full(batch.samples.shape[:2], np.nan)
+    for own, measured in zip(fits, batch.measured, strict=True):
+        if measured:
+            own[:] = nmc(measured.projections, measured.sinogram, measured.sigma_y).numpy()
+    pairs = zip(batch.samples, sinograms.integrals(batch.items), strict=True)
+    return fits, torch.stack([diverged(x, sinograms.scale, None, y) for x, y in pairs]).numpy()
 
 
 def report_consistency(
@@ -69,8 +46,11 @@ def report_consistency(
     _, views, detectors = sinograms.array.shape
     if not method.fits_data and views * sinograms.size**2 > MOST_CHECKED_FBP:
         return Consistency(None, 0)
-    cone = sinograms.acquisition.cone
-    fits, lost = (_of_cone if cone else _of_slices)(store, sinograms, A)
+    # Filled in place: small arrays that outlive each chunk would keep its freed memory from reuse.
+    fits, lost = np.empty(store.shape[:2]), np.empty(store.shape[:2], bool)
+    step = max(1, CHECKED_PIXELS // math.prod(store.shape[1:]))
+    for batch in projected_batches(store, step, sinograms, A):
+        fits[batch.items], lost[batch.items] = fits_and_losses(batch, sinograms)
     if lost.any():
         items = np.flatnonzero(lost.any(1))
         listed = ", ".join(map(str, items[:8])) + (", ..." if len(items) > 8 else "")
@@ -81,7 +61,7 @@ def report_consistency(
     cropped = (sinograms.stated("field") or 0) > sinograms.size
     if not sinograms.sigma_y or lost.all() or cropped:
         return Consistency(None, int(lost.sum()))
-    known = ~np.isnan(fits) if cone else np.ones_like(lost)
+    known = ~np.isnan(fits) if sinograms.acquisition.cone else np.ones_like(lost)
     if not (known & ~lost).any():
         say(f"No NMC: {TOO_THIN}.")
         return Consistency(None, int(lost.sum()))
