@@ -57,21 +57,23 @@ def slabs(acquisition: "Acquisition") -> list[list[int]]:
     return found
 
 
-def explained_rows(acquisition: "Acquisition") -> list[int]:
-    """The rows of a cone whose readings follow from the result alone."""
+def too_thin(acquisition: "Acquisition") -> bool:
+    """Whether no reading follows from the result alone, as can happen only in a cone beam."""
+    if acquisition.cone is None:
+        return False
     cone, spread = _cone_and_spread(acquisition)
-    return cone.explained(spread)
+    return not cone.explained(spread)
 
 
 def predictions(
     acquisition: "Acquisition", array: Array, device: "str | torch.device" = "cpu"
 ) -> Iterator[tuple[int, int, "torch.Tensor"]]:
-    """For each of those: its item in the result, its number, and (samples, views, detectors)."""
+    """For each row that the result explains: its item, its number, (samples, views, detectors)."""
     import numpy as np
     import torch
 
     cone, spread = _cone_and_spread(acquisition)
-    if not (explained := explained_rows(acquisition)):
+    if not (explained := cone.explained(spread)):
         return
     items = {index: item for item, index in enumerate(cone.slices)}
     for slab in slabs(replace(acquisition, cone=replace(cone, slices=tuple(explained)))):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from svct_tools.data.arrays import open_array
 from svct_tools.data.sinograms import Sinograms
-from svct_tools.data.slabs import TOO_THIN, explained_rows
+from svct_tools.data.slabs import TOO_THIN, too_thin
 from svct_tools.errors import SvctError
 from svct_tools.scan.options import ScanOptions
 from svct_tools.store.store import is_store
@@ -70,7 +70,7 @@ def _read_file(path: Path, reading: Reading) -> Input:
                 "The object is wider than the image, which alone cannot predict a view. "
                 f"For --check, give --size {used.whole}."
             )
-        if used.cone and not explained_rows(replace(used.acquisition, cone=used.cone)):
+        if too_thin(replace(used.acquisition, cone=used.cone)):
             raise SvctError(f"--check cannot predict a view, since {TOO_THIN}.")
     report_scan(used)
     store = store_scan(used, path, options)
