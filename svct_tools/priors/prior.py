@@ -1,6 +1,7 @@
 """A prior is a denoiser, with a Gaussian fit beside it."""
 
 from collections.abc import Callable
+from copy import copy
 from typing import Any
 
 import torch
@@ -51,3 +52,10 @@ class Prior(nn.Module):
     def denoise(self, x: Tensor, sigma: float) -> Tensor:
         """E[x₀ | x₀ + σz = x] for x (B, N, N), differentiable in x."""
         raise NotImplementedError
+
+
+def with_denoiser(prior: Prior, denoise: Denoiser) -> Prior:
+    """A copy that shares the weights, and keeps the class that tells a method of a closed form."""
+    twin = copy(prior)
+    vars(twin)["denoise"] = denoise
+    return twin

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from svct_tools.jobs.reconstruct.engine import Reconstructor
 from svct_tools.methods.draw import draw_posterior, sample_labels
 from svct_tools.methods.settings import Settings
 from svct_tools.physics.cone import Cone, nearest, spread_of
+from svct_tools.priors.prior import Prior, with_denoiser
 from svct_tools.sampling.linear import in_batches
 from svct_tools.sampling.measurement import Measurement
 from svct_tools.sampling.noise import Noise
@@ -23,12 +24,14 @@ from svct_tools.sampling.volume import VolumeNoise
 class ConeReconstructor(Reconstructor):
     """A slab is solved with all that its rays cross, and only its own slices are kept."""
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        if self.prior:
-            self.prior.denoise = in_batches(self.prior.denoise, self.batch_size)  # type: ignore[method-assign, assignment]
-        self._slabs = slabs(self.sinograms.acquisition)
-        self._last: tuple[list[int], np.ndarray] | None = None
+    _last: tuple[list[int], np.ndarray] | None = None
+
+    @cached_property
+    def _slabs(self) -> list[list[int]]:
+        return slabs(self.sinograms.acquisition)
+
+    def _batched(self, prior: Prior) -> Prior:
+        return with_denoiser(prior, in_batches(prior.denoise, self.batch_size))
 
     def draw(
         self,

@@ -11,6 +11,7 @@ from svct_tools.console import Advance, say
 from svct_tools.data.priors import PriorFile
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.jobs.hardware import Hardware, keep_freed_memory
+from svct_tools.jobs.reconstruct.meter import Meter
 from svct_tools.jobs.reconstruct.volume import Volume
 from svct_tools.methods.draw import draw_posterior, sample_labels
 from svct_tools.methods.settings import Settings
@@ -18,6 +19,7 @@ from svct_tools.physics.frame import Frame
 from svct_tools.physics.operator import Operator
 from svct_tools.physics.resample import Regridding, resize
 from svct_tools.priors.files import load_prior
+from svct_tools.priors.prior import Prior
 from svct_tools.sampling.measurement import Measurement
 from svct_tools.sampling.noise import Noise
 from svct_tools.sampling.surroundings import surroundings
@@ -41,13 +43,13 @@ class Reconstructor:
     ) -> None:
         keep_freed_memory()
         self.sinograms, self.volume, self.device = sinograms, volume, hardware.device()
-        self.prior = load_prior(file.path, self.device) if file else None
+        prior = load_prior(file.path, self.device) if file else None
         whole, self.scale = sinograms.acquisition, sinograms.scale if file else 1.0
         self.frame = frame or Frame.around(sinograms.size, sinograms.stated("field") or 0)
         size = self.frame.size
-        if self.prior and not self.prior.any_size:
+        if prior and not prior.any_size:
             self.frame = Frame.around(sinograms.size, 0)
-            size, self.scale = self.prior.size, self._scale_in_units()
+            size, self.scale = prior.size, self._scale_in_units()
         if frame:
             say(f"Object: within {size} x {size} pixels, which alone are sampled (--no-crop)")
         self.regridding = Regridding(replace(whole, geometry=self.frame.of(whole.geometry)), size)
@@ -61,13 +63,18 @@ class Reconstructor:
                 f"{sinograms.size}."
             )
         self.A = target.operator(self.device, backend)
-        self.batch_size = hardware.batch(size)
+        self.batch_size, self.meter = hardware.batch(size), Meter()
+        self.prior = self.meter.watching(self._batched(prior)) if prior else None
         self.sigma_y = (target.sigma_y or 0) / self.scale
         if self.prior and self.sigma_y < LEAST_NOISE * size:
             self.sigma_y = LEAST_NOISE * size
             least = self.sigma_y * self.scale / self.regridding.noise_gain
             say(f"Noise: sampling with sigma_y = {least:.3g}, the least that is stable.")
         self.effective_sizes: list[float] = []
+
+    def _batched(self, prior: Prior) -> Prior:
+        """One that takes all the images that `draw` gives it at once."""
+        return prior
 
     def _scale_in_units(self) -> float:
         """A prior for one kind of object knows its values, so data in its units keep them."""

@@ -151,20 +151,19 @@ class Reconstruction:
     def _start(self, hardware: Hardware) -> Work:
         from svct_tools.jobs.reconstruct.cone import ConeReconstructor
         from svct_tools.jobs.reconstruct.engine import Reconstructor
-        from svct_tools.jobs.reconstruct.meter import Meter
 
         cone = self.sinograms.acquisition.cone
         engine = (ConeReconstructor if cone else Reconstructor)(
             self.sinograms, self.prior, hardware, self.backend, self.frame, self.volume
         )
-        meter, spent = Meter(engine.prior), defaultdict[str, float](float)
+        spent = defaultdict[str, float](float)
 
         def compute(rows: Sequence[int], advance: Advance) -> "np.ndarray":
             began, stream = perf_counter(), (self.seed, "reconstruct")
             images = engine.draw(rows, self.samples, self.settings, stream, advance)
             spent["rows"] += len(rows)
             spent["seconds"] += perf_counter() - began
-            spent["evaluations"] = meter.passes
+            spent["evaluations"] = engine.meter.passes
             return images
 
         def finish(store: Store) -> None:

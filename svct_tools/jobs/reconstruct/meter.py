@@ -2,24 +2,24 @@
 
 from torch import Tensor
 
-from svct_tools.priors.prior import Prior
+from svct_tools.priors.prior import Prior, with_denoiser
 
 
 class Meter:
-    """From now on, `passes` counts each image that goes through the denoiser, forward or back."""
+    """`passes` counts each image that goes through a watched denoiser, forward or back."""
 
-    def __init__(self, prior: Prior | None) -> None:
+    def __init__(self) -> None:
         self.passes = 0
-        if prior is not None:
-            self._denoise = prior.denoise
-            prior.denoise = self._counted  # type: ignore[method-assign]
 
-    def _counted(self, x: Tensor, sigma: float) -> Tensor:
-        denoised = self._denoise(x, sigma)
-        self._count(denoised)
-        if denoised.requires_grad:
-            denoised.register_hook(self._count)
-        return denoised
+    def watching(self, prior: Prior) -> Prior:
+        def counted(x: Tensor, sigma: float) -> Tensor:
+            denoised = prior.denoise(x, sigma)
+            self._count(denoised)
+            if denoised.requires_grad:
+                denoised.register_hook(self._count)
+            return denoised
+
+        return with_denoiser(prior, counted)
 
     def _count(self, images: Tensor) -> None:
         self.passes += len(images)
