@@ -10,15 +10,13 @@ import torch
 from svct_tools.console import Advance
 from svct_tools.data.slabs import slabs
 from svct_tools.jobs.reconstruct.engine import Reconstructor
-from svct_tools.methods.draw import draw_posterior, sample_labels
+from svct_tools.methods.draw import draw_posterior
 from svct_tools.methods.settings import Settings
 from svct_tools.physics.cone import Cone, nearest, spread_of
 from svct_tools.priors.prior import Prior, with_denoiser
 from svct_tools.sampling.linear import in_batches
 from svct_tools.sampling.measurement import Measurement
-from svct_tools.sampling.noise import Noise
 from svct_tools.sampling.surroundings import surroundings
-from svct_tools.sampling.volume import VolumeNoise
 
 
 class ConeReconstructor(Reconstructor):
@@ -75,7 +73,8 @@ class ConeReconstructor(Reconstructor):
         kept = nearest(slab.slices, wanted)
         images = np.empty((len(items), samples, size, size), np.float32)
         for sample in range(samples):
-            noise = self._slab_noise(slab, samples, stream, slice(sample, None, samples))
+            # By the slices' numbers, so that slabs agree on the noise of those that they share.
+            noise = self._noise(slab.slices, samples, stream, slice(sample, None, samples))
             drawn = draw_posterior(self.prior, measured, noise, settings, tick).images
             images[:, sample] = self._restored(
                 drawn[kept], None if around is None else around[kept]
@@ -92,14 +91,9 @@ class ConeReconstructor(Reconstructor):
         target = replace(self.regridding.target, cone=replace(slab, pitch=self.regridding.zoom))
         return self._in_units(taken, around, target.operator(self.device)), around
 
-    def _slab_noise(self, slab: Cone, samples: int, stream: tuple[int, str], own: slice) -> Noise:
-        """By the slices' numbers, so that slabs agree on the noise of those that they share."""
-        labels = sample_labels(*stream, slab.slices, samples)[own]
-        if self.volume is None:
-            return Noise(labels, self.device)
-        volume, rows = replace(self.volume, positions=slab.slices), range(len(slab.slices))
-        places = volume.places(stream, rows, samples, self.regridding.zoom)[own]
-        return VolumeNoise(labels, self.device, places, self.regridding.size)
+    def _positions(self, rows: Sequence[int]) -> Sequence[float]:
+        """A slice's number is also its place along the axis."""
+        return rows
 
 
 def _scaled(advance: Advance, share: float) -> Advance:

@@ -119,8 +119,12 @@ class Reconstructor:
         labels = sample_labels(*stream, rows, samples)[batch]
         if self.volume is None:
             return Noise(labels, self.device)
-        places = self.volume.places(stream, rows, samples, self.regridding.zoom)[batch]
-        return VolumeNoise(labels, self.device, places, self.regridding.size)
+        places = self.volume.places(stream, self._positions(rows), samples, self.regridding.zoom)
+        return VolumeNoise(labels, self.device, places[batch], self.regridding.size)
+
+    def _positions(self, rows: Sequence[int]) -> Sequence[float]:
+        assert self.volume
+        return [self.volume.positions[row] for row in rows]
 
     def draw(
         self,

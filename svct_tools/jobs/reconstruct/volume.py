@@ -28,14 +28,14 @@ class Volume:
         return Recipe("volume", asdict(self)).id
 
     def places(
-        self, stream: tuple[int, str], rows: Sequence[int], samples: int, zoom: float
+        self, stream: tuple[int, str], positions: Sequence[float], samples: int, zoom: float
     ) -> list["Place"]:
-        """Of each sample of each row, on a grid that is `zoom` times as fine as the result's."""
+        """Of each sample at each position, on a grid `zoom` times as fine as the result's."""
         from svct_tools.sampling.volume import Place
 
         return [
-            Place((*stream, "volume", sample), self.positions[row] * zoom / self.stretch)
-            for row in rows
+            Place((*stream, "volume", sample), position * zoom / self.stretch)
+            for position in positions
             for sample in range(samples)
         ]
 
