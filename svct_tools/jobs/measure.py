@@ -13,7 +13,8 @@ from svct_tools.data.masks import read_mask
 from svct_tools.data.units import Units, slice_positions
 from svct_tools.errors import SvctError
 from svct_tools.formats.export.files import read_record
-from svct_tools.metrics.regions import predict, quantities, thicknesses, totals
+from svct_tools.metrics.prediction import predict
+from svct_tools.metrics.regions import quantities, thicknesses, totals
 from svct_tools.report.records import Record
 from svct_tools.store.store import Store
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from svct_tools.metrics.regions import predict, thicknesses
+from svct_tools.metrics.prediction import predict
+from svct_tools.metrics.regions import thicknesses
 
 TRIALS = 4000
 
