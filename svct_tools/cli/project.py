@@ -1,4 +1,3 @@
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -10,13 +9,9 @@ from svct_tools.data.sinograms import read_angles
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.project.job import MOST_SIZE, Rig
 from svct_tools.jobs.project.job import project as job
+from svct_tools.physics.responses import Response
 from svct_tools.scan.options import check_distances
 from svct_tools.store.output import Output
-
-
-class Values(StrEnum):
-    INTEGRALS = "integrals"
-    DEFLECTIONS = "deflections"
 
 
 def project(
@@ -66,9 +61,9 @@ def project(
         typer.Option(help="The same. The detectors widen with it, so the rays stay as they are."),
     ] = None,
     values: Annotated[
-        Values,
+        Response,
         typer.Option(help="Line integrals, or their derivative along the detector (schlieren)."),
-    ] = Values.INTEGRALS,
+    ] = "integrals",
     backend: options.Backend = options.BackendName.TORCH,
     seed: options.Seed = 0,
     device: options.Device = None,
@@ -93,7 +88,7 @@ def project(
     rig = Rig(
         views or read_angles(angles or ""),
         detectors,
-        values.value,
+        values,
         sigma_y,
         photons,
         attenuation,

@@ -2,20 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from svct_tools.errors import SvctError
 from svct_tools.physics.cone import Cone
 from svct_tools.physics.geometry import Geometry, even_angles
+from svct_tools.physics.responses import RESPONSES, Response
 
 if TYPE_CHECKING:
     import torch
 
     from svct_tools.physics.operator import Operator
-
-Response = Literal["integrals", "deflections"]
-LENGTH_POWERS = {"integrals": 1, "deflections": 0}
-"""Readings grow with this power of the number of pixels across the same object."""
 
 
 @dataclass(frozen=True)
@@ -81,4 +78,4 @@ class Acquisition:
 
     def unit_length(self, pixel_size: float | None) -> float:
         """What readings in mm are divided by, to have their lengths in pixels."""
-        return pixel_size ** LENGTH_POWERS[self.values] if pixel_size else 1.0
+        return pixel_size ** RESPONSES[self.values].length_power if pixel_size else 1.0

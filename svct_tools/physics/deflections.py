@@ -12,13 +12,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from svct_tools.physics.acquisition import LENGTH_POWERS
 from svct_tools.physics.geometry import Geometry
 from svct_tools.physics.operator import Operator, check_shape
+from svct_tools.physics.responses import RESPONSES
 
 
 class Deflections(Operator):
-    length_power = LENGTH_POWERS["deflections"]
+    length_power = RESPONSES["deflections"].length_power
 
     def __init__(self, geometry: Geometry, projector: Callable[[Geometry], Operator]) -> None:
         edges = replace(geometry, detectors=geometry.detectors + 1, center=geometry.center + 0.5)

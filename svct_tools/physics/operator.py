@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from svct_tools.errors import SvctError
-from svct_tools.physics.acquisition import LENGTH_POWERS
 from svct_tools.physics.geometry import Geometry
+from svct_tools.physics.responses import RESPONSES
 
 LinearMap = Callable[[Tensor], Tensor]
 
@@ -33,7 +33,7 @@ class Operator:
     geometry: Geometry
     device: torch.device
     dtype: torch.dtype
-    length_power = LENGTH_POWERS["integrals"]
+    length_power = RESPONSES["integrals"].length_power
     slices: int | None = None
     """In a cone beam, a batch is no set of problems but the rows of one, with this many slices."""
 

@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from svct_tools.physics.acquisition import Acquisition
+from svct_tools.physics.responses import RESPONSES
 from svct_tools.report.figure_file import WIDTH
 from svct_tools.report.figure_parts import BAR, GAP, Scale, bare, place, tag
 
 LARGEST_PANEL = 4.5  # inches
 LABELLED_VIEWS = 6  # or up to twice as many
-READINGS = {"integrals": "line integral", "deflections": "deflection"}
 
 
 def images_figure(title: str, images: Mapping[Any, np.ndarray], label: str = "value") -> Figure:
@@ -53,7 +53,7 @@ def sinograms_figure(
     figure.suptitle(title, fontsize=11)
     grid = figure.subplots(down, across, squeeze=False, sharex=True, sharey=True)
     angles, center = acquisition.geometry.angles, acquisition.geometry.center
-    scale = Scale.fit(sinograms.values(), "gray", READINGS[acquisition.values])
+    scale = Scale.fit(sinograms.values(), "gray", RESPONSES[acquisition.values].label)
     order = np.argsort(angles, kind="stable")
     views, detectors = next(iter(sinograms.values())).shape
     ends = np.array([-0.5, detectors - 0.5])

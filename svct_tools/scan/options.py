@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from svct_tools.errors import SvctError
+from svct_tools.physics.responses import Response
 
 if TYPE_CHECKING:
     import numpy as np
 
     from svct_tools.formats.scans.raw_scan import AngleUnit
 
-Values = Literal["counts", "transmission", "integrals", "deflections"]
+Values = Literal["counts", "transmission", Response]
 Sense = Literal["forward", "reverse"]
 Selection = slice | Sequence[int]
 STEEPEST_LEAN = 15

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from svct_tools.errors import SvctError
-from svct_tools.physics.acquisition import Acquisition, Response
+from svct_tools.physics.acquisition import Acquisition
 from svct_tools.physics.cone import Cone
 from svct_tools.physics.geometry import Geometry
+from svct_tools.physics.responses import Response
 from svct_tools.scan.cone import Rows
 from svct_tools.scan.exported import recorded_sources
 from svct_tools.scan.findings import Finding, Notes

@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from svct_tools.errors import SvctError
 from svct_tools.formats.scans.raw_scan import RawScan
+from svct_tools.physics.responses import RESPONSES
 from svct_tools.scan.background import air_level, find_background, is_object
 from svct_tools.scan.dead import (
     blank_views,
@@ -148,7 +149,7 @@ class SliceReader:
     ) -> tuple[np.ndarray, np.ndarray, bool]:
         """Also the open beam, and whether the flats or darks had zingers."""
         beam, struck = np.ones(readings.shape[1]), False
-        if self.values in ("integrals", "deflections"):
+        if self.values in RESPONSES:
             return readings, beam, struck
         if self.values == "counts":
             flats, darks = self.raw.flats, self.raw.darks

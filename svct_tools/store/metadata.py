@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from svct_tools.physics.responses import RESPONSES
+
 Check = Callable[[Any], bool]
 
 
@@ -61,7 +63,7 @@ _OPTIONAL: dict[str, Check] = {
     "size": _count,
     "field": _count,
     "sign": lambda value: value in (1, -1),
-    "values": lambda value: value in ("integrals", "deflections"),
+    "values": lambda value: value in RESPONSES,
     "dead": _list_of(lambda value: type(value) is int, 0),
     "noise_file": lambda file: _text(file["name"]) and _text(file["id"]) and file["typical"] > 0,
     "smooth_share": lambda value: _number(value) and 0 <= value <= 1,
