@@ -63,12 +63,14 @@ class Tuning:
     """How `svct tune` treats a method: it searches one positive number, `option`.
 
     It aims for an NMC of 1 among the values that leave the image sound, or for the best PSNR. The
-    search starts from the option's default, or from what `start` makes of the data.
+    search starts from the option's default, or from what `start` makes of the data. Given the other
+    options, `scales_with_step` says whether its effect grows with the length of a sampler's step.
     """
 
     option: str = "weight"
     aim: Literal["nmc", "psnr"] = "nmc"
     start: Callable[["Measurement"], float] | None = None
+    scales_with_step: Callable[[Mapping[str, Value]], bool] | None = None
 
 
 @dataclass(frozen=True)

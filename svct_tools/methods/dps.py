@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from svct_tools.methods.declaration import Method, Tuning
-from svct_tools.methods.rules import WEIGHT, rule_option, stepped
+from svct_tools.methods.declaration import Method
+from svct_tools.methods.rules import TUNING, WEIGHT, rule_option, stepped
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -31,6 +31,6 @@ METHOD = Method(
     "diffusion posterior sampling, from the paper",
     sampler="ancestral",
     options={"rule": rule_option("bounded"), "weight": WEIGHT},
-    tuning=Tuning(),
+    tuning=TUNING,
     needs_exact_adjoint=False,
 )

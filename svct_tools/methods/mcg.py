@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from svct_tools.errors import SvctError
-from svct_tools.methods.declaration import Method, Tuning
-from svct_tools.methods.rules import WEIGHT, rule_option, stepped
+from svct_tools.methods.declaration import Method
+from svct_tools.methods.rules import TUNING, WEIGHT, rule_option, stepped
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -50,6 +50,6 @@ METHOD = Method(
     "manifold constrained gradients, from the paper",
     sampler="ancestral",
     options={"rule": rule_option("literal"), "weight": WEIGHT},
-    tuning=Tuning(),
+    tuning=TUNING,
     needs_exact_adjoint=False,
 )

@@ -11,7 +11,7 @@ of its three methods add G to x after the step. So there are three readings:
 import math
 from typing import TYPE_CHECKING
 
-from svct_tools.methods.declaration import Option
+from svct_tools.methods.declaration import Option, Tuning
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -26,6 +26,7 @@ WEIGHT = Option(
     default=1.0,
     implies={"rule": "literal"},
 )
+TUNING = Tuning(scales_with_step=lambda options: options["rule"] == "literal")
 
 
 def rule_option(default: str) -> Option:

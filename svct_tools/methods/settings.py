@@ -61,7 +61,9 @@ class Settings:
         settings = Settings(self.method, sampler, steps, options)
         if method.tuning is None or method.tuning.option in given:
             return settings
-        tuned = shipped_value(self.name, settings.untuned, views, sampler, steps, prior)
+        tuned = shipped_value(
+            self.name, method.tuning, settings.untuned, views, sampler, steps, prior
+        )
         if tuned is None:
             return settings
         options[method.tuning.option] = tuned.value

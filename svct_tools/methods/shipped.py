@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from svct_tools.methods.declaration import Value
+from svct_tools.methods.declaration import Tuning, Value
 from svct_tools.priors.card import SHIPPED, shipped_names
 from svct_tools.sampling.schedules import step_size
 
@@ -24,6 +24,7 @@ def tuned_priors(method: str) -> list[str]:
 
 def shipped_value(
     method: str,
+    tuning: Tuning,
     others: Mapping[str, Value],
     views: int,
     sampler: str,
@@ -34,10 +35,14 @@ def shipped_value(
 
     `others` are the method's other options, with which the value must have been tuned.
     """
+    scales = tuning.scales_with_step is not None and tuning.scales_with_step(others)
     for owner in filter(None, (prior, STAND_IN)):
         records = [record for record in _records(owner, method) if record["set"] == others]
         if records:
-            tuned = sorted((r["views"], _for_steps(r, sampler, steps)) for r in records)
+            tuned = sorted(
+                (r["views"], _for_steps(r, sampler, steps) if scales else r["weight"])
+                for r in records
+            )
             return Tuned(float(f"{_interpolated(tuned, views):.3g}"), owner)
     return None
 
@@ -50,7 +55,7 @@ def _records(prior: str, method: str) -> list[dict[str, Any]]:
 
 def _for_steps(record: dict[str, Any], sampler: str, steps: int) -> float:
     longer = step_size(sampler, steps) / step_size(record["sampler"], record["steps"])
-    return record["weight"] * longer ** (-1 if record["set"].get("rule") == "literal" else 0)
+    return record["weight"] * longer**-1
 
 
 def _interpolated(tuned: list[tuple[int, float]], views: int) -> float:
