@@ -9,15 +9,15 @@ from svct_tools.cli import options
 from svct_tools.cli.pipes import announce, for_each, input_names, input_paths
 from svct_tools.cli.reading import reads_scans
 from svct_tools.data.comparison import Given
+from svct_tools.jobs.show.choices import Choices
+from svct_tools.jobs.show.job import show as job
 from svct_tools.jobs.show.job import (
-    Choices,
     show_calibration,
-    show_centers,
     show_pixel,
     show_sections,
     show_side_by_side,
 )
-from svct_tools.jobs.show.job import show as job
+from svct_tools.jobs.show.scan_files import show_centers
 from svct_tools.jobs.show.scores import show_scores
 from svct_tools.scan.options import ScanOptions
 from svct_tools.store.output import Output

@@ -1,17 +1,14 @@
-"""Stores and sinogram files -> pictures. Only the items that are drawn are read."""
+"""Stores and arrays -> pictures. Only the items that are drawn are read."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from svct_tools.console import warn
 from svct_tools.data.arrays import Array, open_array, short_name, store_kind
-from svct_tools.data.comparison import Comparison, Given
+from svct_tools.data.comparison import Comparison
 from svct_tools.data.units import Units
 from svct_tools.errors import SvctError
-from svct_tools.formats.export.figures import found_figure
 from svct_tools.formats.export.files import read_metadata
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.show.arrays import (
@@ -20,10 +17,10 @@ from svct_tools.jobs.show.arrays import (
     draw_reconstructions,
     draw_side_by_side,
 )
+from svct_tools.jobs.show.choices import Choices
+from svct_tools.jobs.show.picture import write_picture
+from svct_tools.jobs.show.scan_files import show_scan
 from svct_tools.jobs.show.sections import Point, draw_sections
-from svct_tools.report.figure_file import SUFFIXES, write_figure
-from svct_tools.scan.options import ScanOptions, Selection
-from svct_tools.store.links import Link
 from svct_tools.store.output import Output
 from svct_tools.store.recipe import Recipe, flag
 from svct_tools.store.store import Store, is_store
@@ -31,23 +28,9 @@ from svct_tools.store.store import Store, is_store
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from svct_tools.scan.scan import Scan
 
-DEFAULT_ITEMS = {"images": 18, "sinograms": 4, "reconstructions": 3}
-MOST_ITEMS = {"images": 128, "sinograms": 32, "reconstructions": 32}
 MOST_METHODS = 10
 FEWEST_SLICES = 8  # of a volume that is drawn in sections without being asked
-
-
-@dataclass(frozen=True)
-class Choices:
-    """The user's options. `kind` is that of a bare array; `scan` is for a sinogram file."""
-
-    items: Selection | None = None
-    given: Given = field(default_factory=Given)
-    kind: str | None = None
-    scan: ScanOptions = field(default_factory=ScanOptions)
-    hu: bool = False
 
 
 def show(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
@@ -58,7 +41,7 @@ def show(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
         if len(cases) == 1 and choices.items is None and _is_volume(cases[0].reconstructions):
             return _show_sections(cases[0], None, choices, output)
         counts = [len(case.reconstructions) for case in cases]
-        items = [_items(choices, "reconstructions", count, len(cases)) for count in counts]
+        items = [choices.items_of("reconstructions", count, len(cases)) for count in counts]
         draw = partial(draw_reconstructions, cases, items, choices.hu)
         groups = [case.arrays for case in cases]
         return _show_arrays("", {"items": items}, groups, choices, draw, output)
@@ -69,9 +52,9 @@ def show(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
             f"--truth and --sinograms are for reconstructions, which {paths[0]} is not."
         )
     if kinds == {"file"}:
-        return _show_scan(paths[0], choices, output)
+        return show_scan(paths[0], choices, output)
     array = open_array(paths[0], kinds.pop())
-    chosen = _items(choices, "images" if array.kind == "images" else "sinograms", len(array))
+    chosen = choices.items_of("images" if array.kind == "images" else "sinograms", len(array))
     draw = partial(draw_grid, array, chosen, choices.given.angles, choices.hu)
     return _show_arrays("", {"items": chosen}, [[array]], choices, draw, output)
 
@@ -118,7 +101,7 @@ def show_side_by_side(paths: Sequence[Path], choices: Choices, output: Output) -
         raise SvctError("--side-by-side needs reconstructions of the same sinograms.")
     if len(cases) > MOST_METHODS:
         raise SvctError(f"A picture holds at most {MOST_METHODS} methods side by side. Give fewer.")
-    items = _items(choices, "reconstructions", len(cases[0].reconstructions))
+    items = choices.items_of("reconstructions", len(cases[0].reconstructions))
     draw = partial(draw_side_by_side, cases, items, choices.hu)
     groups = [case.arrays for case in cases]
     options = {"side_by_side": True, "items": items}
@@ -142,7 +125,7 @@ def show_pixel(
         raise SvctError("--pixel needs reconstructions of the same images, and these are not.")
     if pixel and not all(0 <= at < side for at, side in zip(pixel, size, strict=True)):
         raise SvctError(f"--pixel is outside these {size[0]} x {size[1]} images. Count from 0.")
-    item, *more = [0] if choices.items is None else _items(choices, "images", count)
+    item, *more = [0] if choices.items is None else choices.items_of("images", count)
     if more:
         raise SvctError("--pixel draws one item. Give --items one number.")
     draw = partial(draw_pixel, cases, item, pixel, choices.hu)
@@ -190,37 +173,10 @@ def _show_arrays(
     if given := [flag(name) for name, value in stated.items() if value is not None]:
         raise SvctError(f"Leave out {' and '.join(given)}, which only a sinogram file takes.")
     inputs = {f"{array.kind} {at}": array.id for at, group in enumerate(groups) for array in group}
-    common = {"angles": _angles(choices.given.angles), "hu": choices.hu or None}
+    common = {"angles": choices.angles_for_recipe(), "hu": choices.hu or None}
     recipe = Recipe("show", options | common, inputs)
     sources = [array.link for group in groups for array in group]
     return write_picture(short_name(groups[0][0]) + ending, recipe, draw, output, sources)
-
-
-def write_picture(
-    name: str,
-    recipe: Recipe,
-    draw: Callable[[], "Figure"],
-    output: Output,
-    sources: Sequence[Link] = (),
-) -> Path:
-    path = output.place(name, recipe, ".png")
-    if path.suffix.lower() not in SUFFIXES:
-        raise SvctError(f"Cannot draw {path}: its name must end in {', '.join(SUFFIXES)}.")
-    claim = output.claim(path, recipe, found_figure, sources)
-    if not claim.held:
-        with claim.published() as scratch:
-            write_figure(scratch, draw, recipe.id)
-    return path
-
-
-def _angles(spec: str | None) -> list[Any] | None:
-    """The numbers and their unit, since a file of angles may change under its name."""
-    if spec is None:
-        return None
-    from svct_tools.formats.scans.angles import parse_angles
-
-    values, unit = parse_angles(spec)
-    return [values.tolist(), unit]
 
 
 def _kind(path: Path, choices: Choices) -> str:
@@ -234,59 +190,3 @@ def _kind(path: Path, choices: Choices) -> str:
             "as in `svct reconstruct FILE --samples 8 | svct show`."
         )
     return "file"
-
-
-def _items(choices: Choices, kind: str, count: int, sharing: int = 1) -> list[int]:
-    """Those chosen, or else a few spread through the input, whose neighbours are often alike."""
-    from svct_tools.scan.layout import select
-
-    if choices.items is None:
-        few = min(count, max(1, DEFAULT_ITEMS[kind] // sharing))
-        return [count * (2 * number + 1) // (2 * few) for number in range(few)]
-    chosen = list(dict.fromkeys(select(choices.items, count, "--items").tolist()))
-    if len(chosen) * sharing > MOST_ITEMS[kind]:
-        raise SvctError(f"A picture holds at most {MOST_ITEMS[kind]} {kind}. Give fewer --items.")
-    return chosen
-
-
-def _read_scan(path: Path, choices: Choices, output: Output) -> "Scan":
-    from svct_tools.data.scans import read_scan
-
-    if choices.hu:
-        raise SvctError(f"{path} is read as sinograms, which are not images. Leave out --hu.")
-    try:
-        scan = read_scan(path, choices.scan)
-    except SvctError as error:
-        if path.suffix not in (".npy", ".zarr") or not path.exists():
-            raise
-        raise SvctError(f"{error}\nIf it holds images or reconstructions, give --kind.") from None
-    output.spare(scan.files)
-    for warning in scan.warnings:
-        warn(warning)
-    return scan
-
-
-def _scan_recipe(scan: "Scan", choices: Choices, **options: Any) -> Recipe:
-    angles = {"angles": _angles(choices.given.angles), "angle_unit": None}
-    return Recipe("show", choices.scan.as_recipe() | angles | options, scan.sources)
-
-
-def _show_scan(path: Path, choices: Choices, output: Output) -> Path:
-    from svct_tools.jobs.show.scans import draw_sinograms
-
-    scan = _read_scan(path, choices, output)
-    items = _items(choices, "sinograms", scan.count)
-    draw = partial(draw_sinograms, path.name, scan, items)
-    return write_picture(path.stem, _scan_recipe(scan, choices, items=items), draw, output)
-
-
-def show_centers(path: Path, centers: Sequence[float], choices: Choices, output: Output) -> Path:
-    """The middle one of a file's chosen slices, by FBP about each of these axes."""
-    from svct_tools.jobs.show.scans import draw_centers
-
-    if is_store(path):
-        raise SvctError(f"{path} is a store, and knows its axis. --centers is for a scan's file.")
-    scan = _read_scan(path, choices, output)
-    draw = partial(draw_centers, path.name, scan, centers, choices.scan.bin or 1)
-    recipe = _scan_recipe(scan, choices, centers=list(centers))
-    return write_picture(f"{path.stem}-centers", recipe, draw, output)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from svct_tools.errors import SvctError
-from svct_tools.jobs.show.job import write_picture
+from svct_tools.jobs.show.picture import write_picture
 from svct_tools.jobs.table import read_records
 from svct_tools.report.cells import place
 from svct_tools.store.output import Output

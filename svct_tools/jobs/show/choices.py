@@ -1,0 +1,45 @@
+"""What the user asked to see."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from svct_tools.data.comparison import Given
+from svct_tools.errors import SvctError
+from svct_tools.scan.options import ScanOptions, Selection
+
+DEFAULT_ITEMS = {"images": 18, "sinograms": 4, "reconstructions": 3}
+MOST_ITEMS = {"images": 128, "sinograms": 32, "reconstructions": 32}
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The user's options. `kind` is that of a bare array; `scan` is for a sinogram file."""
+
+    items: Selection | None = None
+    given: Given = field(default_factory=Given)
+    kind: str | None = None
+    scan: ScanOptions = field(default_factory=ScanOptions)
+    hu: bool = False
+
+    def items_of(self, kind: str, count: int, sharing: int = 1) -> list[int]:
+        """Those chosen, or else a few spread through the input, since neighbours are alike."""
+        from svct_tools.scan.layout import select
+
+        if self.items is None:
+            few = min(count, max(1, DEFAULT_ITEMS[kind] // sharing))
+            return [count * (2 * number + 1) // (2 * few) for number in range(few)]
+        chosen = list(dict.fromkeys(select(self.items, count, "--items").tolist()))
+        if len(chosen) * sharing > MOST_ITEMS[kind]:
+            raise SvctError(
+                f"A picture holds at most {MOST_ITEMS[kind]} {kind}. Give fewer --items."
+            )
+        return chosen
+
+    def angles_for_recipe(self) -> list[Any] | None:
+        """The numbers and their unit, since a file of angles may change under its name."""
+        if self.given.angles is None:
+            return None
+        from svct_tools.formats.scans.angles import parse_angles
+
+        values, unit = parse_angles(self.given.angles)
+        return [values.tolist(), unit]
