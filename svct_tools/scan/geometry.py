@@ -55,7 +55,7 @@ class Stated:
     @property
     def center(self) -> float | None:
         center = self.options.center
-        return None if center is None else (center + 0.5) / (self.options.bin or 1) - 0.5
+        return None if center is None else self.options.binned(center)
 
 
 @dataclass
@@ -248,5 +248,5 @@ def _advice(
     if "span" in causes:
         changes.append(f"over about {np.rad2deg(span_of(better)):.0f}° (--angles)")
     if "axis" in causes:
-        changes.append(f"with the axis at {(better.center + 0.5) * bin - 0.5:.1f} (--center)")
+        changes.append(f"with the axis at {stated.options.unbinned(better.center):.1f} (--center)")
     return f"The views agree {gain:.1f} times better {' and '.join(changes)}."

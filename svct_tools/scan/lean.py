@@ -39,7 +39,7 @@ def with_lean(stack: Stack, geometry: Geometry, stated: Stated, notes: Notes) ->
             return None
     if not lean:
         return None
-    axis = (geometry.center + 0.5) * (options.bin or 1) - 0.5
+    axis = options.unbinned(geometry.center)
     pivot = (float(np.mean(stack.probed)) + (stack.rows_a_slice - 1) / 2, axis)
     return replace(stack.alignment or Alignment(), lean=lean, pivot=pivot)
 

@@ -74,6 +74,13 @@ class ScanOptions:
         if self.lean is not None and not abs(self.lean) <= STEEPEST_LEAN:
             raise SvctError(f"--lean must be within ±{STEEPEST_LEAN}°, not {self.lean:g}.")
 
+    def binned(self, place: float) -> float:
+        """A detector coordinate of the file, as one of the binned detector."""
+        return (place + 0.5) / (self.bin or 1) - 0.5
+
+    def unbinned(self, place: float) -> float:
+        return (place + 0.5) * (self.bin or 1) - 0.5
+
     def as_recipe(self) -> dict[str, Any]:
         """Flats and darks enter by their contents, with the data's files."""
         given = {name: _plain(value) for name, value in vars(self).items()}

@@ -108,7 +108,7 @@ def note_unexplained(
 def note_geometry(geometry: Geometry, settled: Settled, stated: Stated, notes: Notes) -> None:
     """Lengths are given in the file's own detectors, as the options take them."""
     bin, options = stated.options.bin or 1, stated.options
-    center, middle = (geometry.center + 0.5) * bin - 0.5, (geometry.detectors * bin - 1) / 2
+    center, middle = options.unbinned(geometry.center), (geometry.detectors * bin - 1) / 2
     place = "the middle" if center == middle else f"{center - middle:+.2f} from the middle"
     text = f"Axis of rotation: detector {center:g}, {place}"
     notes.add("center", center, text, "--center", given=options.center is not None)

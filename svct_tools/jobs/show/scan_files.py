@@ -55,6 +55,6 @@ def show_centers(path: Path, centers: Sequence[float], choices: Choices, output:
     if is_store(path):
         raise SvctError(f"{path} is a store, and knows its axis. --centers is for a scan's file.")
     scan = _read_scan(path, choices, output)
-    draw = partial(draw_centers, path.name, scan, centers, choices.scan.bin or 1)
+    draw = partial(draw_centers, path.name, scan, centers, choices.scan)
     recipe = _scan_recipe(scan, choices, centers=list(centers))
     return write_picture(f"{path.stem}-centers", recipe, draw, output)

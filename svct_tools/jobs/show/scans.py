@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from svct_tools.report.figure_grids import images_figure, sinograms_figure
+from svct_tools.scan.options import ScanOptions
 from svct_tools.scan.scan import Scan
 from svct_tools.scan.shadows import find_frame
 
@@ -18,7 +19,7 @@ def draw_sinograms(name: str, scan: Scan, items: Sequence[int]) -> Figure:
     return sinograms_figure(title, live, scan.acquisition, None)
 
 
-def draw_centers(name: str, scan: Scan, centers: Sequence[float], bin: int) -> Figure:
+def draw_centers(name: str, scan: Scan, centers: Sequence[float], options: ScanOptions) -> Figure:
     """The panels show the object alone, so that its edges are as large as they can be."""
     import torch
 
@@ -28,9 +29,9 @@ def draw_centers(name: str, scan: Scan, centers: Sequence[float], bin: int) -> F
     geometry = frame.of(scan.geometry) if frame else scan.geometry
     images = {}
     for center in centers:
-        moved = replace(geometry, center=(center + 0.5) / bin - 0.5)
+        moved = replace(geometry, center=options.binned(center))
         A = replace(scan.acquisition, geometry=moved).operator()
         images[f"{center:g}"] = A.inverse(torch.from_numpy(y)).numpy() / scan.unit_length
-    own = (scan.center + 0.5) * bin - 0.5
+    own = options.unbinned(scan.center)
     title = f"{name}, row {scan.slices[item]}: FBP about each axis. svct would take {own:g}"
     return images_figure(title, images)
