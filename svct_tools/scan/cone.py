@@ -80,7 +80,7 @@ def _middle(raw: RawScan, options: ScanOptions, rows: int) -> float | None:
         if not abs(options.center_row) < np.inf:
             raise SvctError(f"--center-row must be a finite number, not {options.center_row}.")
         return options.center_row
-    record = raw.exported.record if raw.exported and raw.exported.is_whole else None
+    record = raw.whole_record
     if record is None or not record.get("cone"):
         return (rows - 1) / 2 if record is None or options.cone else None
     cone = Cone.from_attribute(record["cone"])

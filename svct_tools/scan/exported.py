@@ -11,8 +11,7 @@ def recorded_options(raw: RawScan, options: ScanOptions) -> ScanOptions:
     """Exported sinograms have been corrected already, so nothing is estimated a second time."""
     stated: dict = {"pixel_size": raw.exported and raw.exported.pixel_size}
     stated["sigma_y"] = None if options.bin else raw.sigma_y
-    if raw.exported and raw.exported.is_whole:
-        record = raw.exported.record
+    if record := raw.whole_record:
         stated |= {
             "center": record["center"],
             "values": record.get("values") or "integrals",

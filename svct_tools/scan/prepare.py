@@ -39,7 +39,7 @@ _PROBES = 3
 def prepare(raw: RawScan, options: ScanOptions) -> Scan:
     """Estimate whatever the file and the options leave open. Reads only a few slices."""
     given, options, notes = options, recorded_options(raw, options), Notes()
-    record = raw.exported.record if raw.exported and raw.exported.is_whole else None
+    record = raw.whole_record
     for option, value in (("--sigma-y", options.sigma_y), ("--scale", options.scale)):
         if value is not None and not 0 < value < np.inf:
             raise SvctError(f"{option} must be positive, not {value}. Leave it out to estimate it.")
@@ -114,7 +114,7 @@ def _open_stack(
     angles = _stated_angles(raw, options, views, size["v"], notes)
     # Repeated angles are ordered by their data, so that the file's order never matters.
     order = np.lexsort([np.nansum(first, axis=1), views if angles is None else angles])
-    if raw.exported and raw.exported.is_whole and angles is not None:
+    if raw.whole_record and angles is not None:
         order = np.arange(len(views))  # as its store has them
     reader = SliceReader(raw, axes, views[order], _values(raw, options, readings, notes), options)
     hardening = options.hardening if isinstance(options.hardening, tuple) else ()

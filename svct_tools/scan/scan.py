@@ -117,15 +117,14 @@ class Scan:
     @property
     def noiseless(self) -> bool:
         """Whether an export says that it is. `sigma_y` is then only an estimate."""
-        exported = self._reader.raw.exported
-        stated = exported and exported.is_whole and exported.record.get("sigma_y") == 0
-        return bool(stated) and self._reader.options.sigma_y is None
+        record = self._reader.raw.whole_record or {}
+        return record.get("sigma_y") == 0 and self._reader.options.sigma_y is None
 
     @property
     def has_levels(self) -> bool:
         """False for an export of simulated sinograms, which had no noise level of their own."""
-        exported, dead = self._reader.raw.exported, self._reader.options.dead
-        return not (exported and exported.is_whole) or "dead" in exported.record or bool(dead)
+        record = self._reader.raw.whole_record
+        return record is None or "dead" in record or bool(self._reader.options.dead)
 
     def read(self, i: int) -> tuple[np.ndarray, np.ndarray]:
         """The line integrals of chosen slice i and their noise levels, float32 (views, detectors).

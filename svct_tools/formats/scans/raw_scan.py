@@ -71,3 +71,8 @@ class RawScan:
     lengths: Lengths = Lengths()
     view_axis: int | None = None
     """The axis of `data` that holds the views, where that is known and `axes` is not."""
+
+    @property
+    def whole_record(self) -> dict[str, Any] | None:
+        """That of an export which states its whole acquisition."""
+        return self.exported.record if self.exported and self.exported.is_whole else None
