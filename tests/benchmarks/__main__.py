@@ -8,6 +8,7 @@ import sys
 from importlib import import_module
 
 QUALITY = ["closed_form", "jets", "deflections", "scans", "tv", "imported", "fan", "volumes"]
+QUALITY += ["regions", "cell"]
 SPEED = ["projector", "guidance", "overhead", "rivals", "commands", "scale", "memory", "large"]
 SPEED += ["tooth", "cone"]
 NAMES = QUALITY + SPEED

@@ -1,24 +1,24 @@
 """The cone beam: exact ellipsoids, the projector's speed, and the walnut from 20 views."""
 
+import json
 from importlib.util import find_spec
+from unittest import mock
 
 import numpy as np
 import torch
+import zarr
+from scipy.ndimage import maximum_filter, minimum_filter
 
 from svct_tools import Geometry
-from svct_tools.data.priors import PriorFile
 from svct_tools.formats.export.files import read_metadata
 from svct_tools.physics import cone_projector
 from svct_tools.physics.cone import Cone
 from svct_tools.physics.cone_projector import ConeProjector
-from svct_tools.priors.files import load_prior
-from svct_tools.sampling.linear import linearise
 from tests import ellipsoids
 from tests.benchmarks.harness import (
     data,
     measured,
     relative_difference,
-    scores,
     scratch,
     seconds,
     svct,
@@ -26,9 +26,11 @@ from tests.benchmarks.harness import (
     verdict,
     work,
 )
+from tests.benchmarks.passes import network_seconds
 
 SIZE, VIEWS, SOURCE = 128, 20, 692  # as the walnut is, binned by 2
 WALNUT = ("--bin", 2, "--views", "0:240:12")
+SAMPLES = 4
 
 
 def operator(views, rows=SIZE):
@@ -37,8 +39,6 @@ def operator(views, rows=SIZE):
 
 
 def accuracy():
-    from scipy.ndimage import maximum_filter, minimum_filter
-
     heights, radius = np.arange(SIZE - 1) - (SIZE - 2) / 2, 0.45 * SIZE
     x = torch.from_numpy(ellipsoids.volume(SIZE, heights, radius)).float()
 
@@ -90,8 +90,6 @@ def rtk_pair(x, y):
 
 def torch_pair(x, y):
     """The same sums by torch's `grid_sample`, as without a compiler."""
-    from unittest import mock
-
     with mock.patch.object(cone_projector, "is_compiled", lambda *_: False):
         A = operator(VIEWS)
         _ = A._form
@@ -100,8 +98,7 @@ def torch_pair(x, y):
 
 def speed():
     A, x, y = operator(VIEWS), torch.rand(SIZE, SIZE, SIZE), torch.rand(SIZE, VIEWS, SIZE)
-    has_rtk = find_spec("itk") and hasattr(__import__("itk"), "RTK")
-    name, pair = ("RTK", rtk_pair) if has_rtk else ("torch's grid_sample", torch_pair)
+    name, pair = ("RTK", rtk_pair) if find_spec("itk") else ("torch's grid_sample", torch_pair)
     calls = zip(("Forward", "Adjoint"), (lambda: A(x), lambda: A.T(y)), pair(x, y), strict=True)
     for what, *both in calls:
         ours, theirs = map(seconds, both)
@@ -109,41 +106,31 @@ def speed():
 
 
 def walnut():
-    scan, errors = data("volumes/walnut_cone.npz"), []
-    for method in ("fbp", "tv", "moments"):
-        file = work(f"walnut-{method}.npy")
-        svct("reconstruct", scan, *WALNUT, "--method", method, "--check", "-o", file)
-        found = read_metadata(file)["left_out"]
-        errors.append(found["rms_error"])
-        if (share := found.get("coverage_90_in_shadow")) is None:
-            yield method, f"{errors[-1]:.4f}", "", ""
-        else:
-            met = verdict(errors[-1] == min(errors), 0.85 <= share <= 0.95)
-            yield method, f"{errors[-1]:.4f}", f"{share:.0%}", met
-
-
-def one_sample():
-    """Against the time of as many passes, in the proportion of one forward to three back."""
-    with scratch() as folder:
-        scan = data("volumes/walnut_cone.npz")
-        run = measured("reconstruct", scan, *WALNUT, "--no-crop", SVCT_WORK=folder)
-        (record,) = scores(run.printed)
-    prior = load_prior(PriorFile.open("generic").path, torch.device("cpu"))
-    x = torch.rand(16, SIZE, SIZE)
-
-    def passes():
-        _, covariance = linearise(prior, x, 1.0)
-        return [covariance(x) for _ in range(3)]
-
-    ratio = record["seconds"] / (record["evaluations"] * seconds(passes) / (4 * len(x)))
-    met = verdict(ratio <= 2, run.peak_bytes <= 6e9)
-    yield f"{run.seconds:.0f}", f"{ratio:.2f}", f"{run.peak_bytes / 1e9:.1f}", met
+    """The time of a sample leaves out reading the scan and the check, and the memory does not."""
+    scan, errors = (data("volumes/walnut_cone.npz"), *WALNUT, "--check"), []
+    for method, options in (("fbp", ()), ("tv", ()), ("moments", ("--samples", SAMPLES))):
+        with scratch() as folder:
+            result = (folder / "walnut.npy", "--method", method, *options)
+            run = measured("reconstruct", *scan, "-o", *result, SVCT_WORK=folder)
+            found = read_metadata(folder / "walnut.npy")["left_out"]
+            errors.append(found["rms_error"])
+            if not options:
+                yield method, f"{errors[-1]:.4f}", "", f"{run.seconds:.0f} s", ""
+                continue
+            (store,) = folder.glob(f"*-{method}-*.zarr")
+            svct("show", store, "-o", work("walnut.png"), "--force")
+            cost = json.loads((store / "svct-cost.json").read_text())
+            alone = network_seconds(zarr.open_array(store)[SIZE // 2], cost["evaluations"])
+        share, ratio = found["coverage_90_in_shadow"], cost["seconds"] / alone
+        spent = f"{cost['seconds'] / SAMPLES:.0f} s a sample, {ratio:.2f} times its passes"
+        met = errors[-1] == min(errors), 0.85 <= share <= 0.95, ratio <= 2, run.peak_bytes <= 6e9
+        spent += f", in {run.peak_bytes / 1e9:.1f} GB"
+        yield method, f"{errors[-1]:.4f}", f"{share:.1%}", spent, verdict(*met)
 
 
 def main():
     table("Distance from ellipsoids", ["", "Cone", "Rows as fans", "Target"], accuracy())
     columns = ["", "svct, s", "Baseline", "Its s", "3x faster"]
     table(f"{SIZE}³ x {VIEWS} views", columns, speed())
-    columns = ["Method", "Error on views left out", "In the 90% interval, behind it", "Target"]
-    table("The walnut from 20 views", columns, walnut())
-    table("One sample of it", ["Seconds", "Over its passes", "GB", "Target"], one_sample())
+    columns = ["Method", "Error on views left out", "In the 90% interval, behind the object"]
+    table("The walnut from 20 views", [*columns, "Cost", "Target"], walnut())

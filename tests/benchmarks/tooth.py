@@ -10,11 +10,11 @@ import numpy as np
 import torch
 import zarr
 
-from svct_tools import Geometry, Projector, linearise, load_prior
+from svct_tools import Geometry, Projector
 from svct_tools.data.scans import read_scan
-from svct_tools.jobs.hardware import keep_freed_memory
 from svct_tools.scan.options import ScanOptions
-from tests.benchmarks.harness import data, measured, scratch, table, timed, verdict, work
+from tests.benchmarks.harness import data, measured, scratch, table, verdict, work
+from tests.benchmarks.passes import network_seconds
 
 RELEASE = "47cccf8"
 SAMPLES, STEPS, EVERY = 8, 32, 10
@@ -49,17 +49,6 @@ def left_out_error(samples):
     A = Projector(Geometry.of(whole.detectors, whole.angles[left], center=used.center))
     predicted = A(torch.from_numpy(samples.mean(0))).numpy()
     return float(np.sqrt(np.mean((predicted - whole.read(0)[0][left]) ** 2)))
-
-
-def network_seconds(samples, passes):
-    """For as many passes, on the square that was sampled."""
-    keep_freed_memory()
-    prior, size = load_prior("generic"), int((samples.std(0) > 1e-9).any(0).sum())
-    x = torch.rand(SAMPLES, size, size)
-    linearise(prior, x, 1.0)[1](x)
-    forward, (_, covariance) = timed(lambda: linearise(prior, x, 1.0))
-    backward, _ = timed(lambda: covariance(x))
-    return STEPS * forward + (passes / SAMPLES - STEPS) * backward
 
 
 def rows():

@@ -1,4 +1,4 @@
-"""Error bars across slices, on the middle of each long validation scan: 192 samples in all."""
+"""Error bars across slices, on the middle of each long validation scan: 384 samples in all."""
 
 import math
 from itertools import product
@@ -9,7 +9,7 @@ import zarr
 from tests.benchmarks.harness import data, scores, svct, table, verdict, work
 
 PATIENTS = ("val/LIDC-IDRI-0003", "val/CPTAC-PDA-C3L-00189")
-VIEWS, SLICES, SAMPLES = (6, 18), 12, 2
+VIEWS, SLICES, SAMPLES = (6, 18), 12, 4
 TILES = 8  # across the image, for the standard errors
 TOLERANCE = 0.2
 # How far each slice's own figures may move. The two runs share no random numbers.
