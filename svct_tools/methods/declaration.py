@@ -104,7 +104,7 @@ class Method:
     fits_data: bool = True
     """False for a direct inverse, whose misfit is no fault."""
     takes_cone: bool = False
-    """Whether it can solve a batch as one volume, as `Operator.slices` describes."""
+    """Whether it can solve a batch as one volume, as `Operator.cone` describes."""
 
     def __post_init__(self) -> None:
         named = {self.tuning and self.tuning.option, self.copies} - {None}

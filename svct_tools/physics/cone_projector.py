@@ -25,6 +25,8 @@ class ConeProjector(Operator):
     cone's slices, the object is taken to go on as in the nearest of them.
     """
 
+    cone: Cone
+
     def __init__(
         self,
         geometry: Geometry,
@@ -34,8 +36,7 @@ class ConeProjector(Operator):
     ) -> None:
         self.geometry, self.cone = geometry, cone
         self.device, self.dtype = torch.device(device), dtype
-        self.slices: int = len(cone.slices)
-        self._volume = (self.slices, geometry.size, geometry.size)
+        self._volume = (len(cone.slices), geometry.size, geometry.size)
         self._readings = (len(cone.rows), geometry.views, geometry.detectors)
         self._spread = (geometry.reach + 1) * geometry.curvature  # as far as a corner's footprint
 

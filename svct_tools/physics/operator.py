@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from svct_tools.errors import SvctError
+from svct_tools.physics.cone import Cone
 from svct_tools.physics.geometry import Geometry
 from svct_tools.physics.responses import RESPONSES
 
@@ -34,8 +35,8 @@ class Operator:
     device: torch.device
     dtype: torch.dtype
     length_power = RESPONSES["integrals"].length_power
-    slices: int | None = None
-    """In a cone beam, a batch is no set of problems but the rows of one, with this many slices."""
+    cone: Cone | None = None
+    """With one, a batch is no set of problems, but the slices or the rows of a single one."""
 
     @property
     def planar(self) -> "Operator":

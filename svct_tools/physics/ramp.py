@@ -24,7 +24,7 @@ def ramp_preconditioner(A: Operator, like: Tensor) -> LinearMap:
         return filtered[..., : geometry.detectors]
 
     # Power iteration approaches the norm from below, hence the margin.
-    shape = like.shape if A.slices else like.shape[-2:]
+    shape = like.shape if A.cone else like.shape[-2:]
     probe = torch.randn(shape, generator=torch.Generator().manual_seed(0)).to(like)
     for _ in range(20):
         probe = probe / probe.norm()

@@ -53,7 +53,7 @@ def tv(A: Operator, y: Tensor, sigma_y: float | Tensor, weight: float | None = N
     strength = _weight_rule(noise) if weight is None else weight * scale
     softness = torch.where(noise.isfinite(), strength * noise**2, math.inf)
     precondition = ramp_preconditioner(A, y)
-    if A.slices:
+    if A.cone:
         share = scale / scale.max()
         return _solve(A, precondition, data * share, softness * share) * scale.max()
     count = max(1, PIXELS_AT_ONCE // size**2)
@@ -99,7 +99,7 @@ def _solve(
     u_step, edge_step = DATA_SHARE / x_step, (1 - DATA_SHARE) / (8 * x_step)  # ‖∇‖² ≤ 8
     pull = z_step / (z_step + softness)
 
-    count = A.slices or len(y)
+    count = len(A.cone.slices if A.cone else y)
     x, checkpoint, result = y.new_zeros(3, count, size, size)
     z, u = y.new_zeros(2, *y.shape)
     edges = y.new_zeros(count, 2, 2, 2, size, size)
@@ -117,7 +117,7 @@ def _solve(
         if iteration % CHECK_EVERY:
             continue
         result[active] = new_x
-        if A.slices:
+        if A.cone:
             if (new_x - checkpoint).norm() <= TOLERANCE * new_x.norm():
                 break
             checkpoint = new_x

@@ -93,7 +93,7 @@ def innovation(measurement: Measurement, gaussian: Gaussian | None, sigma: float
         measurement.operator.planar.detached(),
         (measurement.sigma_y, measurement.smooth_share),
     )
-    if measurement.operator.slices:
+    if measurement.operator.cone:
         level = _evened(_level(A, noise, gaussian, sigma, CONE_LEAK), measurement, sigma)
     else:
         level = _level(A, noise, gaussian, sigma, 0.0)

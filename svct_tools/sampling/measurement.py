@@ -63,7 +63,7 @@ class Measurement:
     @property
     def dot(self) -> Dot:
         """The inner product of each problem's readings. The rows of a cone beam are one problem."""
-        return dot_of_all if self.operator.slices else dot
+        return dot_of_all if self.operator.cone else dot
 
     def live(self, sinograms: Tensor) -> Tensor:
         """Sinograms with their dead readings set to zero."""

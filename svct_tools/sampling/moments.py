@@ -15,6 +15,7 @@ import torch
 from torch import Tensor
 
 from svct_tools.priors.prior import Denoiser, Prior
+from svct_tools.sampling.axial import smooth_along_axis
 from svct_tools.sampling.innovation import innovation
 from svct_tools.sampling.linear import dot, linearise, ratio
 from svct_tools.sampling.measurement import Measurement
@@ -33,11 +34,13 @@ MOST_RELAXED = 1.8  # The second-order sampler's default steps are unstable from
 
 
 def moments(prior: Prior, measurement: Measurement) -> Denoiser:
-    A, inner = measurement.A, measurement.dot
+    A, inner, cone = measurement.A, measurement.dot, measurement.operator.cone
     gaussian = prior.gaussian_at(A.geometry.size)
 
     def guided(x: Tensor, sigma: float) -> Tensor:
         denoised, covariance = linearise(prior, x, sigma)
+        if cone:
+            denoised = smooth_along_axis(denoised, gaussian, sigma, cone.pitch)
         fit = innovation(measurement, gaussian, sigma)
         r = measurement.residual(denoised)
         u = fit.precondition(r)
@@ -68,7 +71,7 @@ def moments(prior: Prior, measurement: Measurement) -> Denoiser:
 
 def _effort(measurement: Measurement, stiffness: float) -> tuple[int, int]:
     passes, iterations = next(effort for most, effort in EFFORT.items() if stiffness <= most)
-    modelled = measurement.relative_noise is None and not measurement.operator.slices
+    modelled = measurement.relative_noise is None and not measurement.operator.cone
     return passes, iterations * (1 if modelled else UNMODELLED)
 
 

@@ -29,7 +29,7 @@ def whole(count):
 
 def random(A):
     geometry, generator = A.geometry, torch.Generator().manual_seed(0)
-    x = torch.randn(A.slices, geometry.size, geometry.size, generator=generator)
+    x = torch.randn(len(A.cone.slices), geometry.size, geometry.size, generator=generator)
     return x, torch.randn(len(A.cone.rows), geometry.views, geometry.detectors, generator=generator)
 
 
