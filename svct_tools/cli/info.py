@@ -105,6 +105,8 @@ def _plain(value: Any) -> str:
             return f"{value:,}"
         case float():
             return f"{value:.5g}"
+        case [first, *between, last] if len(between) > 10:
+            return f"{len(value):,} values, from {_plain(first)} to {_plain(last)}"
         case list() | tuple():
             return f"[{', '.join(map(_plain, value))}]"
     return str(value)

@@ -7,7 +7,7 @@ import typer
 
 from svct_tools.cli import options
 from svct_tools.cli.pipes import input_paths
-from svct_tools.data.comparison import Comparison, Given
+from svct_tools.data.comparison import Given
 
 
 def measure(
@@ -23,6 +23,9 @@ def measure(
         float | None,
         typer.Option(metavar="VALUE", help="The region: where each sample is above this value."),
     ] = None,
+    below: Annotated[
+        float | None, typer.Option(metavar="VALUE", help="The same, below this value.")
+    ] = None,
     hu: options.Hounsfield = False,
     truth: options.Truth = None,
     sinograms: options.Data = None,
@@ -30,23 +33,28 @@ def measure(
 ) -> None:
     """Measure a region, with error bars. It gives the mean, sum and size, by slice and in all.
 
-    With --mask and --above, the region is what they share. With neither, it is the whole image.
+    The region is what --mask, --above and --below share. With none, it is the whole image.
 
     \b
     Examples:
       svct reconstruct scan.h5 --samples 8 | svct measure --above 0.02
       svct measure chest.zarr --mask lung.nii.gz --hu --json
     """
-    if above is not None and not math.isfinite(above):
-        raise typer.BadParameter("give a finite number", param_hint="--above")
+    for option, value in (("--above", above), ("--below", below)):
+        if value is not None and not math.isfinite(value):
+            raise typer.BadParameter("give a finite number", param_hint=option)
+    bounds = -math.inf if above is None else above, math.inf if below is None else below
+    if bounds[0] >= bounds[1]:
+        raise typer.BadParameter("give more than --above", param_hint="--below")
     paths = input_paths(reconstructions)
-    cases = [Comparison.of(path, Given(truth, sinograms), lenient=True) for path in paths]
 
     from svct_tools.jobs.measure import measure as job
+    from svct_tools.jobs.measure import to_measure
     from svct_tools.report.measurements import measurement_lines
 
+    cases = [to_measure(path, Given(truth, sinograms)) for path in paths]
     for path, case in zip(paths, cases, strict=True):
-        records = job(case, mask, above, hu)
+        records = job(case, mask, bounds, hu)
         table = measurement_lines(str(path), records, case.truth is not None)
         for line in map(json.dumps, records) if as_json else table:
             typer.echo(line)

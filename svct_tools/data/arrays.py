@@ -24,6 +24,8 @@ AXES = {
     "noise": ("N", "views", "detectors"),
     "reconstructions": ("N", "samples", "H", "W"),
 }
+# What places an export's values in space.
+SPATIAL = ("pixel_size", "spacing", "bin", "values", "positions", "volume")
 
 
 class BareArray:
@@ -37,6 +39,8 @@ class BareArray:
         self.attributes: dict[str, Any] = {
             name: attributes[name] for name in ("angles", "sigma_y", "method") if name in attributes
         }
+        record = read_metadata(path) or {}
+        self.attributes |= {name: record[name] for name in SPATIAL if name in record}
         while key := bad_value(self.attributes):
             warn(f"the attribute {key!r} of {path} is not valid, and is ignored.")
             del self.attributes[key]

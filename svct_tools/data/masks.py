@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from svct_tools.console import say, warn
 from svct_tools.errors import SvctError
 from svct_tools.formats.containers.arrays import describe, reading, require_content, suffix_of
 from svct_tools.formats.images.dicom import is_dicom
@@ -31,8 +32,13 @@ def read_mask(path: Path, shape: tuple[int, int, int]) -> Iterator[np.ndarray]:
                 f"The mask {path} is {describe(found)}. Give one of {describe(shape[1:])}, or of "
                 f"{describe(shape)} with the slices first.\n`svct export` writes images to draw on."
             )
-    if not any(inside.any() for inside in _slices(volumes)):
+    share = np.mean([inside.mean() for inside in _slices(volumes)])
+    if not share:
         raise SvctError(f"The mask {path} is empty. Mark the region with 1, or in white.")
+    if share == 1:
+        warn(f"the mask {path} holds every pixel. Outside the region it must be 0, or black.")
+    else:
+        say(f"Mask: {100 * share:.3g}% of the pixels")
     return repeat(next(_slices(volumes)), shape[0]) if count == 1 else _slices(volumes)
 
 

@@ -45,7 +45,7 @@ def report_scan(scan: Scan) -> None:
 
 def places_of_slices(scan: Scan, options: ScanOptions) -> list[float] | None:
     """Along the axis, in pixels of the result. None stands for 0, 1, 2, ..."""
-    positions = np.array(scan.cone.rows) if scan.cone else scan.slices / (options.bin or 1)
+    positions = np.array(scan.cone.rows) if scan.cone else scan.places / (options.bin or 1)
     return None if np.array_equal(positions, np.arange(len(positions))) else positions.tolist()
 
 
@@ -76,6 +76,7 @@ def store_scan(scan: Scan, path: Path, options: ScanOptions) -> Store:
     unusual = {
         "spacing": scan.spacing,
         "positions": places_of_slices(scan, options),
+        "bin": options.bin if options.bin != 1 else None,
         "field": scan.whole if scan.whole > scan.geometry.size else None,
         "sign": -1 if scan.negative else None,
     }

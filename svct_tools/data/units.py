@@ -24,13 +24,20 @@ class Units(NamedTuple):
     pixel_size: float | None = None
     per_mm: bool = False
     window: tuple[float, float] | None = None
+    bin: int = 1
 
     @classmethod
     def of(cls, array: Array, hu: bool = False, truth: Array | None = None) -> Self:
         pixel_size = array.attributes.get("pixel_size")
         per_mm = bool(pixel_size) and "values" not in array.attributes
         window = _hounsfield_window(array, truth) if hu else None
-        return cls(pixel_size or array.attributes.get("spacing"), per_mm, window)
+        spacing, bin = array.attributes.get("spacing"), array.attributes.get("bin") or 1
+        return cls(pixel_size or spacing, per_mm, window, bin)
+
+    @property
+    def width(self) -> float:
+        """Of a pixel, in mm or else in the scan's own pixels."""
+        return self.pixel_size or self.bin
 
     @property
     def name(self) -> str:

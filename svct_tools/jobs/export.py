@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from svct_tools.console import say, warn
-from svct_tools.data.arrays import follow, short_name, store_kind
+from svct_tools.data.arrays import SPATIAL, follow, short_name, store_kind
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.data.units import Units, slice_step
 from svct_tools.errors import SvctError
@@ -72,7 +72,8 @@ def export(
     if claim.held and notes.keys() <= (read_metadata(place) or {}).keys():
         return place
 
-    metadata = {name: store.attributes[name] for name in RECORDED if name in store.attributes}
+    recorded = RECORDED + (SPATIAL if store.kind == "reconstructions" else ())
+    metadata = {name: store.attributes[name] for name in recorded if name in store.attributes}
     if hu and above is None:
         metadata["unit"] = units.name
     origin = {"id": recipe.id, "recipe": recipe.as_json(), "history": [*store.history, str(recipe)]}

@@ -8,15 +8,16 @@ from pathlib import Path
 import numpy as np
 
 from svct_tools.console import say, warn
-from svct_tools.data.comparison import Comparison
+from svct_tools.data.arrays import BareArray, open_array
+from svct_tools.data.comparison import Comparison, Given
 from svct_tools.data.masks import read_mask
 from svct_tools.data.units import Units, slice_positions
 from svct_tools.errors import SvctError
 from svct_tools.formats.export.files import read_record
 from svct_tools.metrics.prediction import predict
-from svct_tools.metrics.regions import quantities, thicknesses, totals
+from svct_tools.metrics.regions import Bounds, quantities, thicknesses, totals
 from svct_tools.report.records import Record
-from svct_tools.store.store import Store
+from svct_tools.store.store import Store, is_store
 
 
 @dataclass
@@ -33,27 +34,36 @@ class Totals:
         self.truth += thickness * other.truth
 
 
-def measure(case: Comparison, mask: Path | None, above: float | None, hu: bool) -> Iterator[Record]:
+def to_measure(path: Path, given: Given) -> Comparison:
+    """A store of images counts as one sample of each."""
+    if not is_store(path) or Store(path).kind != "images":
+        return Comparison.of(path, given, lenient=True)
+    images, samples = open_array(path, "images"), BareArray(path, "reconstructions")
+    samples.attributes["window"] = images.attributes.get("window")
+    return Comparison(samples, None, None, given)
+
+
+def measure(case: Comparison, mask: Path | None, bounds: Bounds, hu: bool) -> Iterator[Record]:
     """The records of each slice and then of the volume. The inputs are checked at the call."""
     array = case.reconstructions
     if (read_record(array.path) or {}).get("channels"):
         raise SvctError(f"{array.path} is a summary, with no samples. Give the store behind it.")
     count, _, height, width = array.shape
     units = Units.of(array, hu, case.truth)
-    depths = thicknesses(slice_positions(array)) * (units.pixel_size or 1.0)
+    depths = thicknesses(slice_positions(array)) * units.width
     everything = repeat(np.ones((height, width), bool), count)
     masks = read_mask(mask, (count, height, width)) if mask else everything
-    return _measure(case, zip(masks, depths, strict=True), above, units)
+    return _measure(case, zip(masks, depths, strict=True), bounds, units)
 
 
 def _measure(
-    case: Comparison, slices: Iterator[tuple[np.ndarray, float]], above: float | None, units: Units
+    case: Comparison, slices: Iterator[tuple[np.ndarray, float]], bounds: Bounds, units: Units
 ) -> Iterator[Record]:
     path, samples = str(case.reconstructions.path), case.reconstructions.shape[1]
     volume = Totals(np.zeros((samples, 2)), np.zeros(samples, bool), np.zeros(2))
     spanned = diverged = 0
     for row, (mask, thickness) in enumerate(slices):
-        own = _slice_totals(case, row, mask, above, units)
+        own = _slice_totals(case, row, mask, bounds, units)
         volume.add(own, thickness)
         spanned += bool(own.samples[:, 1].any())
         diverged += int(own.lost.sum())
@@ -63,13 +73,13 @@ def _measure(
 
 
 def _slice_totals(
-    case: Comparison, row: int, mask: np.ndarray, above: float | None, units: Units
+    case: Comparison, row: int, mask: np.ndarray, bounds: Bounds, units: Units
 ) -> Totals:
     samples, lost, truth = case.item(row)
-    area = (units.pixel_size or 1.0) ** 2
+    area = units.width**2
 
     def of(image: np.ndarray) -> np.ndarray:
-        return area * np.array(totals(units.values(image), mask, above))
+        return area * np.array(totals(units.values(image), mask, bounds))
 
     each = [np.zeros(2) if bad else of(image) for image, bad in zip(samples, lost, strict=True)]
     true = np.full(2, np.nan) if truth is None else of(truth)
@@ -108,7 +118,7 @@ def _caution(case: Comparison, spanned: int, diverged: int, lost_volumes: int) -
         counted = f"{diverged} of {count * samples} samples in {array.path}"
         warn(f"{counted} diverged, and are left out.{whole}")
     if not spanned and lost_volumes < samples:
-        warn(f"the region is empty in every sample of {array.path}. Lower --above.")
+        warn(f"the region is empty in every sample of {array.path}. Check --above and --below.")
     if samples == 1:
         say("One sample has no error bars. For those, reconstruct with --samples 8 or more.")
     elif spanned > 1 and not array.attributes.get("volume"):

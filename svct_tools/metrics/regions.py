@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+Bounds = tuple[float, float]
 
-def totals(image: np.ndarray, mask: np.ndarray, above: float | None) -> tuple[float, int]:
-    """The sum and the number of the pixels that are in the mask, and above the threshold."""
-    inside = image[mask if above is None else mask & (image > above)]
+
+def totals(image: np.ndarray, mask: np.ndarray, bounds: Bounds) -> tuple[float, int]:
+    """The sum and the number of the pixels that are in the mask, and strictly within the bounds."""
+    inside = image[mask & (bounds[0] < image) & (image < bounds[1])]
     return float(inside.sum(dtype=np.float64)), inside.size
 
 

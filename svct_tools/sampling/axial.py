@@ -6,7 +6,7 @@ unlikely such modes are: at the in-plane frequency k and the axial one κ, a pre
 
     (κ / a)⁴ / P(k),    a² = (SLOPE k)² + BROADEST²
 
-with P the spectrum of its Gaussian fit. Modes that the data do see are put back by the guidance.
+with P the power of its Gaussian fit. Modes that the data do see are put back by the guidance.
 """
 
 import math
@@ -27,6 +27,7 @@ def smooth_along_axis(slices: Tensor, gaussian: Gaussian, sigma: float, pitch: f
     across = 2 * math.pi * pitch * radii(size).to(slices)
     along = math.pi / count * torch.arange(count).to(slices)[:, None]
     steepness = along**2 / ((SLOPE * across) ** 2 + BROADEST**2)
-    unknown = sigma**2 / (gaussian.spectrum + sigma**2)  # Σ_t / P
+    power = gaussian.spectrum + gaussian.factors.square().sum(0)
+    penalty = steepness**2 * sigma**2 / (power + sigma**2)
     cosines = dct_matrix(count, slices.device, slices.dtype)
-    return idct(cosines.T @ (cosines @ dct(slices) / (1 + unknown * steepness**2)))
+    return idct(cosines.T @ (cosines @ dct(slices) / (1 + penalty)))

@@ -14,6 +14,16 @@ from svct_tools.scan.options import ScanOptions
 
 MOST_SHIFT = 0.5
 """In pixels. Rows are taken as fans if that puts no point of the chosen slices further off."""
+_OFF_MIDDLE = 2
+"""In rows. A file that puts the source further from the middle gets a warning."""
+UNTESTED = (
+    "No row that is level with the source shows the object. So the geometry is not tested, and "
+    "the noise leaves out any contradiction between views. Check the image by --method fbp."
+)
+UNSTATED = (
+    "The rows are taken as fans, which blurs the outer slices. For a cone beam, state the "
+    "scanner's --source-to-axis and --source-to-detector."
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,7 @@ class Rows:
     cone: Cone
     offset: int
     bin: int
+    spread: float
 
     def first(self, index: int) -> int:
         return self.offset + index * self.bin
@@ -32,9 +43,11 @@ class Rows:
         return np.array([self.first(index) for index in self.cone.slices])
 
     @property
-    def level(self) -> int:
-        """The first row of the bin that is nearest to the source's plane."""
-        return self.first(min(self.cone.rows, key=lambda index: abs(index - self.cone.middle)))
+    def level(self) -> tuple[int, ...]:
+        """The first row of the bin that is nearest to the source's plane, if that is a fan."""
+        index = min(self.cone.rows, key=lambda index: abs(index - self.cone.middle))
+        height = max(abs(index - self.cone.middle) - 0.5, 0)
+        return (self.first(index),) if _shift(height, self.spread) <= MOST_SHIFT else ()
 
     def needed(self, geometry: Geometry, field: int) -> Cone:
         """With only the rows that see the chosen slices, on a grid `field` pixels wide."""
@@ -48,41 +61,51 @@ def find_rows(
     """None for fans or a parallel beam. `source` is in binned detectors."""
     bin, (chosen, rows_a_slice) = options.bin or 1, slices_of(options, size)
     if source is None or size["s"] < 2 * bin:
-        if options.cone:
-            raise SvctError(f"--cone needs --source-to-axis, and {2 * bin} rows or more.")
+        if options.cone or options.center_row is not None:
+            option = "--cone" if options.cone else "--center-row"
+            raise SvctError(f"{option} needs --source-to-axis, and {2 * bin} rows or more.")
         return None
-    middle = _middle(raw, options, size["s"])
+    middle = _middle(raw, options, size["s"], notes)
     if options.cone is False or middle is None:
         return None
+    if options.center_row is not None and not abs(middle - size["s"] / 2) < source * bin:
+        raise SvctError(f"--center-row {middle:g} tilts the rays by over 45°. Give it in rows.")
     spread = min(size["d"] / bin / 2 / source, WIDEST_SPREAD)
-    height = np.abs(chosen + (rows_a_slice - 1) / 2 - middle).max() / bin
-    shift = height * spread / (1 - spread)
+    shift = _shift(np.abs(chosen + (rows_a_slice - 1) / 2 - middle).max() / bin, spread)
     if shift <= MOST_SHIFT and not options.cone:
         return None
     if options.values == "deflections":
         raise SvctError("A cone beam is for line integrals. For deflections, give --no-cone.")
     text = (
-        f"Cone: the source is level with row {middle:g}, and taking rows as fans (--no-cone) "
-        f"would move points by up to {shift:.2g} pixels"
+        f"Cone: the source is taken to be level with row {middle:g}. As fans (--no-cone), the "
+        f"rows would move points by up to {shift:.2g} pixels"
     )
     notes.add("cone", middle, text, "--center-row", given=options.center_row is not None)
     notes.correct("cone", True)
     offset = int(chosen[0]) % rows_a_slice
     count = (size["s"] - offset) // bin
-    slices = np.minimum((chosen - offset) // bin, count - 1).tolist()
+    slices = dict.fromkeys(np.clip((chosen - offset) // bin, 0, count - 1).tolist())
     cone = Cone((middle - offset - (bin - 1) / 2) / bin, tuple(range(count)), tuple(slices))
-    return Rows(cone, offset, bin)
+    return Rows(cone, offset, bin, spread)
 
 
-def _middle(raw: RawScan, options: ScanOptions, rows: int) -> float | None:
-    """The row that is level with the source, or None for an export of separate fans."""
+def _shift(height: float, spread: float) -> float:
+    """The most by which a fan at this height misplaces a point."""
+    return height * spread / (1 - spread)
+
+
+def _middle(raw: RawScan, options: ScanOptions, rows: int, notes: Notes) -> float | None:
+    """The row that is level with the source, or None for separate fans."""
     if options.center_row is not None:
-        if not abs(options.center_row) < np.inf:
-            raise SvctError(f"--center-row must be a finite number, not {options.center_row}.")
         return options.center_row
-    record = raw.whole_record
+    record, middle = raw.whole_record, (rows - 1) / 2
     if record is None or not record.get("cone"):
-        return (rows - 1) / 2 if record is None or options.cone else None
+        if options.cone is not False and (off := raw.lengths.off_middle * rows) > _OFF_MIDDLE:
+            notes.warn(
+                f"{raw.name} puts the source {off:.3g} rows from the middle, and svct cannot tell "
+                f"which way. Give --center-row {middle - off:.1f} or {middle + off:.1f}."
+            )
+        return middle if options.cone or not (record or raw.lengths.is_fan) else None
     cone = Cone.from_attribute(record["cone"])
     if cone.rows != tuple(range(cone.rows[0], cone.rows[0] + rows)) and options.cone is not False:
         raise SvctError(

@@ -51,6 +51,8 @@ class Stated:
     options: ScanOptions
     tested: bool = True
     """False for an export, which was settled before, and for what cannot be line integrals."""
+    others: tuple[Views, ...] = ()
+    """A cone's tilted rows. They may show the sense where the level one is round."""
 
     @property
     def center(self) -> float | None:
@@ -135,6 +137,8 @@ def _with_axis_and_sense(views: Views, angles: np.ndarray, stated: Stated, notes
     shows = False
     if geometry.source:
         found, shows = _fan(views, geometry, fixed_axis=center is not None, fixed_sense=bool(sense))
+        if not (shows or sense) and (better := _sense_of(stated.others, found.geometry)):
+            found, shows = replace(found, geometry=better), True
         geometry, rough, tolerance = found.geometry, found.geometry.center, found.axis_tolerance
         if center is None and span_of(geometry) < _SHORT_ARC and tolerance < np.inf:
             centred = as_it_is(views, replace(geometry, center=(detectors - 1) / 2))
@@ -158,10 +162,23 @@ def _fan(views: Views, geometry: Geometry, fixed_axis: bool, fixed_sense: bool) 
     if fixed_sense:
         return forward, False
     backward = placed(reversed_sense(geometry))
-    factor = SETTLED if span_of(geometry) < _SHORT_ARC else _SENSE_SHOWS
+    factor = _sense_margin(geometry)
     if beats(backward.misfit, forward.misfit, factor):
         return backward, True
     return forward, beats(forward.misfit, backward.misfit, factor)
+
+
+def _sense_of(rows: tuple[Views, ...], geometry: Geometry) -> Geometry | None:
+    """The one that some of these rows show, if none shows the other."""
+    senses, shown = (geometry, reversed_sense(geometry)), set()
+    for row in rows:
+        misfits = [row.misfit(sense) for sense in senses]
+        shown |= {i for i in (0, 1) if beats(misfits[i], misfits[1 - i], _sense_margin(geometry))}
+    return senses[shown.pop()] if len(shown) == 1 else None
+
+
+def _sense_margin(geometry: Geometry) -> float:
+    return SETTLED if span_of(geometry) < _SHORT_ARC else _SENSE_SHOWS
 
 
 def _by_its_overlap(views: Views, settled: Settled, stated: Stated) -> Settled:

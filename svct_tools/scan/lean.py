@@ -10,7 +10,6 @@ from svct_tools.scan.center import estimate_center
 from svct_tools.scan.findings import Notes
 from svct_tools.scan.fitting import fit
 from svct_tools.scan.geometry import Stated
-from svct_tools.scan.misfit import Views
 from svct_tools.scan.options import STEEPEST_LEAN
 from svct_tools.scan.stack import Stack
 from svct_tools.scan.suspects import SUGGESTED, beats
@@ -40,14 +39,16 @@ def with_lean(stack: Stack, geometry: Geometry, stated: Stated, notes: Notes) ->
     if not lean:
         return None
     axis = options.unbinned(geometry.center)
-    pivot = (float(np.mean(stack.probed)) + (stack.rows_a_slice - 1) / 2, axis)
+    pivot = (float(np.mean(stack.level or stack.probed)) + (stack.rows_a_slice - 1) / 2, axis)
     return replace(stack.alignment or Alignment(), lean=lean, pivot=pivot)
 
 
 def _find_lean(stack: Stack, geometry: Geometry) -> float:
     """Detectors a row, if the probes' own axes lie on a line and fit much better than one does."""
-    rows = np.array(list(stack.probes))
-    probes = [Views(outline.sinogram[stack.usable]) for outline in stack.outlines]
+    if not stack.planar:
+        return 0.0
+    found = dict(sorted((stack.planar | stack.probes).items()))
+    rows, probes = np.array(list(found)), [stack.views_of(row) for row in found.values()]
     rough = [estimate_center(probe.sinogram, np.array(geometry.angles)) for probe in probes]
     placed = all(tolerance < np.inf for _, tolerance in rough)
     if len(rows) < 2 or (placed and np.ptp([axis for axis, _ in rough]) < _LEAST_TRAVEL / 2):

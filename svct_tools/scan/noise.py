@@ -1,6 +1,6 @@
 """The noise level: everything in the data that no image can explain."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -75,12 +75,15 @@ class Noise:
         return np.hypot(white, self.correlated)
 
 
-def find_noise(probes: list[Slice], geometry: Geometry, planar: Sequence[Slice] = ()) -> Noise:
+def find_noise(
+    probes: list[Slice], geometry: Geometry, planar: Collection[Slice] | None = None
+) -> Noise:
     """One model for the stack, from a few slices. Contradictions count in `planar`, if given."""
     noise = find_white_noise(probes)
     local = np.mean([_excess_in_air(probe) for probe in probes])
     measure = _fan_inconsistency if geometry.source else _inconsistency
-    smooth = np.mean([measure(probe, geometry, noise) for probe in planar or probes])
+    tested = probes if planar is None else planar
+    smooth = np.mean([measure(probe, geometry, noise) for probe in tested] or 0.0)
     return replace(noise, correlated=float(np.sqrt(local + smooth)), smooth=float(np.sqrt(smooth)))
 
 

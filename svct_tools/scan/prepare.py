@@ -10,7 +10,7 @@ from svct_tools.physics.geometry import Geometry
 from svct_tools.scan import summary
 from svct_tools.scan.angles import to_radians
 from svct_tools.scan.beam import find_beam
-from svct_tools.scan.cone import Rows, find_rows
+from svct_tools.scan.cone import UNSTATED, UNTESTED, Rows, find_rows
 from svct_tools.scan.drift import find_drift
 from svct_tools.scan.exported import recorded_options
 from svct_tools.scan.field import Field, find_field
@@ -34,6 +34,7 @@ from svct_tools.scan.values import (
 
 _PROBES = 3
 """The number of slices that a stack's shared estimates come from."""
+_SQUARE = 0.02
 
 
 def prepare(raw: RawScan, options: ScanOptions) -> Scan:
@@ -52,7 +53,9 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
         usable, total = stack.usable, stack.reader.size["v"]
         known = None if angles is None else angles[usable]
         tested = record is None and not looks_like_deflections(stack.total.sinogram)
-        stated = Stated(known, views[usable], total, beam, options, tested)
+        tilted = tuple(map(stack.views_of, stack.probes.values())) if rows else ()
+        tested &= bool(stack.planar)
+        stated = Stated(known, views[usable], total, beam, options, tested, tilted)
         return settle_geometry(stack.total, stated), stated
 
     settled, stated = settle(stack)
@@ -79,8 +82,12 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
     probes = list(stack.probes.values())
     noise = _noise(stack, given, geometry)
     sigma_y = summary.note_noise(noise, probes, notes, given=options.sigma_y is not None)
-    if record is None:
+    if record is None and stack.planar:
         summary.note_unexplained(noise, probes, stack.total, settled.misfit, notes)
+    elif record is None:
+        notes.warn(UNTESTED)
+    if not beam.stated and find_rows(raw, options, stack.reader.size, geometry.source, Notes()):
+        notes.warn(UNSTATED)
     scale = _scale(stack, geometry, notes)
     if given.scale is None and record:
         # Whether a prior may round the scale depends on how it was first found.
@@ -107,6 +114,11 @@ def _open_stack(
     slices, rows_a_slice = slices_of(options, size)
     if cone := find_rows(raw, options, size, source, notes):
         slices, rows_a_slice = cone.slices, cone.bin
+    if len(slices) > 1 and abs((aspect := raw.lengths.aspect) - 1) > _SQUARE:
+        notes.warn(
+            f"The rows of {raw.name} are {aspect:.3g} times as far apart as its columns, and svct "
+            "takes them to be square. Lengths along the axis, and volumes, are off by that factor."
+        )
     views = select(options.views, size["v"], "--views")
     readings = _probe_readings(raw, axes, slices, views)
     first = next(iter(readings.values()))
@@ -120,6 +132,7 @@ def _open_stack(
     hardening = options.hardening if isinstance(options.hardening, tuple) else ()
     level = cone.level if cone else None
     stack = Stack(reader, tuple(readings), rows_a_slice, hardening=hardening, level=level)
+    stack.check_hardening()
     if not stack.probes:
         raise SvctError(
             f"Read as {reader.values}, {raw.name} shows no object in most views. "
@@ -181,8 +194,11 @@ def _values(
 def _hardening(stack: Stack, geometry: Geometry, field: Field) -> tuple[float, ...]:
     from svct_tools.scan.hardening import find_hardening
 
-    middle = stack.outlines[len(stack.outlines) // 2]
-    return find_hardening(middle.sinogram[stack.usable], replace(geometry, size=field.whole))
+    if not (rows := list(stack.planar.values())):
+        raise SvctError("--hardening auto needs the object to be level with the cone's source.")
+    return find_hardening(
+        stack.views_of(rows[len(rows) // 2]).sinogram, replace(geometry, size=field.whole)
+    )
 
 
 def _noise(stack: Stack, given: ScanOptions, geometry: Geometry) -> Noise:
@@ -194,7 +210,7 @@ def _noise(stack: Stack, given: ScanOptions, geometry: Geometry) -> Noise:
         return Noise(level, smooth=level * share**0.5, recorded=exported is not None)
     if reader.values == "deflections":
         return find_white_noise(probes, shaded=False)
-    return find_noise(probes, geometry, stack.planar)
+    return find_noise(probes, geometry, stack.planar.values())
 
 
 def _scale(stack: Stack, geometry: Geometry, notes: Notes) -> float:

@@ -47,6 +47,14 @@ class Scan:
         return self._rows.needed(self.geometry, self.whole) if self._rows else None
 
     @property
+    def places(self) -> np.ndarray:
+        """Of the slices along the axis, in the file's rows. An export keeps those that it had."""
+        stated = (self._reader.raw.whole_record or {}).get("positions") or ()
+        return (
+            np.array(stated)[self.slices] if len(stated) == self._reader.size["s"] else self.slices
+        )
+
+    @property
     def findings(self) -> list[Finding]:
         return self._notes.findings
 

@@ -6,12 +6,14 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from svct_tools.errors import SvctError
 from svct_tools.scan.alignment import Alignment
 from svct_tools.scan.misfit import Views
 from svct_tools.scan.slices import Slice, SliceReader
 
 _LEVEL_SHOWS = 0.25
 """Of the probes' peak. A level row with less misses the object."""
+_STEEPEST_CURVE = 1000
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,8 @@ class Stack:
     rows_a_slice: int = 1
     alignment: Alignment | None = None
     hardening: tuple[float, ...] = ()
-    level: int | None = None
-    """The slice that is level with a cone's source."""
+    level: tuple[int, ...] | None = None
+    """In a cone beam, the slice that is level with the source, if the file has one."""
 
     @cached_property
     def row(self) -> Callable[[int], Slice | None]:
@@ -45,8 +47,21 @@ class Stack:
             found = self.row(row)
         if found is None or not self.hardening:
             return found
-        curve = np.polynomial.Polynomial([0, 1, *self.hardening])
-        return replace(found, sinogram=curve(found.sinogram))
+        return replace(found, sinogram=self._curve(found.sinogram))
+
+    @property
+    def _curve(self) -> np.polynomial.Polynomial:
+        return np.polynomial.Polynomial([0, 1, *self.hardening])
+
+    def check_hardening(self) -> None:
+        rows = filter(None, map(self.row, self.probed if self.hardening else ()))
+        most = max((float(row.sinogram.max()) for row in rows), default=0.0)
+        slopes = self._curve.deriv()(np.linspace(0, most))
+        if not 0 < slopes.min() <= slopes.max() < _STEEPEST_CURVE:
+            raise SvctError(
+                f"The curve of --hardening must rise, and gently, over the readings of 0 to "
+                f"{most:.3g}. Its slope there is {slopes.min():.3g} to {slopes.max():.3g}."
+            )
 
     @cached_property
     def probes(self) -> dict[int, Slice]:
@@ -65,19 +80,22 @@ class Stack:
         return shared if (shared := np.all(masks, axis=0)).any() else masks[0]
 
     @cached_property
-    def planar(self) -> list[Slice]:
+    def planar(self) -> dict[int, Slice]:
         """Those whose views must agree. In a cone, the other rows' views cross different slices."""
-        probes = list(self.probes.values())
-        if self.level is None or (found := self.read(self.level)) is None:
-            return probes
-        peak = max(Views(probe.sinogram).peak for probe in probes)
-        return [found] if Views(found.sinogram).peak > _LEVEL_SHOWS * peak else probes
+        if self.level is None:
+            return self.probes
+        least = _LEVEL_SHOWS * max(Views(probe.sinogram).peak for probe in self.probes.values())
+        found = {index: self.read(index) for index in self.level}
+        return {i: row for i, row in found.items() if row and Views(row.sinogram).peak > least}
+
+    def views_of(self, *slices: Slice) -> Views:
+        """A sum of slices is the sinogram of their sum, with less noise."""
+        outlines = map(self.reader.outline, slices)
+        return Views(np.sum([outline.sinogram[self.usable] for outline in outlines], axis=0))
 
     @cached_property
     def total(self) -> Views:
-        """A sum of slices is the sinogram of their sum, with less noise."""
-        outlines = map(self.reader.outline, self.planar)
-        return Views(np.sum([outline.sinogram[self.usable] for outline in outlines], axis=0))
+        return self.views_of(*(self.planar or self.probes).values())
 
 
 def _binned(rows: list[Slice], bin: int) -> Slice:

@@ -70,6 +70,7 @@ _OPTIONAL: dict[str, Check] = {
     "groups": _list_of(_number),
     "positions": _list_of(_number),
     "cone": _cone,
+    "bin": _count,
     "volume": lambda volume: _number(volume["stretch"]) and volume["stretch"] > 0,
     "window": _list_of(_number, 2),
     "credits": _list_of(_text, 0),

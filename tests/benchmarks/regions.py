@@ -41,7 +41,7 @@ def held(case, mask, above, quantity):
     """None for a size that is plain, as when the whole ball is above the threshold."""
     (found,) = (
         record
-        for record in measure(case, mask, above, hu=False)
+        for record in measure(case, mask, (above, np.inf), hu=False)
         if record["slice"] is None and record["quantity"] == quantity
     )
     return None if found["holds"] and not found["sd"] else found["holds"]
@@ -53,7 +53,7 @@ def rows():
         case = Comparison.of(Path(path), Given())
         for ball in balls(path, rng):
             np.save(file, ball)
-            hits[kind].append((held(case, file, None, "mean"), held(case, file, above, "size")))
+            hits[kind].append((held(case, file, -np.inf, "mean"), held(case, file, above, "size")))
     hits["All"] = [pair for pairs in hits.values() for pair in pairs]
     for kind, pairs in hits.items():
         counted = [[hit for hit in each if hit is not None] for each in zip(*pairs, strict=True)]

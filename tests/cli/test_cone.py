@@ -134,3 +134,24 @@ def test_what_cannot_take_a_cone_says_so(svct, run, fdk):
     assert "fbp, tv, moments" in run("--method", "dps", fails=True).stderr
     assert "more --slices" in run("--slices", 22, "--check", fails=True).stderr
     assert "--no-cone" in svct("tune", store_of(fdk).path, "--method", "tv", fails=True).stderr
+
+
+def test_neighbouring_slices_do_not_trade_their_mass(run):
+    made = values(run("--slices", "18:24", "--steps", 16).path)[:, 0]
+    truth = ellipsoids.volume(WIDTH, HEIGHTS[18:24], 1, 4, SHAPES)
+    assert np.allclose(made.sum((1, 2)), truth.sum((1, 2)), rtol=0.1)
+
+
+def test_a_sum_survives_binning_and_export(svct, run, tmp_path):
+    def total(path):
+        return json.loads(svct("measure", path, "--json").stdout.splitlines()[-2])["value"]
+
+    fans = ("--method", "fbp", "--no-cone", "--slices")
+    whole, binned, few = (
+        run(*fans, *more).path for more in (["8:16"], ["8:16", "--bin", 2], ["8:16:4"])
+    )
+    result = svct("export", few, "-o", tmp_path / "result.npy").path
+    rows = svct("export", store_of(few).path, "-o", tmp_path / "rows.npy").path
+    again = svct("reconstruct", rows, "--method", "fbp").path
+    for other in (binned, few, result, again):
+        assert total(other) == pytest.approx(total(whole), rel=0.1)

@@ -128,7 +128,7 @@ def test_exact_samples_hold_the_truth_and_shuffled_pixels_do_not(
 def test_it_warns_of_independent_slices(svct, store, saved):
     one = saved("one", BOX * (np.arange(8) == 2)[:, None, None])
     assert "were sampled independently" in svct("measure", store()).stderr
-    assert not svct("measure", store(), "--mask", one).stderr
+    assert "independently" not in svct("measure", store(), "--mask", one).stderr
     assert not svct("measure", store(volume={"stretch": 1.0})).stderr
 
 
@@ -212,7 +212,7 @@ def test_memory_does_not_grow_with_the_slices(saved):
         path, mask = saved("x", np.ones((count, 2, 64, 64), "f4")), np.ones((count, 64, 64))
         case, mask = Comparison.of(path, Given()), saved("mask", mask)
         tracemalloc.start()
-        for _ in job(case, mask, 0.5, False):
+        for _ in job(case, mask, (0.5, np.inf), False):
             pass
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
@@ -255,3 +255,15 @@ def test_a_volume_is_drawn_in_sections(shown, store):
         np.testing.assert_allclose(flat, volume[2], atol=1e-6)
         np.testing.assert_allclose(row[lines], volume[slices[lines], 5], atol=1e-6)
         np.testing.assert_allclose(column[lines], volume[slices[lines], :, 9], atol=1e-6)
+
+
+def test_imported_images_are_measured_between_two_values(measure, ct):
+    hu, made = ct
+    found = measure(made.parent / "x.zarr", "--hu", "--above", -500.5, "--below", 100.5)
+    inside = hu[(hu > -500.5) & (hu < 100.5)]
+    assert found["size", None]["value"] == inside.size > 0
+    assert found["mean", None]["value"] == pytest.approx(inside.mean(), abs=0.01)
+
+
+def test_a_mask_with_no_outside_is_questioned(svct, ct, saved):
+    assert "every pixel" in svct("measure", ct[1], "--mask", saved("all", BOX + 1)).stderr

@@ -15,13 +15,13 @@ from tests.formats.savers import save_data_exchange, save_mat73, save_nxtomo
 STACK = np.random.default_rng(0).random((9, 5, 14), np.float32)
 SINOGRAM, DEGREES = STACK[:, 0], np.arange(9) * 20.0
 CONE = (0.25, 120, 300, True)
-NOTHING = astuple(Lengths())
+NOTHING = astuple(Lengths())[:4]
 
 
 def lengths_of(path):
     scan = open_scan(path)
     assert not scan.notes
-    return pytest.approx(astuple(scan.lengths))
+    return pytest.approx(astuple(scan.lengths)[:4])
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_a_named_fan_diverges_and_a_helix_is_refused(tmp_path):
     save_mat73(tmp_path / "b.mat", {"s": SINOGRAM, "geometryType": "Cone"})
     zarr.create_array(tmp_path / "a.zarr", data=SINOGRAM, attributes={"beam": "FanBeam"})
     for path in tmp_path.iterdir():
-        assert open_scan(path).lengths == Lengths(diverges=True)
+        assert open_scan(path).lengths == Lengths(diverges=True, is_fan=path.stem == "a")
     np.savez(tmp_path / "b.npz", sinogram=SINOGRAM, beam="cone", scan_type="Helical")
     with pytest.raises(SvctError, match="helical scan"):
         open_scan(tmp_path / "b.npz")

@@ -65,7 +65,7 @@ def check(path, angles=STEPS, lengths=(0.2, 80.5, 805, True), white=60_000):
     np.testing.assert_array_equal(scan.data[...], VIEWS)
     np.testing.assert_allclose(scan.angles, angles)
     np.testing.assert_array_equal(scan.flats[...], np.full((5, 12), white))
-    assert astuple(scan.lengths) == pytest.approx(lengths)
+    assert astuple(scan.lengths)[:4] == pytest.approx(lengths)
     assert (scan.axes, scan.angle_unit, scan.notes) == ("vsd", "degrees", ())
     return scan
 
@@ -180,5 +180,5 @@ def test_a_real_nikon_file(data, tmp_path):
         open_scan(tmp_path)
     write(tmp_path, "SNO20160707_R02_01_Cu025_%04d.tif", np.ones((3, 2, 2000), np.uint16), 1)
     scan = open_scan(tmp_path)
-    assert astuple(scan.lengths) == pytest.approx((0.2, 76.71925, 1127.464, True))
+    assert astuple(scan.lengths)[:4] == pytest.approx((0.2, 76.71925, 1127.464, True))
     np.testing.assert_allclose(scan.angles, 5.8475 + np.arange(3) * 360 / 3142, rtol=1e-5)

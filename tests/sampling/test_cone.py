@@ -8,6 +8,7 @@ from svct_tools.physics.cone_projector import ConeProjector
 from svct_tools.physics.tv import tv
 from svct_tools.priors.files import load_prior
 from svct_tools.sampling import linear
+from svct_tools.sampling.axial import smooth_along_axis
 from svct_tools.sampling.moments import moments
 from svct_tools.sampling.samplers import diffuse
 from svct_tools.sampling.volume import Place, VolumeNoise
@@ -28,6 +29,7 @@ def test_moments_is_the_dense_posterior_mean_of_a_gaussian(gaussian_prior):
     measured = measurement_of(truth, Cone(-7.5, (1, 2, 3), (0, 1, 2, 3, 4)))
     A, x = measured.A, truth + sigma * torch.randn(truth.shape)
     covariance, denoised = prior.gaussian.denoising_covariance(sigma), prior.denoise(x, sigma)
+    denoised = smooth_along_axis(denoised, prior.gaussian, sigma, 1.0)
     units = torch.eye(measured.y.numel()).view(-1, *measured.y.shape)
     matrix = torch.stack([(A(covariance(A.T(u))) + NOISE**2 * u).flatten() for u in units])
     solved = torch.linalg.solve(matrix, measured.residual(denoised).flatten())

@@ -27,6 +27,7 @@ _SOURCE_TO_AXIS = f"sod|dso|sad|fod|{_between(_SOURCE, _AXIS)}|{_SOURCE}(distanc
 _SOURCE_TO_DETECTOR = f"dsd|fdd|{_between(_SOURCE, _DETECTOR)}"
 _AXIS_TO_DETECTOR = f"odd|dod|idd|{_between(_AXIS, _DETECTOR)}|{_DETECTOR}(distance|radius)"
 _PITCH = f"du|ddetector|{_DETECTOR}(pixel(size|width|pitch|spacing)?|spacing|pitch)[xu]?"
+_ROW_PITCH = f"dv|{_DETECTOR}(pixel(size|pitch|spacing)?|spacing|pitch)[yv]"
 _PIXEL = "x?pixel(size|pitch|width|spacing)[xu]?"
 _names_geometry = re.compile(
     r"(beam|scan|proj|projection)?(geom|geometry|beam|type|trajectory)+"
@@ -40,9 +41,12 @@ def stated_lengths(contents: Contents, name: str) -> Lengths:
     lengths = _from_instrument(numbers, name) or _from_names(numbers, beam)
     if lengths.detector is None:
         lengths = replace(lengths, detector=contents.arrays[name].pixel_size)
+    width, height = numbers.named(_PITCH), numbers.named(_ROW_PITCH)
+    aspect = height / width if width and height else 1.0
     if beam == "parallel":
-        return Lengths(lengths.detector)
-    return replace(lengths, diverges=lengths.diverges or beam is not None)
+        return Lengths(lengths.detector, aspect=aspect)
+    diverges = lengths.diverges or beam is not None
+    return replace(lengths, diverges=diverges, is_fan=beam == "fan", aspect=aspect)
 
 
 def lengths_from(

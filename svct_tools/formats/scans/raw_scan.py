@@ -39,6 +39,12 @@ class Lengths:
     source_to_detector: float | None = None
     diverges: bool = False
     """Whether it calls its beam a fan or a cone, with or without distances."""
+    is_fan: bool = False
+    """Whether it calls it a fan, so that each row is one."""
+    aspect: float = 1.0
+    """A row's height over a column's width."""
+    off_middle: float = 0.0
+    """How far the source's row is from the middle, either way, over the detector's height."""
 
 
 @dataclass(frozen=True)

@@ -60,13 +60,17 @@ def _nikon(settings: Settings) -> Scanner:
     keys = ("SrcToObject", "SrcToDetector", "DetectorPixelSizeX")
     to_axis, to_detector, width = (_scaled(settings.size(key), size) for key in keys)
     name, white = settings.text("Name"), settings.size("WhiteLevel")
+    lengths, rows = _cone(to_axis, to_detector, width), settings.size("DetectorPixelsY")
+    if width and rows and (height := settings.size("DetectorPixelSizeY")):
+        off_middle = abs(settings.number("DetectorOffsetY") or 0) / (rows * height)
+        lengths = replace(lengths, aspect=height * size / width, off_middle=off_middle)
     return Scanner(
         prefix=name and name + settings.text("InputSeparator"),
-        lengths=_cone(to_axis, to_detector, width),
+        lengths=lengths,
         views=_count(settings, "Projections"),
         start=settings.number("InitialAngle") or 0.0,
         step=settings.number("AngularStep") or None,
-        frame=(settings.size("DetectorPixelsY"), settings.size("DetectorPixelsX")),
+        frame=(rows, settings.size("DetectorPixelsX")),
         is_corrected=True if white else None,
         white=white,
         subfolder=settings.text("InputFolderName"),
@@ -84,13 +88,16 @@ def _bruker(settings: Settings) -> Scanner:
     binned = _MM_PER_UM * (int(binning[0]) if binning else 1)
     width = None if at_axis else _scaled(settings.size("Camera Pixel Size (um)"), binned)
     is_corrected = {"ON": True, "OFF": False}.get(settings.text("Flat Field Correction").upper())
+    lengths, rows = _cone(to_axis, to_detector, width, at_axis), settings.size("Number Of Rows")
+    if rows and (line := settings.number("Optical Axis (line)")):
+        lengths = replace(lengths, off_middle=abs(line / rows - 0.5))
     return Scanner(
         prefix=settings.text("Filename Prefix"),
-        lengths=_cone(to_axis, to_detector, width, at_axis),
+        lengths=lengths,
         views=_count(settings, "Number Of Files"),
         start=0.0,
         step=settings.number("Rotation Step (deg)") or None,
-        frame=(settings.size("Number Of Rows"), settings.size("Number Of Columns")),
+        frame=(rows, settings.size("Number Of Columns")),
         is_corrected=is_corrected,
         white=settings.size("Reference Intensity") if is_corrected else None,
         digits=_count(settings, "Filename Index Length"),

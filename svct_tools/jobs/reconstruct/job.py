@@ -35,7 +35,7 @@ MOST_SAMPLED_SIZE = 2048
 MOST_ITEM_BYTES = 2**31
 # A solver holds some 30 copies of a slab, beside the samples that it has made.
 MOST_SLAB_BYTES, SOLVER_COPIES = 2**35, 30
-INHERITED = ("findings", "pixel_size", "spacing", "size", "values")
+INHERITED = ("findings", "pixel_size", "spacing", "bin", "size", "values")
 
 
 @dataclass

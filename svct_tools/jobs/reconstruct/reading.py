@@ -70,7 +70,8 @@ def _read_file(path: Path, reading: Reading) -> Input:
                 "The object is wider than the image, which alone cannot predict a view. "
                 f"For --check, give --size {used.whole}."
             )
-        if too_thin(replace(used.acquisition, cone=used.cone)):
+        grid = replace(used.geometry, size=reading.size or used.geometry.size)
+        if too_thin(replace(used.acquisition, geometry=grid, cone=used.cone)):
             raise SvctError(f"--check cannot predict a view, since {TOO_THIN}.")
     report_scan(used)
     store = store_scan(used, path, options)
