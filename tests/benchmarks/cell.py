@@ -5,7 +5,7 @@ import json
 from tests.benchmarks.harness import data, svct, table, verdict
 
 BIN, SAMPLES = 2, 8
-THRESHOLDS = (0.01, 0.03)  # radians a pixel
+THRESHOLDS = (0.015, 0.03)  # radians a pixel: the outline, and the denser part
 
 
 def figures(store):

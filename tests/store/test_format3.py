@@ -1,4 +1,4 @@
-"""Format 3 adds `source`, `field` and `sign`. Its files must open in every later release."""
+"""Format 3 adds `source`, `cone`, `field` and `sign`. Every later release must open it."""
 
 from pathlib import Path
 
@@ -20,3 +20,12 @@ def test_a_negative_truncated_object_in_a_fan_opens_whole_and_is_made_again(svct
     kept = zarr.open_array(FIXTURES / "tv.zarr")[:]
     np.testing.assert_allclose(zarr.open_array(ran.path)[:], kept, atol=0.003)
     assert "do not fit" not in ran.stderr
+
+
+def test_a_binned_cone_opens_whole_and_is_made_again(svct):
+    store = Store(FIXTURES / "cone-dfd1c1826c175ab2.zarr
+cone-noise-6e53bdd8e1465402.zarr")
+    assert Sinograms.of(store).acquisition.cone.slices == (4, 5)
+    made = zarr.open_array(svct("reconstruct", store.path, "--method", "fbp").path)
+    np.testing.assert_allclose(made[:], zarr.open_array(FIXTURES / "fdk.zarr")[:], atol=1e-5)
+    assert (made.attrs["positions"], made.attrs["bin"]) == ([4, 5], 2)
