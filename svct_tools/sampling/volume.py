@@ -11,6 +11,8 @@ slice's noise is exactly white. With ω of density ∝ (1 + ω²)⁻², slices d
 
 All slices of a sample draw the same waves and read them at their own z. No slice needs another's
 numbers, and the cost does not depend on the stretch s or on the number of slices.
+
+Two more parts are mixed in, as `Shares` says: one that all slices have, and each slice's own.
 """
 
 import math
@@ -40,18 +42,40 @@ class Place(NamedTuple):
     depth: float
 
 
+class Shares(NamedTuple):
+    """`steady` of the object's detail is the same in every slice.
+
+    Where a mode is pinned down by `views`, its error is that of the readings, of which `white` is
+    a slice's own. A ring of m cycles across the image has π m modes, and each view sees one.
+    """
+
+    steady: float = 0.0
+    views: int = 0
+    white: float = 0.0
+
+    def own(self, cycles: Tensor) -> Tensor:
+        return -self.white * torch.expm1(-self.views / (math.pi * cycles))
+
+
 class VolumeNoise(Noise):
     """Values whose shape ends in (size, size) are images. Any others are independent."""
 
     ties_slices = True
 
     def __init__(
-        self, labels: Sequence[Label], device: torch.device, places: Sequence[Place], size: int
+        self,
+        labels: Sequence[Label],
+        device: torch.device,
+        places: Sequence[Place],
+        size: int,
+        shares: Shares | None = None,
     ) -> None:
         super().__init__(labels, device)
         self._places, self._size, self._drawn = list(places), size, 0
         cycles = radii(size).clamp(min=LEAST_FREQUENCY / size)
         self._frequencies = (2 * math.pi * cycles).to(device)
+        self._steady = shares.steady if shares else 0.0
+        self._own = shares.own(size * cycles).to(device) if shares and shares.white else None
 
     def split(self) -> list[Noise]:
         parts = [copy(self) for _ in self._places]
@@ -78,8 +102,14 @@ class VolumeNoise(Noise):
             height, rate, phase = self._waves(derive_seed(*volume, self._drawn))
             for row in rows:
                 plane[row] = (rate * self._places[row].depth).add_(phase).cos_().mul_(height).sum(0)
+            if self._steady:
+                rng = np.random.default_rng(derive_seed(*volume, self._drawn, "steady"))
+                common = torch.from_numpy(rng.standard_normal(self._size**2, np.float32)).to(plane)
+                plane[rows] = (1 - self._steady) ** 0.5 * plane[rows] + self._steady**0.5 * common
         self._drawn += 1
-        return plane
+        if self._own is None:
+            return plane
+        return (1 - self._own).sqrt() * plane + self._own.sqrt() * self.independent(self._size**2)
 
     def _waves(self, seed: int) -> tuple[Tensor, Tensor, Tensor]:
         """r / √WAVES, ω k and φ, each (WAVES, size²)."""

@@ -6,7 +6,7 @@ in-plane frequency. For slices d apart it is taken to be (1 + u) exp(−u), with
 
 from bisect import bisect
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -39,13 +39,18 @@ class _Spectra:
     """Those of a few slices, in pairs that are spread through the stack."""
 
     def __init__(
-        self, read: Callable[[int], np.ndarray], positions: np.ndarray, noise: float
+        self,
+        read: Callable[[int], np.ndarray],
+        positions: np.ndarray,
+        noise: float,
+        capped: bool = True,
     ) -> None:
         self.positions, self._rows = np.unique(positions, return_index=True)
         self._spectrum = cache(lambda place: _spectrum(read(int(self._rows[place]))))
         self.frequencies = 2 * np.pi * np.fft.rfftfreq(read(0).shape[1] - 1)[1:]
         self._floor = (2 * noise * np.sin(self.frequencies / 2)) ** 2
-        self._views = _view_weights(np.stack([self._spectrum(i) for i in self._firsts(1)]))
+        some = np.stack([self._spectrum(i) for i in self._firsts(1)])
+        self._views = _view_weights(some) if capped else np.full(some.shape[1], 1 / some.shape[1])
         self.neighbours = self.pairs(1)
         self.weights = _weights(self.neighbours.power.mean(0) > _LEAST_SIGNAL * self._floor)
 
@@ -68,6 +73,11 @@ class _Spectra:
         each = (pairs.power - pairs.cross).mean(0)[used] / self.neighbours.power.mean(0)[used]
         return 1 - float(np.average(each, weights=self.weights[used]))
 
+    def expected(self, pairs: _Pairs, stretch: float) -> float:
+        """Their correlation, if this stretch were all that ties them."""
+        u = pairs.distances[:, None] * self.frequencies / stretch
+        return self.correlation(pairs._replace(cross=pairs.power * (1 + u) * np.exp(-u)))
+
 
 def find_stretch(
     read: Callable[[int], np.ndarray], positions: np.ndarray, noise: float
@@ -83,6 +93,20 @@ def find_stretch(
     while spectra.correlation(pairs) > _NEAR_COPIES and (lag := 2 * lag) <= most:
         pairs = spectra.pairs(lag)
     return _fit(spectra, pairs)
+
+
+def find_steady_share(
+    read: Callable[[int], np.ndarray], positions: np.ndarray, noise: float, stretch: float
+) -> float:
+    """Of the detail, what runs through the whole stack, as a couch or a holder does."""
+    spectra = _Spectra(read, positions, noise, capped=False)
+    if len(spectra.positions) < _FEWEST_TO_COMPARE or not spectra.weights.any():
+        return 0.0
+    far = spectra.pairs(len(spectra.positions) // 2)
+    found, expected = spectra.correlation(far), spectra.expected(far, stretch)
+    if expected > _NEAR_COPIES:
+        return 0.0
+    return round(float(np.clip((found - expected) / (1 - expected), 0, _NEAR_COPIES)), 2)
 
 
 def _spectrum(sinogram: np.ndarray) -> np.ndarray:
@@ -118,10 +142,6 @@ def _are_related(spectra: _Spectra) -> bool:
 
 def _fit(spectra: _Spectra, pairs: _Pairs) -> float:
     """The stretch that gives these pairs the correlation that they have, to two digits."""
-
-    def expected(stretch: float) -> float:
-        u = pairs.distances[:, None] * spectra.frequencies / stretch
-        return spectra.correlation(pairs._replace(cross=pairs.power * (1 + u) * np.exp(-u)))
-
+    expected = partial(spectra.expected, pairs)
     index = bisect(_STRETCHES[:-1], spectra.correlation(pairs), key=expected)
     return float(f"{_STRETCHES[index]:.2g}")

@@ -23,7 +23,7 @@ from svct_tools.priors.prior import Prior
 from svct_tools.sampling.measurement import Measurement
 from svct_tools.sampling.noise import Noise
 from svct_tools.sampling.surroundings import surroundings
-from svct_tools.sampling.volume import VolumeNoise
+from svct_tools.sampling.volume import Shares, VolumeNoise
 
 # In the prior's units, for each pixel of width: about 2% of the paper's noise.
 LEAST_NOISE = 1e-4
@@ -120,7 +120,11 @@ class Reconstructor:
         if self.volume is None:
             return Noise(labels, self.device)
         places = self.volume.places(stream, self._positions(rows), samples, self.regridding.zoom)
-        return VolumeNoise(labels, self.device, places[batch], self.regridding.size)
+        taken = self.sinograms.acquisition
+        # A cone's rays cross several slices, so none has readings of its own.
+        white = 0.0 if taken.cone else 1 - taken.smooth_share
+        shares = Shares(self.volume.steady, taken.geometry.views, white)
+        return VolumeNoise(labels, self.device, places[batch], self.regridding.size, shares)
 
     def _positions(self, rows: Sequence[int]) -> Sequence[float]:
         assert self.volume

@@ -182,7 +182,7 @@ class Reconstruction:
         if positions := list(cone.slices) if cone else self.sinograms.stated("positions"):
             attributes["positions"] = positions
         if self.volume:
-            attributes["volume"] = {"stretch": self.volume.stretch}
+            attributes["volume"] = {"stretch": self.volume.stretch, "steady": self.volume.steady}
         at_once = self.plan.together if cone else max(1, engine.batch_size // self.samples)
         return Work(compute, at_once, attributes, finish, spent)
 

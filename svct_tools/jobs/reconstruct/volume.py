@@ -21,6 +21,7 @@ class Volume:
 
     stretch: float
     positions: Sequence[float]
+    steady: float = 0.0
 
     @property
     def id(self) -> str:
@@ -46,16 +47,16 @@ def find_volume(sinograms: Sinograms, wanted: bool | None) -> Volume | None:
         return None
     import numpy as np
 
-    from svct_tools.scan.stretch import find_stretch
+    from svct_tools.scan.stretch import find_steady_share, find_stretch
 
     white = (sinograms.sigma_y or 0.0) * (1 - sinograms.acquisition.smooth_share) ** 0.5
     positions = sinograms.positions
-    stretch = find_stretch(lambda row: sinograms.read([row])[0], np.array(positions), white)
-    if stretch is not None:
-        say(
-            f"Volume: slices are sampled as one object, with a stretch of {stretch:g} (--no-volume)"
-        )
-        return Volume(stretch, positions)
+    stack = (lambda row: sinograms.read([row])[0]), np.array(positions), white
+    if (stretch := find_stretch(*stack)) is not None:
+        steady = 0.0 if sinograms.stated("cone") else find_steady_share(*stack, stretch)
+        found = f"a stretch of {stretch:g} and {steady:.0%} in common"
+        say(f"Volume: slices are sampled as one object, with {found} (--no-volume)")
+        return Volume(stretch, positions, steady)
     unrelated = "the sinograms show no likeness between neighbours, so each is sampled on its own"
     if wanted:
         warn(f"{unrelated}. --volume needs the slices of one object, in order and close together.")
