@@ -11,15 +11,16 @@ from svct_tools.priors.gaussian import Gaussian
 from svct_tools.priors.mixture import GaussianPrior
 from svct_tools.sampling.exact import Posterior
 from svct_tools.sampling.noise import Noise
-from svct_tools.sampling.volume import Place, VolumeNoise
+from svct_tools.sampling.volume import Place, Shares, VolumeNoise
 
 CPU, SIZE, DRAWS = torch.device("cpu"), 12, 500
 FREQUENCIES = np.pi / SIZE * np.hypot(*np.mgrid[:SIZE, :SIZE])
 
 
-def volume(depths, samples=1):
+def volume(depths, samples=1, shares=None):
     places = [Place((sample,), depth) for depth in depths for sample in range(samples)]
-    return VolumeNoise([(*place.volume, str(place.depth)) for place in places], CPU, places, SIZE)
+    labels = [(*place.volume, str(place.depth)) for place in places]
+    return VolumeNoise(labels, CPU, places, SIZE, shares)
 
 
 def misfit(noise, distance):
@@ -43,6 +44,17 @@ def test_each_slice_is_white_and_standard(depth):
     assert kstest(values.ravel(), "norm").pvalue > 1e-3
     products = (values.T @ values / DRAWS)[np.triu_indices(SIZE**2, 1)]
     assert products.std() * DRAWS**0.5 == pytest.approx(1, abs=0.05)
+
+
+def test_far_slices_share_the_steady_part_and_near_ones_not_what_the_views_pin_down():
+    def correlation(distance, shares):
+        noise = volume([0, distance], shares=shares).normal(DRAWS, SIZE, SIZE).numpy()
+        assert noise.std() == pytest.approx(1, abs=0.01)
+        return np.prod(dctn(noise, axes=(2, 3), norm="ortho"), 0).mean(0)
+
+    assert correlation(1000, Shares(steady=0.3)).mean() == pytest.approx(0.3, abs=0.02)
+    near = correlation(0.001, Shares(views=4, white=1))
+    assert near[0, 0] < 0.15 and near[-4:, -4:].mean() == pytest.approx(0.83, abs=0.05)
 
 
 def test_samples_draws_and_what_is_no_image_are_independent():

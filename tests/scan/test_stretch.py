@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from svct_tools.scan.stretch import find_stretch
+from svct_tools.scan.stretch import find_steady_share, find_stretch
 
 VIEWS, DETECTORS = 16, 96
 FREQUENCIES = 2 * np.pi * np.fft.rfftfreq(DETECTORS)[1:]
@@ -29,6 +29,13 @@ def found(sinograms, positions=None, noise=0.0):
 @pytest.mark.parametrize("positions", [range(12), [0, 1], [9, 0, 1, 3, 4, 7, 12, 14]])
 def test_the_stretch_is_recovered(stretch, positions):
     assert found(stack(positions, stretch), positions) == pytest.approx(stretch, rel=0.15)
+
+
+@pytest.mark.parametrize("share", [0, 0.4])
+def test_what_runs_through_every_slice_is_found(share):
+    sinograms = (1 - share) ** 0.5 * stack(range(24), 1) + share**0.5 * stack([0], 1, seed=1)
+    steady = find_steady_share(sinograms.__getitem__, np.arange(24), 0.0, found(sinograms))
+    assert steady == pytest.approx(share, abs=0.08)
 
 
 def test_noise_is_allowed_for():
