@@ -12,6 +12,7 @@ from scipy.fft import dctn
 
 from svct_tools import Method
 from svct_tools.methods import registry
+from svct_tools.sampling.volume import Shares
 from svct_tools.store.plan import Plan
 
 SLICES, VIEWS, WIDTH = 12, 6, 32
@@ -81,7 +82,7 @@ def test_a_measured_stack_is_a_volume_unless_refused(run, scan, method):
     options += () if method == "exact" else ("--steps", 6)
     joined, apart = run(scan, *options), run(scan, *options, "--no-volume")
     assert joined.attrs["volume"]["stretch"] > 0.5 and "volume" not in apart.attrs
-    assert likeness(joined[:]) > 0.4 > 0.2 > abs(likeness(apart[:]))
+    assert likeness(joined[:]) > 0.3 > 0.2 > abs(likeness(apart[:]))
 
 
 def test_particles_come_with_a_warning(svct, gaussian_prior, scan):
@@ -120,7 +121,10 @@ def test_batches_shards_and_resuming_change_nothing(
 
 
 @pytest.mark.parametrize("case", ["chosen", "binned", "regridded", "cropped"])
-def test_a_plugin_gets_noise_for_the_true_distances(run, plugin, any_size_prior, tmp_path, case):
+def test_a_plugin_gets_noise_for_the_true_distances(
+    run, plugin, any_size_prior, tmp_path, monkeypatch, case
+):
+    monkeypatch.setattr(Shares, "own", lambda _, cycles: 0 * cycles)  # It would hide the distance.
     scan = save_balls(tmp_path / "balls.npz", [0] * SLICES, reach=4 if case == "cropped" else 9)
     options, positions = ("--slices", "3,4,6"), [3, 4, 6]
     if case == "binned":
@@ -136,9 +140,20 @@ def test_a_plugin_gets_noise_for_the_true_distances(run, plugin, any_size_prior,
     u = np.pi / len(rows) * np.hypot(*np.mgrid[:10, :10]) / made.attrs["volume"]["stretch"]
     u *= positions[2] - positions[1]
     found = np.mean(((a - b) ** 2).sum(0) / (a**2 + b**2).sum(0))
+    found /= 1 - made.attrs["volume"]["steady"]
     right, half, double = (1 - np.mean((1 + v) * np.exp(-v)) for v in (u, u / 2, 2 * u))
     assert found == pytest.approx(right, rel=0.15)
     assert half < 0.75 * found and double > 1.25 * found
+
+
+def test_a_plugin_gets_each_slices_own_share(run, plugin, scan, any_size_prior):
+    made = run(scan, *plugin, "--slices", "3,4", "--samples", 48, "--no-crop", prior=any_size_prior)
+    a, b = dctn(made[:] - made[:].mean(1, keepdims=True), axes=(2, 3), norm="ortho")[..., 1:9, 1:9]
+    cycles = np.hypot(*np.mgrid[1:9, 1:9]) / 2
+    u = 2 * np.pi * cycles / WIDTH / made.attrs["volume"]["stretch"]
+    expected = np.exp(-VIEWS / (np.pi * cycles)) * (1 + u) * np.exp(-u)
+    found = 2 * (a * b).sum(0) / (a**2 + b**2).sum(0)
+    assert found.mean() == pytest.approx(expected.mean(), abs=0.05)
 
 
 def test_sinograms_cached_without_positions_give_the_same(run, scan, work, monkeypatch):
