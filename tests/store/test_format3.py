@@ -23,7 +23,7 @@ def test_a_negative_truncated_object_in_a_fan_opens_whole_and_is_made_again(svct
 
 
 def test_a_binned_cone_opens_whole_and_is_made_again(svct):
-    store = Store(FIXTURES / "cone-dfd1c1826c175ab2.zarr")
+    store = Store(FIXTURES / "cone-7de065cc29dff9f0.zarr")
     assert Sinograms.of(store).acquisition.cone.slices == (4, 5)
     made = zarr.open_array(svct("reconstruct", store.path, "--method", "fbp").path)
     np.testing.assert_allclose(made[:], zarr.open_array(FIXTURES / "fdk.zarr")[:], atol=1e-5)
