@@ -11,6 +11,8 @@ from svct_tools.sampling.linear import conjugate_gradients
 GRID = 48
 # Few enough to leave the noise unfitted.
 ITERATIONS = 8
+# Of what one ray across the grid weighs. Few views leave too much free to do without it.
+RIDGE = 0.05
 
 
 def surroundings(y: Tensor, acquisition: Acquisition, frame: Frame) -> Tensor:
@@ -21,5 +23,9 @@ def surroundings(y: Tensor, acquisition: Acquisition, frame: Frame) -> Tensor:
     weight = (coarse.readings(missing[None]) / coarse.reading_gain).clamp(min=0)
     A = coarse.target.operator(y.device)
     target = A.T(coarse.readings(missing * y))
-    haze = conjugate_gradients(lambda x: A.T(weight * A(x)), lambda r: r, target, ITERATIONS)
+
+    def system(x: Tensor) -> Tensor:
+        return A.T(weight * A(x)) + RIDGE * coarse.size * x
+
+    haze = conjugate_gradients(system, lambda r: r, target, ITERATIONS, tolerance=1e-4)
     return resize(haze, size) * (1 - frame.on_grid(y.new_ones(frame.size, frame.size), size))

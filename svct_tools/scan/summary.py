@@ -61,7 +61,7 @@ def note_corrections(probes: list[Slice], options: ScanOptions, notes: Notes) ->
     if len(dead) > _MOST_LISTED:
         text += f" and {len(dead) - _MOST_LISTED} more"
     if others:
-        text += f"; {others} other readings are unusable"
+        text += f"; other unusable readings: {others}"
     notes.add("dead", dead, f"Dead detectors: {text}", "--dead", given=options.dead is not None)
     lost = np.mean([probe.dead for probe in probes])
     if lost > _MOST_DEAD:

@@ -117,7 +117,7 @@ def test_uneven_noise_goes_beside_an_export_and_is_missed_if_lost(svct, sinogram
     svct("export", sinograms_of(svct("reconstruct", "y.npy", *fbp).path), "-o", "out.npy")
     (beside,) = Path().glob("out.noise-*.npy")
     assert np.argwhere(np.isinf(np.load(beside))).tolist() == [[0, 3, 10]]
-    assert "1 other readings are unusable" in svct("reconstruct", "out.npy", *fbp).stderr
+    assert "other unusable readings: 1" in svct("reconstruct", "out.npy", *fbp).stderr
     levels = beside.read_bytes()
     other = svct("reconstruct", "y.npy", *fbp, "--dead", 4).path
     svct("export", sinograms_of(other), "-o", "out.npy", "--force")
