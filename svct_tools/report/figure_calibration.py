@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from svct_tools.report.figure_file import ALARM, BAND, FAINT, WIDTH
-from svct_tools.report.records import full_verdict
+from svct_tools.report.records import full_verdict, views_label
 
 Record = Mapping[str, Any]
 LINE = "#0072b2"
@@ -28,7 +28,7 @@ def calibration_figure(records: Sequence[Record]) -> Figure:
 
 def _heading(record: Record) -> str:
     case = [record["dataset"], record["method"]]
-    case += [f"{record['views']} views"] if record["views"] else []
+    case += [views_label(record["views"])] if record["views"] else []
     case.append(f"{record['n']:,} × {record['samples']:,} samples")
     case += [f"{record['diverged']:,} diverged"] if record["diverged"] else []
     verdict = full_verdict(record) if record["verdict"] else record["unavailable"]["verdict"]

@@ -12,7 +12,7 @@ from matplotlib.ticker import LogLocator, NullLocator
 
 from svct_tools.report.cells import Cell
 from svct_tools.report.figure_file import FAINT, PALETTE, WIDTH
-from svct_tools.report.records import HEADINGS, IDEALS, printable
+from svct_tools.report.records import HEADINGS, IDEALS, printable, views_label
 
 AGAINST = {
     "views": "views",
@@ -31,7 +31,7 @@ def scores_figure(cells: Sequence[Cell], keys: Sequence[str], against: str) -> F
     """A row of panels for each data set and acquisition and, against cost, each view count."""
 
     def title(cell: Cell) -> str:
-        views = "" if against == "views" else f"{cell.views} views"
+        views = "" if against == "views" else views_label(cell.views)
         return printable(", ".join(filter(None, (cell.block, cell.acquisition, views))))
 
     titles = list(dict.fromkeys(map(title, cells)))

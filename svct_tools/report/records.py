@@ -97,3 +97,7 @@ def full_verdict(record: Mapping[str, Any]) -> str:
 def printable(text: str) -> str:
     """A user's text on one line, with no control characters."""
     return "".join(c if c.isprintable() else " " for c in text)
+
+
+def views_label(count: int | None) -> str:
+    return {None: "", 1: "1 view"}.get(count, f"{count} views")

@@ -10,6 +10,7 @@ from svct_tools.data.sinograms import Sinograms
 from svct_tools.data.units import Units
 from svct_tools.errors import SvctError
 from svct_tools.methods.registry import METHODS
+from svct_tools.report.records import views_label
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,7 +41,8 @@ def draw_grid(array: Array, items: Sequence[int], angles: str | None, hu: bool) 
         sinogram *= acquisition.unit_length(pixel_size)
         if noise:
             sinogram[np.isinf(noise.read(item, item + 1)[0])] = np.nan
-    return sinograms_figure(f"{title}, {sinograms.views:,} views", values, acquisition, pixel_size)
+    title += f", {views_label(sinograms.views)}"
+    return sinograms_figure(title, values, acquisition, pixel_size)
 
 
 def draw_reconstructions(
@@ -68,7 +70,7 @@ def draw_side_by_side(cases: Sequence[Comparison], items: Sequence[int], hu: boo
 
 
 def _which(case: Comparison, item: int) -> str:
-    return (f"{case.views} views, " if case.views else "") + f"#{item}"
+    return (f"{views_label(case.views)}, " if case.views else "") + f"#{item}"
 
 
 def _row(case: Comparison, item: int, hu: bool) -> "Row":
@@ -108,7 +110,7 @@ def draw_pixel(
             say("Pixel: {},{}, where the samples differ most (--pixel)".format(*pixel))
         if not histograms:
             pair, pair_units = contrasting_pair(sound, pixel), units
-        words = [f"{case.views} views"] if case.views else []
+        words = [views_label(case.views)] if case.views else []
         if not words or len({other.method for other in cases}) > 1:
             words.append(case.method)
         values = sound[:, pixel[0], pixel[1]].copy()

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from svct_tools.report.figure_grids import images_figure, sinograms_figure
+from svct_tools.report.records import views_label
 from svct_tools.scan.options import ScanOptions
 from svct_tools.scan.scan import Scan
 from svct_tools.scan.shadows import find_frame
@@ -15,7 +16,7 @@ from svct_tools.scan.shadows import find_frame
 def draw_sinograms(name: str, scan: Scan, items: Sequence[int]) -> Figure:
     read = {item: scan.read(item) for item in items}
     live = {item: np.where(np.isinf(noise), np.nan, y) for item, (y, noise) in read.items()}
-    title = f"{name}: {len(scan.angles):,} views, corrected as for reconstruction"
+    title = f"{name}: {views_label(len(scan.angles))}, corrected as for reconstruction"
     return sinograms_figure(title, live, scan.acquisition, None)
 
 

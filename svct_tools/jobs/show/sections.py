@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from svct_tools.data.arrays import Array, short_name
 from svct_tools.data.comparison import Comparison
 from svct_tools.data.units import Units, slice_positions
+from svct_tools.report.records import views_label
 
 if TYPE_CHECKING:
     import numpy as np
@@ -35,7 +36,7 @@ def draw_sections(source: Comparison | Array, point: Point, units: Units) -> "Fi
     sections = {n: Sections(flat[n], np.array(rows[n]), np.array(columns[n])) for n in flat}
     words = [f"{len(array):,} slices"]
     if isinstance(source, Comparison):
-        words += [f"{source.views} views"] if source.views else []
+        words += [views_label(source.views)] if source.views else []
         words += [f"{array.shape[1]:,} samples"] if array.shape[1] > 1 else []
     title = f"{source.method[:16] if isinstance(source, Comparison) else short_name(array)[:24]}: "
     alarm = f"{diverged:,} of {len(array) * array.shape[1]:,} left out" if diverged else ""
