@@ -31,7 +31,7 @@ def scores_figure(cells: Sequence[Cell], keys: Sequence[str], against: str) -> F
     """A row of panels for each data set and acquisition and, against cost, each view count."""
 
     def title(cell: Cell) -> str:
-        views = "" if against == "views" else views_label(cell.views)
+        views = views_label(cell.views) if cell.views and against != "views" else ""
         return printable(", ".join(filter(None, (cell.block, cell.acquisition, views))))
 
     titles = list(dict.fromkeys(map(title, cells)))

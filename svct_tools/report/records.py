@@ -99,5 +99,5 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else " " for c in text)
 
 
-def views_label(count: int | None) -> str:
-    return {None: "", 1: "1 view"}.get(count, f"{count} views")
+def views_label(count: int) -> str:
+    return "1 view" if count == 1 else f"{count:,} views"
