@@ -8,6 +8,7 @@
 
 typedef float Lanes __attribute__((vector_size(4 * WIDE), aligned(4), may_alias));
 typedef int Bits __attribute__((vector_size(4 * WIDE)));
+#define AT(values, i) (*(Lanes *)((values) + (i)))
 
 /* At line k it has come `depth` + `deepening` k of the way from the source to the axis. */
 typedef struct { Ray ray; double depth, deepening; } Sheet;
@@ -26,45 +27,53 @@ INLINED int floor_within(float value, float most) {
     return (int)((value < most ? value : most) + WIDE) - WIDE;
 }
 
-/* Lane i gets the sum over j of max(0, 1 - sharpness |place + step i - j|) column[j], where the
- * column lies `share` of the way from `near` to `far`. The step is near 1, so a few shifted loads
- * hold all that any lane needs, and nothing is gathered. */
-INLINED void interpolate(Lanes *sum, const float *near, const float *far, float share, int count,
-                         float place, float step, float sharpness) {
+/* Value i of `out` gets the sum over j of max(0, 1 - sharpness |place + step i - j|) column[j].
+ * The step is near 1, so a few shifted loads hold all that WIDE values need, and nothing is
+ * gathered. Which loads those are is found beforehand, in a loop that the compiler vectorises. */
+INLINED void resample(float *restrict out, int groups, const float *restrict column, int count,
+                      double place, double step, float sharpness) {
     const Lanes lane = {0, 1, 2, 3, 4, 5, 6, 7};
-    float drift = (step - 1) * (WIDE - 1), width = 1 / sharpness;
-    int first = floor_within(place + ((drift < 0 ? drift : 0) - width), count) + 1;
-    int last = floor_within(place + ((drift > 0 ? drift : 0) + width), count);
-    Lanes offset = (place - first) + (step - 1) * lane;
-    *sum = (Lanes){0};
-    for (int j = first; j <= last; j++, offset -= 1) {
-        Lanes weight = 1 - sharpness * (Lanes)((Bits)offset & 0x7fffffff);
-        Lanes value = *(const Lanes *)(near + j);
-        if (far) value += share * (*(const Lanes *)(far + j) - value);
-        *sum += (Lanes)((Bits)weight & (weight > 0)) * value;
+    float excess = (float)step - 1, drift = excess * (WIDE - 1), width = 1 / sharpness;
+    float start[groups];
+    int first[groups], last[groups];
+    for (int g = 0; g < groups; g++) {
+        float at = place + g * (WIDE * step);
+        first[g] = floor_within(at + ((drift < 0 ? drift : 0) - width), count) + 1;
+        last[g] = floor_within(at + ((drift > 0 ? drift : 0) + width), count);
+        start[g] = at - first[g];
+    }
+    for (int g = 0; g < groups; g++) {
+        Lanes sum = {0}, offset = start[g] + excess * lane;
+        for (int j = first[g]; j <= last[g]; j++, offset -= 1) {
+            Lanes weight = 1 - sharpness * (Lanes)((Bits)offset & 0x7fffffff);
+            sum += (Lanes)((Bits)weight & (weight > 0)) * AT(column, j);
+        }
+        AT(out, g * WIDE) = sum;
     }
 }
 
-/* Add to `out` what a column holds at `zoom` times its heights. */
+/* Add to `out` what the column `share` of the way from `near` to `far` holds at `zoom` times its
+ * heights. */
 INLINED void add_stretched(float *restrict out, Column to, const float *near, const float *far,
                            Column from, float share, double zoom, float gain) {
+    float between[stride(from)], stretched[to.count];
+    near -= WIDE, far -= WIDE;
+    for (size_t i = 0; i < stride(from); i += WIDE)
+        AT(between, i) = AT(near, i) + share * (AT(far, i) - AT(near, i));
     double place = to.first * zoom - from.first;
-    for (size_t i = 0; i < to.count; i += WIDE, place += WIDE * zoom) {
-        Lanes sum;
-        interpolate(&sum, near, far, share, from.count, place, zoom, 1);
-        *(Lanes *)(out + i) += gain * sum;
-    }
+    resample(stretched, to.count / WIDE, between + WIDE, from.count, place, zoom, 1);
+    for (size_t i = 0; i < to.count; i += WIDE) AT(out, i) += gain * AT(stretched, i);
 }
 
 /* The adjoint of that. */
 INLINED void add_back(const float *restrict out, Column to, float *near, float *far, Column from,
                       float share, double zoom, float gain) {
+    float between[from.count];
     double step = 1 / zoom, place = from.first * step - to.first;
-    for (size_t i = 0; i < from.count; i += WIDE, place += WIDE * step) {
-        Lanes sum;
-        interpolate(&sum, out, NULL, 0, to.count, place, step, zoom);
-        *(Lanes *)(near + i) += gain * (1 - share) * sum;
-        *(Lanes *)(far + i) += gain * share * sum;
+    resample(between, from.count / WIDE, out, to.count, place, step, zoom);
+    for (size_t i = 0; i < from.count; i += WIDE) {
+        AT(near, i) += gain * (1 - share) * AT(between, i);
+        AT(far, i) += gain * share * AT(between, i);
     }
 }
 
