@@ -19,7 +19,8 @@ def completed(folder):
 
     def run(*arguments):
         done.append(arguments)
-        return measured(*arguments, SVCT_WORK=folder).printed
+        # pip has compiled torch, but leaves an editable install to be compiled on its first run.
+        return measured(*arguments, SVCT_WORK=folder, PYTHONDONTWRITEBYTECODE="").printed
 
     done = []
     truths = run("prior-sample", "ct", "-n", 2, "--steps", 2)
