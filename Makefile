@@ -1,6 +1,6 @@
 # make table2 [PROFILE=smoke|quick|full|paper] [DATASETS="ct jet"] [METHODS=...] [VIEWS=...]
 #
-# This file is the paper's protocol, and docs/table2.md is its manual. The rest is in make/.
+# This file is the paper's protocol, and docs/guides/table2.md is its manual. The rest is in make/.
 #
 # A step is named for what it makes, as in cell@ct@dps@6. `$(keep)` notes the path that svct prints,
 # and `$(input)` is the one noted by the step before. Every step always runs: svct names its output

@@ -23,4 +23,4 @@ lint: install
 
 bench: install
 	$(VENV)/bin/pip install --quiet --editable '.[bench]'
-	$(VENV)/bin/python -m tests.benchmarks $(BENCH)
+	$(VENV)/bin/python -m benchmarks $(BENCH)

@@ -1,4 +1,4 @@
-"""A sampler with its own loop. docs/tutorial.md puts it through the paper's test."""
+"""A sampler with its own loop. docs/guides/tutorial.md puts it through the paper's test."""
 
 from itertools import pairwise
 

@@ -61,7 +61,7 @@ def test_the_readme(run, tmp_path):
 
 
 def test_the_tutorial(shell, plugin, tmp_path):
-    script = smaller("".join(blocks("docs/tutorial.md", "sh"))).replace(
+    script = smaller("".join(blocks("docs/guides/tutorial.md", "sh"))).replace(
         "-n 2 --size 32", "-n 16 --size 16"
     )
     script = script.replace("svct tune", "svct tune --steps 3 --refinements 0")
@@ -69,17 +69,20 @@ def test_the_tutorial(shell, plugin, tmp_path):
         "bash", "-euo", "pipefail", "-c", script, cwd=tmp_path, PYTHONPATH=plugin
     ).stdout
     assert "annealed" in printed and "95% interval" in printed and (tmp_path / "both.png").exists()
-    for line in "".join(blocks("docs/tutorial.md", "text")).splitlines():
+    for line in "".join(blocks("docs/guides/tutorial.md", "text")).splitlines():
         if line.startswith("make "):
             assert "--method annealed" in shell("sh", "-c", f"{line} -n", PYTHONPATH=plugin).stdout
 
 
 def test_the_api_page_runs_and_covers_every_public_name():
     names = {}
-    exec(blocks("docs/api.md", "python")[0].replace("samples=4", "samples=4, steps=12"), names)
+    exec(
+        blocks("docs/reference/api.md", "python")[0].replace("samples=4", "samples=4, steps=12"),
+        names,
+    )
     assert names["samples"].shape == (1, 4, 128, 128)
     assert (names["samples"].mean(1) - names["x"]).square().mean() < 0.01
-    page = (ROOT / "docs/api.md").read_text()
+    page = (ROOT / "docs/reference/api.md").read_text()
     assert [name for name in svct_tools.__all__ if f"`{name}" not in page] == []
 
 
@@ -92,7 +95,7 @@ def test_the_jet_example(run, tmp_path):
 
 @pytest.mark.parametrize(
     "page",
-    [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")],
+    [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*/*.md")],
     ids=lambda page: str(page.relative_to(ROOT)),
 )
 def test_links_lead_somewhere(page):
