@@ -22,6 +22,7 @@ COMMANDS = {
     "import-prior": "import_prior",
     "prior-sample": "prior_sample",
     "project": "project",
+    "prepare": "prepare",
     "reconstruct": "reconstruct",
     "methods": "methods",
     "tune": "tune",
