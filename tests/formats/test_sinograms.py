@@ -90,7 +90,7 @@ def test_pickles_are_refused(tmp_path):
 def test_the_size_limit_is_checked_before_any_data(tmp_path, shape):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("a", shape, "f4", external=[("absent.raw", 0, h5py.h5f.UNLIMITED)])
-    with pytest.raises(SvctError, match="limit of 4,096 detectors, 10,000 views"):
+    with pytest.raises(SvctError, match="limit of 4,096 detector pixels, 10,000 views"):
         open_scan(tmp_path / "a.h5")
 
 

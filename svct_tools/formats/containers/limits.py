@@ -13,20 +13,20 @@ MAX_LOADED_BYTES = 2 * 2**30
 # Text has no header to give its shape.
 MAX_TEXT_BYTES = 128 * 2**20
 
-_LIMITS = {"v": MAX_VIEWS, "d": MAX_DETECTORS, "s": MAX_SLICES}
 
-
-def check_size(name: str, shape: tuple[int, ...], axes: str | None = None) -> None:
-    """Refuse a sinogram or stack that is too large; with no `axes`, in every order of them."""
+def check_size(name: str, shape: tuple[int, ...], axes: str | None = None, bin: int = 1) -> None:
+    """Refuse a scan that is too large even when binned; with no `axes`, in every order of them."""
+    limits = {"v": MAX_VIEWS, "d": (MAX_DETECTORS + 1) * bin - 1, "s": MAX_SLICES}
     for order in [axes] if axes else permutations("vds"[: len(shape)]):
-        # 5000 x 2 x 5000 is not to pass as a scan with two detectors.
+        # 5000 x 2 x 5000 is not to pass as a scan with two detector pixels.
         if not axes and len(shape) == 3 and shape[order.index("d")] < sorted(shape)[1]:
             continue
-        if all(length <= _LIMITS[axis] for length, axis in zip(shape, order, strict=True)):
+        if all(length <= limits[axis] for length, axis in zip(shape, order, strict=True)):
             return
     raise SvctError(
-        f"{name} is {describe(shape)}, past the limit of {MAX_DETECTORS:,} detectors, "
-        f"{MAX_VIEWS:,} views and {MAX_SLICES:,} slices. Bin or crop it first."
+        f"{name} is {describe(shape)}, past the limit of {MAX_DETECTORS:,} detector pixels, "
+        f"{MAX_VIEWS:,} views and {MAX_SLICES:,} slices.\n"
+        "For a wider detector, give --bin. Otherwise save a part of the scan."
     )
 
 

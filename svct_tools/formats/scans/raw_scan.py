@@ -1,10 +1,12 @@
-"""What a sinogram file holds, before anything is inferred from it."""
+"""What a scan's files state, before anything is inferred from the measurements."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 import numpy as np
+
+from svct_tools.store.recipe import Recipe, fingerprint
 
 AngleUnit = Literal["degrees", "radians"]
 
@@ -38,23 +40,27 @@ class Lengths:
     source_to_axis: float | None = None
     source_to_detector: float | None = None
     diverges: bool = False
-    """Whether it calls its beam a fan or a cone, with or without distances."""
+    """Whether the beam is a fan or a cone, with or without distances."""
     is_fan: bool = False
-    """Whether it calls it a fan, so that each row is one."""
+    """Whether each row is a fan of its own."""
+    is_parallel: bool = False
+    is_curved: bool = False
+    """Whether the detector is an arc about the source, with its columns at equal angles."""
     aspect: float = 1.0
     """A row's height over a column's width."""
+    source_row: float | None = None
+    """The row of the data that is level with the source."""
     off_middle: float = 0.0
-    """How far the source's row is from the middle, either way, over the detector's height."""
 
 
 @dataclass(frozen=True)
 class RawScan:
-    """A 2-D sinogram or a 3-D stack of them, with whatever the file says about it.
+    """A 2-D sinogram or a 3-D stack of them, with whatever its files say about it.
 
-    `axes` has a letter for each axis of `data` (v views, s slices, d detectors), and is None
+    `axes` has a letter for each axis of `data` (v views, s slices, d detector pixels), and is None
     where the format does not fix them. `flats` and `darks` are one frame (the axes of `data`
     without the views) or several (with frames in the place of the views). `notes` are one-line
-    messages about how the file was read.
+    warnings about how the files were read.
     """
 
     name: str
@@ -68,17 +74,30 @@ class RawScan:
     sigma_y: float | None = None
     files: tuple[Path, ...] = ()
     """Every file or Zarr folder that the values come from."""
+    other_angles: dict[str, np.ndarray] = field(default_factory=dict)
+    """Lists that might be the angles, by name. Beside `angles`, they contradict those."""
     unknown_lists: tuple[str, ...] = ()
-    """Arrays that are as long as an axis of `data`, and might be the angles."""
     exported: Exported | None = None
     """Set if svct wrote the file, whose record then gave the axes, angles and noise."""
     corrections: tuple[str, ...] = ()
-    """As for `FileArray`, of the data, the angles, the flats and the darks."""
     lengths: Lengths = Lengths()
     view_axis: int | None = None
     """The axis of `data` that holds the views, where that is known and `axes` is not."""
 
     @property
     def whole_record(self) -> dict[str, Any] | None:
-        """That of an export which states its whole acquisition."""
+        """The record of an export that states its whole acquisition."""
         return self.exported.record if self.exported and self.exported.is_whole else None
+
+    def identity(self) -> str:
+        """A hash for recipes: of the files' contents, and of all that was read from their names."""
+        arrays = (self.data, self.flats, self.darks)
+        lists = (self.angles, *self.other_angles.values())
+        stated = {
+            "shapes": [None if array is None else list(map(int, array.shape)) for array in arrays],
+            "angles": [None if angles is None else angles.tolist() for angles in lists],
+            "layout": [self.axes, self.view_axis, self.angle_unit],
+            "lengths": asdict(self.lengths),
+            "record": self.exported and [self.exported.record, self.exported.pixel_size],
+        }
+        return Recipe("scan", stated, {"files": fingerprint(self.files)}).id
