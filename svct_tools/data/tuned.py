@@ -8,15 +8,15 @@ from svct_tools.console import warn
 from svct_tools.errors import SvctError
 from svct_tools.methods.settings import Settings
 
-FIELDS = {"id", "method", "views", "sampler", "steps", "weight", "nmc"}
+FIELDS = {"id", "method", "views", "sampler", "steps", "set", "option", "weight", "nmc"}
 
 
 def read_tuned(path: Path) -> dict[str, Any]:
-    """What `tune` wrote there, or nothing."""
+    """The record that `tune` wrote to this file, or an empty one for any other file."""
     try:
         result = json.loads(path.read_bytes())
         sound = isinstance(result.get("weight"), int | float) and isinstance(
-            result.get("set", {}), dict
+            result.get("set"), dict
         )
         return result if sound and result.keys() >= FIELDS else {}
     except (OSError, ValueError, AttributeError):
@@ -37,10 +37,8 @@ def with_weight(settings: Settings, weight: str | None, views: int) -> Settings:
         raise SvctError(
             f"{weight} is a weight for --method {tuned['method']}, not {settings.method}."
         )
-    # A file that names no option holds a weight, as a number on the command line does.
-    value = {tuned.get("option", "weight"): tuned["weight"]}
-    alone = Settings(settings.method, options=tuned.get("set", {}) | value).resolved(views)
-    settings = _given_once(settings, dict(alone.options), weight).resolved(views)
+    options = tuned["set"] | {tuned["option"]: tuned["weight"]}
+    settings = _given_once(settings, options, weight).resolved(views)
     case = {"views": views, "sampler": settings.sampler, "steps": settings.steps}
     if any(tuned[name] != value for name, value in case.items()):
         steps = " and {steps} {sampler} steps".format(**tuned) if tuned["sampler"] else ""
@@ -52,6 +50,7 @@ def with_weight(settings: Settings, weight: str | None, views: int) -> Settings:
 
 
 def _given_once(settings: Settings, options: dict[str, Any], source: str) -> Settings:
+    """Add options from `source`, unless `--set` contradicts them."""
     for name in options.keys() & settings.options.keys():
         given = settings.parsed(name, settings.options[name])
         if given != options[name]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,8 @@ from svct_tools.data.arrays import Array, open_array
 from svct_tools.errors import SvctError
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.train.job import found_prior
+from svct_tools.plugins import source_digest
+from svct_tools.priors.adapters.entry_points import find_entry
 from svct_tools.priors.adapters.finding import find_source
 from svct_tools.priors.adapters.source import Source
 from svct_tools.priors.card import SUFFIX
@@ -24,9 +27,10 @@ if TYPE_CHECKING:
     import numpy as np
 
     from svct_tools.priors.adapters.imported import ImportedPrior
+    from svct_tools.priors.prior import Prior
 
 SAMPLER = "second-order"
-MOST_STRAY = 0.01  # The share of a batch of draws that may lie far outside 0 to 1.
+MAX_STRAY = 0.01  # The fraction of the pixels in a batch of draws that may lie far outside 0 to 1.
 TRIAL_IMAGES = 8
 WORSE_THAN_WIENER = 1.5
 
@@ -45,6 +49,7 @@ class Importing:
     def recipe(self, inputs: dict[str, str]) -> Recipe:
         options = asdict(self)
         options["value_range"] = self.value_range and "{}:{}".format(*self.value_range)
+        options["source_revision"] = self.adapter and source_digest(find_entry(self.adapter))
         options["sampler_revision"] = sampler_revision(SAMPLER if self.draws else None)
         return Recipe("import-prior", options, inputs)
 
@@ -117,12 +122,16 @@ def _draws(
     from svct_tools.methods.draw import draw_prior
     from svct_tools.sampling.noise import Noise
 
-    def compute(rows: Sequence[int], advance: Advance) -> "np.ndarray":
+    def start() -> Work:
+        batched, batch = hardware.batched(prior, prior.size, backward=False)
+        return Work(partial(compute, batched), batch)
+
+    def compute(prior: "Prior", rows: Sequence[int], advance: Advance) -> "np.ndarray":
         noise = Noise([(importing.seed, "import-prior", row) for row in rows], prior.device)
         steps = find_schedule(SAMPLER).steps
         drawn = draw_prior(prior, noise, SAMPLER, steps, lambda done: advance(done * len(rows)))
         kept = drawn.clamp(*TOLERATED_RANGE)
-        if (kept != drawn).float().mean() > MOST_STRAY or drawn.isnan().any():
+        if (kept != drawn).float().mean() > MAX_STRAY or drawn.isnan().any():
             raise SvctError(
                 f"The network draws values from {drawn.min():.3g} to {drawn.max():.3g}, and a "
                 "prior's are about 0 to 1. Check --value-range and its schedule, or give --images."
@@ -135,7 +144,7 @@ def _draws(
     recipe = replace(recipe, options={**recipe.options, "rank": None})
     plan = Plan(f"{source.name}-draws", "images", (importing.draws, *[prior.size] * 2), recipe)
     say(f"Drawing {importing.draws:,} images for the Gaussian fit (--images spares that)")
-    path = fill(plan, lambda: Work(compute, hardware.batch(prior.size)), Output())
+    path = fill(plan, start, Output())
     assert path is not None
     return open_array(path, "images")
 

@@ -47,9 +47,10 @@ METHOD = Method(
     steps=100,
     options={
         "width": Option(
-            float, "That of p(x₀ | x), in units of σ. The paper's is 1.", 0.6, least=1e-6
+            float, "The deviation of p(x₀ | x), in units of σ. The paper's is 1.", 0.6, least=1e-6
         ),
-        "inner": Option(int, "The denoiser's passes at each step.", 2, least=1),
+        "inner": Option(int, "Network evaluations at each step.", 2, least=1, most=1000),
     },
     tuning=Tuning("width"),
+    needs_gradient=False,
 )

@@ -46,9 +46,12 @@ METHOD = Method(
     "sampler",
     steps=200,
     options={
-        "weight": Option(float, "That of the data, beside the denoised image's.", 0.001),
-        "iterations": Option(int, "Of conjugate gradients, at each step.", 5, least=1),
-        "eta": Option(float, "The share of fresh noise in a step.", 0.85, most=1),
+        "weight": Option(float, "The weight of the data, relative to the denoised image.", 0.001),
+        "iterations": Option(
+            int, "Conjugate gradient iterations at each step.", 5, least=1, most=1000
+        ),
+        "eta": Option(float, "The fraction of fresh noise in a step.", 0.85, most=1),
     },
     tuning=Tuning(),
+    needs_gradient=False,
 )

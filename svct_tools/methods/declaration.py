@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 Value = bool | int | float | str
 TRUTH_VALUES = {"true": True, "false": False}
+# Methods square their options and multiply them by σ², all in float32.
+MAX_NUMBER = 1e9
 
 
 @dataclass(frozen=True)
@@ -20,8 +22,7 @@ class Option:
     """A keyword argument of a method, which `--set KEY=VALUE` gives.
 
     With no `default`, it is passed only if it is given or tuned. A number lies from `least` to
-    `most`, and a text is one of `choices` if there are any. Giving it sets the options in
-    `implies` too, unless those are given.
+    `most`, and a text is one of `choices` if there are any.
     """
 
     kind: type
@@ -29,8 +30,7 @@ class Option:
     default: Value | None = None
     choices: tuple[str, ...] = ()
     least: float = 0
-    most: float = math.inf
-    implies: Mapping[str, Value] = field(default_factory=dict)
+    most: float = MAX_NUMBER
 
     def parse(self, name: str, given: Value) -> Value:
         """The value, from itself or from its text on a command line."""
@@ -50,10 +50,9 @@ class Option:
         if not (math.isfinite(number) and self.least <= number <= self.most) or (
             whole and not number.is_integer()
         ):
-            limit = "up" if self.most == math.inf else f"to {self.most:g}"
             raise SvctError(
                 f"{name} must be a {'whole' if whole else 'finite'} number from {self.least:g} "
-                f"{limit}, not {text}."
+                f"to {self.most:g}, not {text}."
             )
         return self.kind(number)
 
@@ -94,21 +93,24 @@ class Method:
     options: Mapping[str, Option] = field(default_factory=dict)
     tuning: Tuning | None = None
     revision: int = 1
-    least_steps: int = 1
+    min_steps: int = 1
     copies: str | None = None
     """The option that says how many images each sample holds in memory."""
     needs_closed_form: bool = False
     """Whether the prior must be a Gaussian or a mixture."""
     needs_exact_adjoint: bool = True
     """Whether it solves linear systems, which a back end with a rough adjoint would upset."""
+    needs_gradient: bool = True
+    """Whether it differentiates the denoiser, whose activations must then fit in memory."""
     fits_data: bool = True
     """False for a direct inverse, whose misfit is no fault."""
     takes_cone: bool = False
-    """Whether it can solve a batch as one volume, as `Operator.cone` describes."""
+    """Whether it can solve a batch as one volume, where rays cross from slice to slice."""
+    source_digest: str | None = None
+    """A hash of a plug-in's code, which the registry fills in."""
 
     def __post_init__(self) -> None:
         named = {self.tuning and self.tuning.option, self.copies} - {None}
-        named |= {name for option in self.options.values() for name in option.implies}
         if unknown := named - self.options.keys():
             raise SvctError(f"A method names the option {unknown.pop()!r} without declaring it.")
         if self.style not in ("guidance", "sampler", "classical"):

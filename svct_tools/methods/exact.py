@@ -8,4 +8,5 @@ METHOD = Method(
     "sampler",
     sampler=None,
     needs_closed_form=True,
+    needs_gradient=False,
 )

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from svct_tools import Measurement, Prior, Run
 
 LOOSEST = 5.0
-ANNEALED = 0.8  # The share of the steps over which the coupling tightens.
+ANNEALED = 0.8  # The fraction of the steps over which the coupling tightens.
 
 
 def pnpdm(prior: Prior, measurement: Measurement, run: Run, coupling: float, inner: int) -> Tensor:
@@ -39,7 +39,8 @@ METHOD = Method(
     steps=100,
     options={
         "coupling": Option(float, "The last ρ, in the prior's units.", 0.04, least=1e-6),
-        "inner": Option(int, "The denoiser's passes at each step.", 4, least=2),
+        "inner": Option(int, "Network evaluations at each step.", 4, least=2, most=1000),
     },
     tuning=Tuning("coupling"),
+    needs_gradient=False,
 )

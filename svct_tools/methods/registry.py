@@ -1,14 +1,12 @@
 """The methods by name: ours, and those that other packages register."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 from svct_tools.errors import SvctError
 from svct_tools.methods import binary, daps, dds, dps, exact, fbp, mcg, moments, pig, pnpdm, smc, tv
 from svct_tools.methods.declaration import Method, Option
-
-if TYPE_CHECKING:
-    from importlib.metadata import EntryPoint
+from svct_tools.plugins import registered, source_digest
 
 ENTRY_POINT_GROUP = "svct.methods"
 DEFAULT_METHOD = "moments"
@@ -20,19 +18,22 @@ METHODS: dict[str, Method] = {
 
 
 def method_names() -> Iterator[str]:
-    return iter(METHODS | _registered())
+    return iter(METHODS | registered(ENTRY_POINT_GROUP))
 
 
 def find_method(name: str) -> Method:
     if name in METHODS:
         return METHODS[name]
-    entry = _registered().get(name)
+    entry = registered(ENTRY_POINT_GROUP).get(name)
     if entry is None:
         raise SvctError(f"There is no method {name!r}. Choose from {', '.join(method_names())}.")
     try:
-        return as_method(entry.load())
+        method = as_method(entry.load())
     except (ImportError, AttributeError) as error:
         raise SvctError(f"Cannot load the method {name}: {error}.") from error
+    # Code that is named as "module:function" is not imported, so it is pointed out.
+    named = [method.code.partition(":")[0]] if isinstance(method.code, str) else []
+    return replace(method, source_digest=source_digest(entry, *named))
 
 
 def as_method(declared: object) -> Method:
@@ -42,9 +43,3 @@ def as_method(declared: object) -> Method:
     if not callable(declared):
         raise SvctError(f"A method is a svct_tools.Method or a function, not {declared!r}.")
     return Method(declared, options={"weight": Option(float, "The strength of the guidance.")})
-
-
-def _registered() -> dict[str, "EntryPoint"]:
-    from importlib.metadata import entry_points
-
-    return {entry.name: entry for entry in entry_points(group=ENTRY_POINT_GROUP)}

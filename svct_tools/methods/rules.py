@@ -20,12 +20,7 @@ if TYPE_CHECKING:
 
 RULES = ("literal", "authors", "bounded")
 
-WEIGHT = Option(
-    float,
-    "The strength of the guidance. Given without a rule, it is the weight of the literal one.",
-    default=1.0,
-    implies={"rule": "literal"},
-)
+WEIGHT = Option(float, "The strength of the guidance, under the rule in force.", 1.0)
 TUNING = Tuning(scales_with_step=lambda options: options["rule"] == "literal")
 
 

@@ -11,7 +11,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 STRIDE = 2.0
-MOST_STRIDES = 12
+MAX_STRIDES = 12
 SOUND = 1.0  # dB below the best PSNR
 LEVEL = 0.1  # dB. A stride that gains less has reached the top.
 TIE = 0.02  # in log NMC. A few images cannot tell misses this close apart.
@@ -44,7 +44,7 @@ def search(
             trials[value] = trial_at(value)
 
     attempt(guess)
-    for _ in range(MOST_STRIDES):
+    for _ in range(MAX_STRIDES):
         if (beyond := _beyond(trials, aim)) is None:
             break
         attempt(beyond)

@@ -50,14 +50,14 @@ class Settings:
         method = self.declared
         given = {name: self.parsed(name, value) for name, value in self.options.items()}
         defaults = {n: o.default for n, o in method.options.items() if o.default is not None}
-        options = defaults | self._implied(given) | given
+        options = defaults | given
         if method.sampler is None:
             return Settings(self.method, options=options)
         sampler = self.sampler or method.sampler
         schedule = find_schedule(sampler)
         steps = self.steps or method.steps or schedule.steps
-        if steps < method.least_steps:
-            raise SvctError(f"--steps must be {method.least_steps} or more, not {steps}.")
+        if steps < method.min_steps:
+            raise SvctError(f"--steps must be {method.min_steps} or more, not {steps}.")
         settings = Settings(self.method, sampler, steps, options)
         if method.tuning is None or method.tuning.option in given:
             return settings
@@ -76,17 +76,16 @@ class Settings:
         return {name: value for name, value in self.options.items() if name != tuned}
 
     def as_recipe(self) -> dict[str, Any]:
-        """The shortest command that gives these settings, and the revisions of its code."""
-        implied = self._implied(self.options)
-        stated = {name: value for name, value in self.options.items() if implied.get(name) != value}
-        revision = self.declared.revision
+        """The options of the command that gives these settings, and the revisions of its code."""
+        stated = dict(self.options)
         return {
             "method": self.name,
             "sampler": self.sampler,
             "steps": self.steps,
             **{name: stated.pop(name, None) for name in FLAGS},
             "set": stated or None,
-            "revision": revision if revision > 1 else None,
+            "revision": self.declared.revision,
+            "source_revision": self.declared.source_digest,
             "sampler_revision": sampler_revision(self.sampler),
         }
 
@@ -95,10 +94,6 @@ class Settings:
             f"--method {self.name} needs a posterior in closed form, and {prior} is a network. Use "
             f"a prior from `svct train --arch gaussian` or `mixture`, or --method {DEFAULT_METHOD}."
         )
-
-    def _implied(self, given: Mapping[str, Value]) -> dict[str, Value]:
-        options = self.declared.options
-        return {key: value for name in given for key, value in options[name].implies.items()}
 
     def parsed(self, name: str, value: Value) -> Value:
         options = self.declared.options
@@ -113,15 +108,13 @@ class Settings:
 
 
 def options_in_recipe(recipe: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """All that a reconstruction's recipe states or implies, with the tuned option apart."""
+    """The options in a reconstruction's recipe, with the tuned one apart."""
     stated = {name: value for name, value in recipe.items() if name not in ("method", "set")}
     stated |= recipe.get("set", {})
     try:
         method = find_method(recipe["method"]) if "method" in recipe else None
     except SvctError:  # A store can be scored where its plug-in is not installed.
         method = None
-    declared = method.options if method else {}
-    implied = {k: v for name in stated.keys() & declared for k, v in declared[name].implies.items()}
     tunable = method.tuning.option if method and method.tuning else "weight"
     tuned = {tunable: stated.pop(tunable)} if tunable in stated else {}
-    return implied | stated, tuned
+    return stated, tuned

@@ -55,7 +55,7 @@ def _records(prior: str, method: str) -> list[dict[str, Any]]:
 
 def _for_steps(record: dict[str, Any], sampler: str, steps: int) -> float:
     longer = step_size(sampler, steps) / step_size(record["sampler"], record["steps"])
-    return record["weight"] * longer**-1
+    return record["weight"] / longer
 
 
 def _interpolated(tuned: list[tuple[int, float]], views: int) -> float:

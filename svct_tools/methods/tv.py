@@ -28,7 +28,8 @@ METHOD = Method(
     "total variation: one image, and no prior",
     "classical",
     sampler=None,
-    options={"weight": Option(float, "The smoothing. By default it suits the noise.")},
+    # The weight is in the data's units, whatever those are.
+    options={"weight": Option(float, "The smoothing. By default it suits the noise.", most=1e30)},
     tuning=Tuning(aim="psnr", start=_usual_weight),
     takes_cone=True,
 )

@@ -19,7 +19,7 @@ from svct_tools.sampling.run import Run
 ITERATIONS = 5000
 TOLERANCE = 1e-5
 # Up to these, M is quick to build as a matrix, which then serves every sinogram.
-MOST_DENSE_READINGS, MOST_DENSE_SIZE = 2304, 128
+MAX_DENSE_MEASUREMENTS, MAX_DENSE_SIZE = 2304, 128
 NEGLIGIBLE = 1e-12  # Of the largest variance.
 
 
@@ -65,8 +65,8 @@ class Posterior:
         detail = Covariance(prior.spectrum.double())
         rough = coarse_space(A.detached()).preconditioner(detail, sigma_y, smooth_share)
         self.system = Innovation(self.measurement, detail, rough)
-        readings = geometry.views * geometry.detectors
-        small = readings <= MOST_DENSE_READINGS and geometry.size <= MOST_DENSE_SIZE
+        measurements = geometry.views * geometry.detectors
+        small = measurements <= MAX_DENSE_MEASUREMENTS and geometry.size <= MAX_DENSE_SIZE
         self.inverse = self.system.inverse() if small and relative_noise is None else None
         parts = torch.cat([(prior.means - prior.gaussian.mean)[:, None], prior.factors], dim=1)
         projected = self.measurement.live(A(idct(parts.double())))

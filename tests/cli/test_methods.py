@@ -47,7 +47,7 @@ MINE = ("--method", "mine", "--steps", 8)
 def installed(monkeypatch):
     targets = {"mine": "PULLED", "bare": "undeclared", "looped": "LOOPED"}
     entries = {name: EntryPoint(name, f"{__name__}:{to}", "") for name, to in targets.items()}
-    monkeypatch.setattr(registry, "_registered", lambda: entries)
+    monkeypatch.setattr(registry, "registered", lambda group: entries)
 
 
 def test_its_options_are_listed_passed_and_recorded(svct, sinograms):
@@ -80,7 +80,7 @@ def test_a_new_revision_never_reuses_a_store(svct, sinograms, monkeypatch, tmp_p
     old = svct(*command).path
     monkeypatch.setitem(globals(), "PULLED", replace(PULLED, revision=2))
     assert svct(*command).path != old
-    assert "revision" in svct(*command, "-o", old, fails=True).stderr
+    assert "different recipe" in svct(*command, "-o", old, fails=True).stderr
 
 
 def test_its_own_option_is_tuned(svct, sinograms):
@@ -91,7 +91,7 @@ def test_its_own_option_is_tuned(svct, sinograms):
     assert svct("reconstruct", sinograms, *MINE, "--weight", path).path == by_number.path
 
 
-def test_a_bare_function_still_takes_a_weight(svct, sinograms):
+def test_a_bare_function_takes_a_weight(svct, sinograms):
     def image(*options):
         return zarr.open_array(svct("reconstruct", sinograms, "--method", "bare", *options).path)[:]
 

@@ -15,9 +15,7 @@ def noisy(svct, drawn):
 
 @pytest.fixture(scope="module")
 def tuned(svct, noisy):
-    return svct(
-        "tune", noisy, *DPS, "--weight", 0.01, "--refinements", 3, "--set", "rule=bounded"
-    ).path
+    return svct("tune", noisy, *DPS, "--weight", 0.01, "--refinements", 3).path
 
 
 def nmc(svct, sinograms, reconstructions, folder):
@@ -33,10 +31,7 @@ def test_the_tuned_weight_brings_nmc_near_1(svct, noisy, tuned, tmp_path):
     assert nmc(svct, noisy, after.path, tmp_path) == pytest.approx(1, abs=0.25)
     assert "warning" not in after.stderr
     weight = json.loads(tuned.read_text())["weight"]
-    assert (
-        svct("reconstruct", noisy, *DPS, "--weight", weight, "--set", "rule=bounded").path
-        == after.path
-    )
+    assert svct("reconstruct", noisy, *DPS, "--weight", weight).path == after.path
 
 
 def test_a_weight_for_another_case_is_questioned(svct, drawn, noisy, tuned):
@@ -79,14 +74,9 @@ def test_tv_is_tuned_for_its_image(svct, noisy):
     assert f"PSNR {tuned['psnr']:.1f} dB" in svct("info", path).stdout
 
 
-def test_a_file_from_before_the_rules_is_a_literal_weight(svct, noisy, tmp_path):
-    old = {"id": "0", "method": "dps", "views": 6, "sampler": "ancestral", "steps": 4}
-    (tmp_path / "w.json").write_text(json.dumps(old | {"weight": 2.5, "nmc": 1.0}))
-    command = ("reconstruct", noisy, "--method", "dps", "--steps", 4, "--weight")
-    literal = svct(*command, 2.5, "--set", "rule=literal").path
-    assert svct(*command, tmp_path / "w.json").path == svct(*command, 2.5).path == literal
-    clash = svct(*command, tmp_path / "w.json", "--set", "rule=bounded", fails=True)
-    assert "is for rule=literal" in clash.stderr
+def test_a_weight_for_another_rule_is_refused(svct, noisy, tuned):
+    clash = svct("reconstruct", noisy, *DPS, "--weight", tuned, "--set", "rule=literal", fails=True)
+    assert "is for rule=bounded" in clash.stderr
 
 
 def test_a_prior_with_no_weights_says_that_it_borrows(svct, noisy):

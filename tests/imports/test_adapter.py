@@ -138,7 +138,7 @@ def test_a_plugin_becomes_a_prior_like_any_other(svct, plugin, tmp_path, monkeyp
         without.setitem(sys.modules, "svct_tools.priors.files", None)
         assert svct(*command, "-o", made).path == made
     (tmp_path / "my_prior.py").write_text("# corrected")
-    assert "input source differs" in svct(*command, "-o", made, fails=True).stderr
+    assert "different recipe" in svct(*command, "-o", made, fails=True).stderr
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,7 @@ def test_longer_steps_get_a_lower_default():
         (Settings("dps", options={"particles": 4}), "for --method smc"),
         (Settings("smc", options={"particles": "2.5"}), "whole number from 1"),
         (Settings("pig", options={"rule": "mine"}), "one of literal, authors, bounded"),
+        (Settings("daps", options={"width": 1e300}), "to 1e.09"),
         (Settings(steps=-1), "1 or more"),
         (Settings("smc", steps=1), "2 or more"),
         (Settings("magic"), "Choose from fbp, tv"),
@@ -62,8 +63,9 @@ def test_options_that_do_not_apply_are_refused(settings, message):
         settings.resolved(6)
 
 
-def test_a_weight_without_a_rule_is_the_literal_one_and_keeps_its_recipe():
-    bare = Settings("dps", options={"weight": 3}).resolved(6)
-    assert bare == Settings("dps", options={"weight": "3", "rule": "Literal"}).resolved(6)
-    stated = {name: value for name, value in bare.as_recipe().items() if value is not None}
-    assert stated == {"method": "dps", "sampler": "ancestral", "steps": 100, "weight": 3}
+def test_a_weight_is_for_the_rule_in_force():
+    recipe = Settings("dps", options={"weight": 3}).resolved(6).as_recipe()
+    assert (recipe["weight"], recipe["set"]) == (
+        3,
+        {"rule": METHODS["dps"].options["rule"].default},
+    )

@@ -1,10 +1,9 @@
 """The adapters that other packages register. Nothing here imports torch."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from svct_tools.errors import SvctError
-from svct_tools.priors.adapters.source import Source
+from svct_tools.plugins import registered, source_digest
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -14,9 +13,7 @@ ENTRY_POINT_GROUP = "svct.priors"
 
 def find_entry(name: str) -> "EntryPoint":
     """`name` may come from a file, so it only ever picks among what is installed for this."""
-    from importlib.metadata import entry_points
-
-    entries = {entry.name: entry for entry in entry_points(group=ENTRY_POINT_GROUP)}
+    entries = registered(ENTRY_POINT_GROUP)
     if name not in entries:
         raise SvctError(
             f"There is no adapter {name!r} (installed: {', '.join(entries) or 'none'}). "
@@ -25,13 +22,6 @@ def find_entry(name: str) -> "EntryPoint":
     return entries[name]
 
 
-def plugin_source(adapter: str, path: Path) -> Source:
-    """The adapter's own file is an input too, so that correcting it leads to a new prior."""
-    from importlib.util import find_spec
-
-    try:
-        module = find_spec(find_entry(adapter).module)
-    except ImportError:
-        module = None  # Loading it will say why.
-    code = [Path(module.origin)] if module and module.origin else []
-    return Source("plugin", path.resolve().stem, path, (path, *code), {"name": adapter})
+def adapter_digest(card: dict[str, Any]) -> str | None:
+    """A hash of the code that computes this prior, if that code is a plug-in's."""
+    return source_digest(find_entry(card["network"]["name"])) if card["arch"] == "plugin" else None

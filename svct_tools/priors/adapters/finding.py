@@ -6,7 +6,6 @@ from pathlib import Path
 
 from svct_tools.errors import SvctError
 from svct_tools.priors.adapters.diffusers_files import diffusers_source, in_folder
-from svct_tools.priors.adapters.entry_points import plugin_source
 from svct_tools.priors.adapters.source import Source, first_line
 
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
@@ -26,7 +25,7 @@ def find_source(name: str, adapter: str | None) -> Source:
             )
         return diffusers_source(name, lambda file: _from_hub(name, file))
     if adapter:
-        return plugin_source(adapter, path)
+        return Source("plugin", path.resolve().stem, path, (path,), {"name": adapter})
     if path.is_dir():
         return diffusers_source(name, in_folder(path))
     if path.suffix == ".safetensors" or path.name.startswith("diffusion_pytorch_model"):

@@ -23,6 +23,6 @@ class Source:
     notes: tuple[str, ...] = ()
 
 
-def first_line(error: BaseException) -> str:
+def first_line(error: object) -> str:
     """Of another library's message, short enough to stand inside ours."""
     return str(error).strip().partition("\n")[0][:160].rstrip(".:") or type(error).__name__
