@@ -9,31 +9,53 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from svct_tools.priors.compiled import layers
+
 PATCH = 4
 STRIDE = 4 * PATCH
 EMBEDDING = 64
 
 
-def _convolution(inputs: int, outputs: int, kernel: int = 3, zero: bool = False) -> nn.Conv2d:
-    layer = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2)
-    if zero:
-        for parameter in layer.parameters():
-            nn.init.zeros_(parameter)
+def _zeroed(layer: nn.Module) -> nn.Module:
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
     return layer
+
+
+class Convolution(nn.Conv2d):
+    """A 3 x 3 convolution with zero padding."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, 3, padding=1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if layers.applies(x, self.out_channels):
+            return layers.Convolve.apply(x, self.weight, self.bias)
+        return super().forward(x)
 
 
 class Block(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.modulation = nn.Linear(EMBEDDING, 2 * channels)
-        self.first = _convolution(channels, channels)
-        self.second = _convolution(channels, channels, zero=True)
+        self.first = Convolution(channels, channels)
+        self.second = _zeroed(Convolution(channels, channels))
 
     def forward(self, x: Tensor, embedding: Tensor) -> Tensor:
-        scale, shift = self.modulation(embedding)[..., None, None].chunk(2, dim=1)
-        h = functional.layer_norm(x.movedim(1, -1), x.shape[1:2]).movedim(-1, 1)
-        h = self.first(functional.silu(torch.addcmul(shift, h, 1 + scale)))
-        return x + self.second(functional.silu(h))
+        inputs = x, self.modulation(embedding), *self.first.parameters(), *self.second.parameters()
+        if layers.applies(x, x.shape[1]):
+            return layers.ResidualBlock.apply(residual_block, *inputs)
+        return residual_block(*inputs)
+
+
+def residual_block(x: Tensor, modulation: Tensor, *weights: Tensor) -> Tensor:
+    """`weights` are the kernel and the bias of each of its two convolutions."""
+    scale, shift = modulation[..., None, None].chunk(2, dim=1)
+    h = functional.layer_norm(x.movedim(1, -1), x.shape[1:2]).movedim(-1, 1)
+    h = torch.addcmul(shift, h, 1 + scale)
+    for kernel, bias in (weights[:2], weights[2:]):
+        h = functional.conv2d(functional.silu(h), kernel, bias, padding=1)
+    return x + h
 
 
 class UNet(nn.Module):
@@ -44,13 +66,13 @@ class UNet(nn.Module):
         widths = (width, 3 * width // 2, 2 * width)
         steps = list(pairwise(widths))
         self.embed = nn.Sequential(nn.Linear(16, EMBEDDING), nn.SiLU())
-        self.stem = _convolution(inputs * PATCH**2, width)
+        self.stem = Convolution(inputs * PATCH**2, width)
         self.encoder = nn.ModuleList(Block(fine) for fine, _ in steps)
         self.down = nn.ModuleList(nn.Conv2d(fine, coarse, 2, stride=2) for fine, coarse in steps)
         self.middle = nn.ModuleList(Block(widths[-1]) for _ in range(3))
-        self.up = nn.ModuleList(_convolution(coarse, 4 * fine, 1) for fine, coarse in steps)
+        self.up = nn.ModuleList(nn.Conv2d(coarse, 4 * fine, 1) for fine, coarse in steps)
         self.decoder = nn.ModuleList(nn.ModuleList([Block(c), Block(c)]) for c, _ in steps)
-        self.head = _convolution(width, outputs * PATCH**2, zero=True)
+        self.head = _zeroed(Convolution(width, outputs * PATCH**2))
         self.to(memory_format=torch.channels_last)
 
     def forward(self, x: Tensor, log_sigma: Tensor) -> Tensor:
