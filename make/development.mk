@@ -1,13 +1,13 @@
-# make install, test, lint and bench.
+# make install, test, lint, bench and gpu-check.
 
 PYTHON ?= python3
 VENV   ?= .venv
 
-.PHONY: install test lint bench
+.PHONY: install test lint bench gpu-check
 
 install: $(VENV)/installed
 
-$(VENV)/installed: pyproject.toml $(wildcard svct_tools/physics/*.[ch])
+$(VENV)/installed: pyproject.toml $(wildcard svct_tools/physics/*.[ch] svct_tools/priors/compiled/*.[ch])
 	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --editable '.[dev]'
 	touch $@
@@ -24,3 +24,6 @@ lint: install
 bench: install
 	$(VENV)/bin/pip install --quiet --editable '.[bench]'
 	$(VENV)/bin/python -m benchmarks $(BENCH)
+
+gpu-check: install
+	$(VENV)/bin/python -m benchmarks.gpu_check

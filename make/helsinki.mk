@@ -1,7 +1,6 @@
 # make helsinki SCANS=folder scores the challenge's files, and make discs remakes its prior.
 
 HELSINKI = examples/helsinki
-export SCANS
 .PHONY: helsinki discs
 
 helsinki: install
@@ -10,5 +9,6 @@ helsinki: install
 	  "$$SCANS" "$$SVCT_WORK/helsinki"
 
 discs: install
+	rm -f $(HELSINKI)/discs.safetensors
 	$(SVCT) phantoms discs -n 10000 | $(SVCT) train --width 48 --rank 32 --rigid --rotation 0 \
-	  --steps 8000 -o $(HELSINKI)/discs.safetensors --force
+	  --steps 8000 -o $(HELSINKI)/discs.safetensors

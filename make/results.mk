@@ -26,9 +26,10 @@ results: folder
 	$(MAKE) leaderboard
 	$(call publish,leaderboard,$(call scores,leaderboard))
 	cp "$$SVCT_WORK/leaderboard.png" $(PUBLISHED)
+	rm -f $(PUBLISHED)/views.png $(PUBLISHED)/spread.png
 	$(SVCT) show $(call scores,results) --plot views --columns psnr,nmc,kd_dinov2 \
-	  -o $(PUBLISHED)/views.png --force
+	  -o $(PUBLISHED)/views.png
 	$(SVCT) show $(call scores,spread) --plot views \
-	  --columns spread_skill,spread_skill_4,spread_skill_16 -o $(PUBLISHED)/spread.png --force
+	  --columns spread_skill,spread_skill_4,spread_skill_16 -o $(PUBLISHED)/spread.png
 
 RULED = $(foreach name,$(METHODS),$(if $(filter rule,$($(name).option)),$(name)))

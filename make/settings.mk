@@ -13,8 +13,9 @@ DATASETS ?= $(if $(OWN),,ct)
 SETS      = $(DATASETS) $(OWN)
 
 # Clusters set $WORK and $DATA for their own ends, so these are taken from the command line alone.
-WORK := $(or $(value SVCT_WORK),svct-work)
+WORK := $(value SVCT_WORK)
 $(foreach name,$(FOLDERS) PRIOR TEST ARC PROJECT SAMPLER TRUTHS_BY SET,$(eval $(name) =))
+include make/text.mk
 
 ifeq ($(PROFILE),smoke)
   N ?= 2
@@ -45,10 +46,6 @@ endif
 VIEWS    ?= 1 3 6 12 18 30 90 180
 FEATURES ?= inception,clip,dinov2
 TUNE_N   ?= 16
-
-# Users' paths reach the shell through the environment, so that any character is safe in them.
-export SVCT_WORK := $(WORK)
-export $(FOLDERS) PRIOR TEST
 
 ifdef SHARD
   ifneq ($(words $(MAKECMDGOALS) $(filter-out truths cells,$(MAKECMDGOALS))),1)

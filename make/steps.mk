@@ -8,7 +8,7 @@ SVCT    = $(THREADS) $(VENV)/bin/svct
 
 # ---- What the methods say about themselves, as variables such as $(dps.sampler) ----
 
-ifneq ($(filter-out install test lint bench,$(or $(MAKECMDGOALS),table2)),)
+ifneq ($(filter-out install test lint bench gpu-check,$(or $(MAKECMDGOALS),table2)),)
   # Make brings an included file up to date and then starts again, so svct is there to be asked.
   # It would do that even in a dry run.
   ifeq ($(findstring n,$(firstword -$(MAKEFLAGS))),)
@@ -60,7 +60,8 @@ to-tune = $(filter-out $(if $(RETUNE)$(ARC)$(PROJECT),,$(addsuffix @%,$(SHIPPED_
 its-rig     = $(if $(ARC),--angles $(ARC):$(views)deg,--views $(views)) $(PROJECT)
 its-sampler = $(call sampler-of,$(method))
 its-options = $(STEPS) $(addprefix --sampler ,$(SAMPLER)) \
-                $(addprefix --set ,$(filter $(addsuffix =%,$($(method).option)),$(SET)))
+                $(foreach pair,$(filter $(addsuffix =%,$($(method).option)),$(SET)),\
+                  --set $(call quote,$(pair)))
 its-weight  = $(if $(word 2,$^),--weight $(call made,$(word 2,$^)))
 its-prior   = $(if $(TEST),--prior $(call made,prior@$(set)))
 its-name    = $(if $(TEST),--dataset "$(or $(own),$(set)) on test images",\

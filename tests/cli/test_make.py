@@ -96,6 +96,22 @@ def test_an_unknown_method_stops_make_at_once(make):
     assert "No method takes rules=x" in make("table2", "SET=rules=x", status=2).stderr
 
 
+def test_text_stays_text(make, tmp_path):
+    """Through a second make too, with an svct that only writes down its arguments."""
+    text, log = f"//c$/$(x)#é'`touch`;>{tmp_path}/ran", tmp_path / "svct.log"
+    (tmp_path / "svct").write_text(
+        '#!/bin/sh\nprintf "%s\\n" "$@" "$SVCT_WORK" >> "$0.log"\necho pig.option=rule'
+    )
+    (tmp_path / "svct").chmod(0o755)
+    given = [f"DATA={text} 1", f"SET=rule={text}", f'PROJECT=--angles "{text} 2"']
+    given += [f"SVCT={tmp_path}/svct", f"WORK={tmp_path}/$w", "METHODS=pig", "VIEWS=3"]
+    make("leaderboard", *given)
+    expected = {f"{text} 1", f"rule={text}", f"{text} 2", f"{tmp_path}/$w"}
+    assert expected <= set(log.read_text().splitlines())
+    assert "VIEWS cannot contain" in make(f"VIEWS={text}", status=2).stderr
+    assert not (tmp_path / "ran").exists()
+
+
 def test_a_dry_run_installs_nothing(make, tmp_path):
     assert "pip install" in make("--dry-run", f"VENV={tmp_path}/venv").stdout
     assert not (tmp_path / "venv").exists()
