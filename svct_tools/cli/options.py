@@ -105,14 +105,14 @@ Count = Annotated[int, typer.Option("-n", min=1, max=10_000_000, help="How many 
 Device = Annotated[
     str | None,
     typer.Option(
-        help="cpu, cuda, cuda:1 and so on.  [default: the best one present]",
+        help="cpu, cuda, cuda:1 and so on.  [default: $SVCT_DEVICE, or a GPU if there is one]",
         rich_help_panel=RUNNING,
     ),
 ]
 BatchSize = Annotated[
     int | None,
     typer.Option(
-        min=1, help="Images at a time.  [default: suits the device]", rich_help_panel=RUNNING
+        min=1, help="Images at a time.  [default: what fits in memory]", rich_help_panel=RUNNING
     ),
 ]
 Backend = Annotated[

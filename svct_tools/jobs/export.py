@@ -12,7 +12,6 @@ from svct_tools.data.units import Units, slice_step
 from svct_tools.errors import SvctError
 from svct_tools.formats.export.files import (
     check_export_path,
-    found_export,
     levels_path,
     read_metadata,
     write_images,
@@ -25,22 +24,23 @@ from svct_tools.store.store import Store, is_store
 if TYPE_CHECKING:
     import numpy as np
 
+REVISION = 1
 # Paths, and the patient number of each slice, stay behind.
 RECORDED: tuple[str, ...] = ("kind", "method", "prior", "sigma_y", "scale", "findings", "credits")
-RECORDED += ("field", "volume", "positions")
+RECORDED += ("field", "volume", "positions", "stream", "spacing", "sign", "views")
 
 
 def export_recipe(
     store_id: str, summary: bool, above: float | None = None, hu: bool = False
 ) -> Recipe:
-    options = {"summary": summary, "above": above, "hu": hu or None}
+    options = {"summary": summary, "above": above, "hu": hu or None, "revision": REVISION}
     return Recipe("export", options, {"store": store_id})
 
 
 def is_exported(path: Path, recipe: Recipe, output: Output, sources: Iterable[Link] = ()) -> bool:
     """Whether `path` is this export already. Raises if it may not be written."""
     check_export_path(path)
-    return output.holds(path, recipe, found_export, sources)
+    return output.claim(path, recipe, "export", sources).held
 
 
 def export(
@@ -66,7 +66,7 @@ def export(
     place = output.place(short_name(store), recipe, ".tif")
     notes = notes or {}
     check_export_path(place)
-    claim = output.claim(place, recipe, found_export, [store.link])
+    claim = output.claim(place, recipe, "export", [store.link])
     if store.kind == "sinograms":
         notes |= Sinograms.of(store).acquisition.as_attributes() | _export_noise(store, place)
     if claim.held and notes.keys() <= (read_metadata(place) or {}).keys():
@@ -131,7 +131,18 @@ def _contents(
     if above is not None:
         shares = ((kept > above).mean(0) for kept in sound)
         return shares, image if count == 1 else (count, *image)
-    return map(units.values, _frames(store)), store.shape
+    return map(units.values, _warning_of_nan(_frames(store))), store.shape
+
+
+def _warning_of_nan(frames: Iterator["np.ndarray"]) -> Iterator["np.ndarray"]:
+    import numpy as np
+
+    count = 0
+    for frame in frames:
+        count += bool(np.isnan(frame).any())
+        yield frame
+    if count:
+        warn(f"{count} of the exported images have NaN values, as they do in the store.")
 
 
 def _frames(store: Store) -> Iterator["np.ndarray"]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from svct_tools.console import Advance
 from svct_tools.data.priors import PriorFile
 from svct_tools.jobs.hardware import Hardware
+from svct_tools.priors.adapters.entry_points import adapter_digest
 from svct_tools.sampling.schedules import find_schedule, sampler_revision
 from svct_tools.store.fill import Work, fill
 from svct_tools.store.output import Output
@@ -41,6 +42,9 @@ def prior_sample(
         from svct_tools.sampling.noise import Noise
 
         prior = load_prior(file.path, hardware.device())
+        batch = hardware.batch(size)
+        if sampler:
+            prior, batch = hardware.batched(prior, size, backward=False)
 
         def compute(rows: Sequence[int], advance: Advance) -> "np.ndarray":
             noise = Noise([(seed, "prior-sample", row) for row in rows], prior.device)
@@ -49,10 +53,11 @@ def prior_sample(
             )
             return images.cpu().numpy()
 
-        return Work(compute, hardware.batch(size), {"window": file.card.get("window")})
+        return Work(compute, batch, {"window": file.card.get("window")})
 
     options = {"n": count, "sampler": sampler, "steps": steps, "seed": seed}
     options["sampler_revision"] = sampler_revision(sampler)
+    options["prior_source_revision"] = adapter_digest(file.card)
     recipe = Recipe("prior-sample", options, {"prior": file.link.id})
     plan = Plan(file.name, "images", (count, size, size), recipe, {"prior": file.link})
     return fill(plan, start, output, shard)

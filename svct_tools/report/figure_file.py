@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from svct_tools.formats.export.figures import FIGURE_CREATOR, marked
+from svct_tools.formats.export.results import FIGURE_CREATOR
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,6 +43,6 @@ def write_figure(path: Path, draw: Callable[[], "Figure"], recipe_id: str) -> No
         figure = draw()
         for text in figure.findobj(Text):  # No font can draw a file name that is not Unicode.
             text.set_text(text.get_text().encode(errors="replace").decode())
-        metadata = {"Creator": FIGURE_CREATOR + recipe_id}
+        metadata = {"Creator": f"{FIGURE_CREATOR} {recipe_id}"}
         figure.savefig(drawn, format=path.suffix[1:].lower(), dpi=DPI, metadata=metadata)
-    path.write_bytes(marked(drawn.getvalue()))
+    path.write_bytes(drawn.getvalue())

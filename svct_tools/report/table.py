@@ -19,6 +19,8 @@ COLUMN_GAP = "  "
 GROUP_GAP = " | "
 LONGEST_WORD = 24  # A method's columns widen so that a word of its name up to this is not split.
 AFTER_THE_REST = ("spread_skill_4", "spread_skill_16", "crps", *COSTS)
+# A spreadsheet takes text that starts so for a formula, even after spaces.
+FORMULA_STARTS = ("=", "+", "-", "@")
 LATEX_ESCAPES = str.maketrans(
     {c: f"\\{c}" for c in "&%$#_{}"}
     | {c: f"{{{c}}}" for c in "[]"}
@@ -118,7 +120,7 @@ def csv_rows(rows: Sequence[Record]) -> str:
         if not isinstance(value, str):
             return value
         text = printable(value)
-        return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text  # not a formula
+        return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text
 
     text = io.StringIO()
     lines = [*map(list, rows[:1]), *(list(row.values()) for row in rows)]

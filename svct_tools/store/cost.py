@@ -1,17 +1,16 @@
 """What it took to compute a store's rows, summed over all who wrote them."""
 
-import json
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
-from svct_tools.store.seal import write_json
+from svct_tools.store.seal import read_json, write_json
 
 COST = "svct-cost.json"
 
 
 def add_cost(store: Path, rows: int, spent: Mapping[str, float]) -> None:
-    """`spent` counts its own "rows". Once all are counted, a chunk made again adds nothing."""
+    """Add `spent`, which has the number of "rows" it covers, until every row has been counted."""
     total = Counter(_totals(store))
     if spent.get("rows") and total["rows"] < rows:
         total.update(spent)
@@ -26,9 +25,5 @@ def cost_of_a_row(store: Path) -> dict[str, float]:
 
 
 def _totals(store: Path) -> dict[str, float]:
-    try:
-        return {
-            name: float(value) for name, value in json.loads((store / COST).read_bytes()).items()
-        }
-    except (OSError, ValueError, TypeError, AttributeError):
-        return {}
+    saved = read_json(store / COST)
+    return {name: value for name, value in saved.items() if isinstance(value, int | float)}

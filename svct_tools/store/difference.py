@@ -6,8 +6,8 @@ from typing import Any
 
 from svct_tools.store.recipe import Recipe, flag, is_revision
 
-MOST_LISTED = 4
-LONGEST_VALUE = 24
+MAX_LISTED = 4
+MAX_VALUE_LENGTH = 24
 
 
 def difference(saved: Mapping[str, Any] | None, recipe: Recipe) -> str:
@@ -27,8 +27,8 @@ def difference(saved: Mapping[str, Any] | None, recipe: Recipe) -> str:
     reasons += [
         f"its input {role} differs" for role in _differing(saved["inputs"], asked["inputs"])
     ]
-    if len(reasons) > MOST_LISTED:
-        reasons[MOST_LISTED:] = [f"and {len(reasons) - MOST_LISTED} more"]
+    if len(reasons) > MAX_LISTED:
+        reasons[MAX_LISTED:] = [f"and {len(reasons) - MAX_LISTED} more"]
     for name in filter(is_revision, options):
         revised = name.removesuffix("revision").rstrip("_") or "method"
         if revised not in options:  # The revisions of two methods say nothing of each other.
@@ -37,11 +37,9 @@ def difference(saved: Mapping[str, Any] | None, recipe: Recipe) -> str:
 
 
 def _revised(old: Any, new: Any) -> str:
-    if isinstance(old, int) and old > (new or 0):
-        return "a later svct started or made it with a corrected method, so this one cannot resume"
-    return (
-        "an earlier svct started or made it with a method since corrected, so it cannot be resumed"
-    )
+    if isinstance(old, str) or isinstance(new, str):  # a hash of source code
+        return "the plug-in's code has changed"
+    return f"{'a later' if (old or 0) > (new or 0) else 'an earlier'} svct made it in another way"
 
 
 def _by_key(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -56,4 +54,4 @@ def _differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
 
 def _short(value: Any) -> str:
     text = "unset" if value is None else str(value)
-    return text if len(text) <= LONGEST_VALUE else f"{text[:LONGEST_VALUE]}..."
+    return text if len(text) <= MAX_VALUE_LENGTH else f"{text[:MAX_VALUE_LENGTH]}..."

@@ -6,18 +6,21 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from svct_tools.console import Advance, is_leader, progress, say
+from svct_tools.console import Advance, is_leader, progress, say, warn
 from svct_tools.errors import SvctError
 from svct_tools.store.claim import Claim
 from svct_tools.store.cost import add_cost
+from svct_tools.store.found import STORE
 from svct_tools.store.locks import locked
 from svct_tools.store.output import Output
-from svct_tools.store.plan import Plan, create, found_store, store_at
+from svct_tools.store.plan import Plan, create, store_at
 from svct_tools.store.shard import Shard, torchrun_shard
 from svct_tools.store.store import Store
 
 if TYPE_CHECKING:
     import numpy as np
+
+    Values = np.ndarray | tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -25,12 +28,13 @@ class Work:
     """How to make rows of a store.
 
     `compute(rows, advance)` gives the values of up to `batch_size` ascending row numbers. Each
-    must depend on its row number alone. Slow work may call `advance` with the rows done so far,
-    in fractions. `finish` runs once this process has completed the store; under torchrun, on
-    rank 0 alone. `compute` may add to `spent`, which is then kept with the store.
+    must depend on its row number alone. For a plan `with_noise`, it gives a pair: the values and
+    their standard deviations. Slow work may call `advance` with the rows done so far, in
+    fractions. `finish` runs once this process has completed the store; under torchrun, on rank 0
+    alone. `compute` may add to `spent`, which is then kept with the store.
     """
 
-    compute: Callable[[Sequence[int], Advance], "np.ndarray"]
+    compute: Callable[[Sequence[int], Advance], "Values"]
     batch_size: int
     attributes: Mapping[str, Any] = field(default_factory=dict)
     finish: Callable[[Store], None] | None = None
@@ -47,7 +51,7 @@ def fill(
     run = max(1, plan.together // plan.chunk_rows)
     shard = shard and replace(shard, run=run)
     path = output.place(plan.name, plan.recipe, ".zarr")
-    claim = output.claim(path, plan.recipe, found_store, plan.links.values())
+    claim = output.claim(path, plan.recipe, STORE, plan.links.values())
     store, work = store_at(path if claim.held else claim.aside, plan.recipe.id), None
     missing = store.missing() if store else []
     if store is None or any(shard is None or shard.owns(chunk) for chunk in missing):
@@ -117,21 +121,48 @@ def _write_chunks(
 
     for group in _claimed(store, chunks, max(1, work.batch_size // store.chunk_rows), wait):
         rows = [row for chunk in group for row in store.rows(chunk)]
-        values = np.empty((len(rows), *store.shape[1:]), np.float32)
+        values = np.empty((len(store.parts), len(rows), *store.shape[1:]), np.float32)
         for first in range(0, len(rows), work.batch_size):
             batch = slice(first, first + work.batch_size)
-            values[batch] = _compute(work, rows[batch], advance)
+            values[:, batch] = _compute(work, rows[batch], advance)
+        for part, own in zip(store.parts, values, strict=True):
+            _check_finite(part.kind, rows, own)
         _require_present(store)
-        for number, chunk in enumerate(group):
-            if store.has(chunk):  # Without locks, another writer may have been quicker.
-                continue
-            span = store.rows(chunk)
-            # Zarr would read a cut-short chunk before rewriting it, and fail.
-            store.chunk_file(chunk).unlink(missing_ok=True)
-            store.array[span.start : span.stop] = values[number * store.chunk_rows :][: len(span)]
+        for part, own in zip(store.parts, values, strict=True):
+            for number, chunk in enumerate(group):
+                _write_chunk(part, chunk, own[number * store.chunk_rows :])
 
 
-def _compute(work: Work, rows: Sequence[int], advance: Advance) -> "np.ndarray":
+def _write_chunk(store: Store, chunk: int, values: "np.ndarray") -> None:
+    if store.has(chunk):  # Without locks, another writer may have been quicker.
+        return
+    rows = store.rows(chunk)
+    # Zarr would read a cut-short chunk before rewriting it, and fail.
+    store.chunk_file(chunk).unlink(missing_ok=True)
+    store.array[rows.start : rows.stop] = values[: len(rows)]
+
+
+def _check_finite(kind: str, rows: Sequence[int], values: "np.ndarray") -> None:
+    """No command writes NaN in silence. Only a diverged sample is kept, so that it is counted."""
+    import numpy as np
+
+    # An infinite noise level marks a measurement that has no weight.
+    valid = values >= 0 if kind == "noise" else np.isfinite(values)
+    bad = np.argwhere(~valid.reshape(*values.shape[:2], -1).all(axis=2))
+    if not len(bad):
+        return
+    if kind != "reconstructions":
+        raise SvctError(
+            f"Item {rows[bad[0, 0]]} of the {kind} came out with NaN or infinite values, and was "
+            "not stored. Check the range of the input's values."
+        )
+    warn(
+        f"{len(bad)} of the samples of items {rows[bad[0, 0]]} to {rows[bad[-1, 0]]} diverged to "
+        "NaN or infinity. They are stored, so that they can be counted."
+    )
+
+
+def _compute(work: Work, rows: Sequence[int], advance: Advance) -> "Values":
     reported = 0.0
 
     def report(amount: float) -> None:
@@ -152,7 +183,7 @@ def _claimed(store: Store, chunks: Sequence[int], count: int, wait: bool) -> Ite
                 chunk
                 for chunk in chunks[first : first + count]
                 if locks.enter_context(locked(store.path / f".{chunk}.lock", wait))
-                and not store.has(chunk)
+                and store.lacks(chunk)
             ]
             if group:
                 yield group

@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
@@ -11,6 +12,8 @@ from pathlib import Path
 from svct_tools.console import warn
 
 _NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
+# The seconds to wait after each ESTALE, which NFS gives for a file that another host has removed.
+_STALE_WAITS = [0.01 * attempt for attempt in range(30)]
 
 
 @contextmanager
@@ -22,7 +25,7 @@ def locked(path: Path, wait: bool = True, without_flock: bool = True) -> Iterato
     """
     with ExitStack() as held:
         try:
-            taken = _acquire(path, wait, held)
+            taken = _acquire_patiently(path, wait, held)
         except OSError as error:
             if error.errno not in _NO_FLOCK:
                 raise
@@ -31,6 +34,19 @@ def locked(path: Path, wait: bool = True, without_flock: bool = True) -> Iterato
             _remove(path)
             taken = without_flock
         yield taken
+
+
+def _acquire_patiently(path: Path, wait: bool, held: ExitStack) -> bool:
+    for seconds in _STALE_WAITS:
+        try:
+            return _acquire(path, wait, held)
+        except OSError as error:
+            if error.errno != errno.ESTALE:
+                raise
+        with suppress(OSError):
+            held.close()
+        time.sleep(seconds)
+    return _acquire(path, wait, held)
 
 
 if sys.platform == "win32":

@@ -1,108 +1,129 @@
-"""What a zarr.json must hold before svct acts on it, since people and programs edit these files."""
+"""The types of what a zarr.json holds, checked before use, since people edit these files."""
 
-import math
-from collections.abc import Callable, Mapping
-from typing import Any
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypedDict, TypeVar
 
-from svct_tools.physics.responses import RESPONSES
+import msgspec
+from msgspec import Meta
 
-Check = Callable[[Any], bool]
+from svct_tools.physics.responses import Response
+from svct_tools.store.refusal import Refusal
 
+T = TypeVar("T")
 
-def _text(value: Any) -> bool:
-    return isinstance(value, str)
+RESTORE = "Restore that file, or delete the store and make it again."
 
-
-def _number(value: Any) -> bool:
-    return type(value) in (int, float) and math.isfinite(value)
-
-
-def _count(value: Any) -> bool:
-    return type(value) is int and value > 0
-
-
-def _list_of(check: Check, fewest: int = 1) -> Check:
-    return lambda value: isinstance(value, list) and len(value) >= fewest and all(map(check, value))
+_MAX = sys.float_info.max
+Count = Annotated[int, Meta(gt=0)]
+Finite = Annotated[float, Meta(ge=-_MAX, le=_MAX)]
+Positive = Annotated[float, Meta(gt=0, le=_MAX)]
+Numbers = Annotated[list[Finite], Meta(min_length=1)]
 
 
-def _dict_of(check: Check) -> Check:
-    return lambda value: isinstance(value, dict) and all(map(check, value.values()))
+class _Finding(TypedDict):
+    line: str
 
 
-def _link(value: Any) -> bool:
-    return _dict_of(_text)(value) and "id" in value and ("name" in value or "relative" in value)
+class _Volume(TypedDict):
+    stretch: Positive
 
 
-def _cone(value: Any) -> bool:
-    rows, slices = value["rows"], value["slices"]
-    numbered = all(map(_list_of(lambda index: type(index) is int), (rows, slices)))
-    ordered = numbered and rows == sorted(set(rows)) and set(slices) <= set(rows)
-    return ordered and _number(value["middle"])
+class _NoiseFile(TypedDict):
+    name: str
+    id: str
+    typical: Positive
 
 
-_LAYOUT: dict[str, Check] = {
-    "shape": _list_of(_count, 2),
-    "data_type": lambda name: name == "float32",
-    "chunk_grid": lambda grid: _list_of(_count)(grid["configuration"]["chunk_shape"]),
-    "codecs": lambda codecs: [codec["name"] for codec in codecs] == ["bytes", "crc32c"],
-}
-_REQUIRED: dict[str, Check] = {
-    "kind": _text,
-    "id": lambda value: _text(value) and value.isalnum(),
-    "recipe": lambda recipe: (
-        isinstance(recipe["options"], dict)
-        and _text(recipe["command"])
-        and _dict_of(_text)(recipe["inputs"])
-    ),
-    "history": _list_of(_text),
-    "links": _dict_of(_link),
-}
-_OPTIONAL: dict[str, Check] = {
-    "sigma_y": lambda value: _number(value) and value >= 0,
-    "angles": _list_of(_number),
-    "size": _count,
-    "field": _count,
-    "sign": lambda value: value in (1, -1),
-    "values": lambda value: value in RESPONSES,
-    "dead": _list_of(lambda value: type(value) is int, 0),
-    "noise_file": lambda file: _text(file["name"]) and _text(file["id"]) and file["typical"] > 0,
-    "smooth_share": lambda value: _number(value) and 0 <= value <= 1,
-    "groups": _list_of(_number),
-    "positions": _list_of(_number),
-    "cone": _cone,
-    "bin": _count,
-    "volume": lambda volume: _number(volume["stretch"]) and volume["stretch"] > 0,
-    "window": _list_of(_number, 2),
-    "credits": _list_of(_text, 0),
-    "findings": _dict_of(lambda finding: _text(finding["line"])),
-    **dict.fromkeys(("source", "spacing"), lambda value: _number(value) and value > 0),
-    **dict.fromkeys(("center", "scale", "pixel_size", "photons"), _number),
-}
+class Described(TypedDict, total=False):
+    """Attributes that a user may also give to a store, an export or a plain Zarr array.
+
+    Any other attribute passes unchecked, and the code that reads it checks it with `parsed`.
+    """
+
+    angles: Numbers | None
+    center: Finite | None
+    source: Positive | None
+    size: Count | None
+    field: Count | None
+    bin: Count | None
+    values: Response | None
+    sign: Literal[1, -1] | None
+    scale: Finite | None
+    sigma_y: Annotated[float, Meta(ge=0, le=_MAX)] | None
+    smooth_share: Annotated[float, Meta(ge=0, le=1)] | None
+    photons: Finite | None
+    dead: list[int] | None
+    noise_file: _NoiseFile | None
+    pixel_size: Finite | None
+    spacing: Positive | None
+    positions: Numbers | None
+    volume: _Volume | None
+    groups: Numbers | None
+    window: tuple[Finite, Finite] | None
+    credits: list[str] | None
+    findings: dict[str, _Finding] | None
 
 
-def bad_key(metadata: Mapping[str, Any]) -> str | None:
-    """The first key of a store's zarr.json that is missing, or is not what svct would write."""
-    attributes = metadata["attributes"]
-    key = _failing(metadata, _LAYOUT) or _failing(attributes, _REQUIRED) or bad_value(attributes)
-    if key is None and (cone := attributes.get("cone")):
-        fits = len(cone["rows"]) == metadata["shape"][0] and attributes.get("source")
-        key = None if fits else "cone"
-    if key is None and (positions := attributes.get("positions")):
-        return None if len(positions) == metadata["shape"][0] else "positions"
-    return key
+class _Recipe(TypedDict):
+    command: str
+    options: dict[str, Any]
+    inputs: dict[str, str]
+
+
+class _Link(msgspec.Struct):
+    id: str
+    name: str = ""
+    relative: str = ""
+    absolute: str = ""
+
+    def __post_init__(self) -> None:
+        if not (self.name or self.relative):
+            raise ValueError("Expected a name or a relative path")
+
+
+class _Attributes(Described):
+    kind: str
+    id: Annotated[str, Meta(pattern=r"^\w+$")]
+    recipe: _Recipe
+    history: Annotated[list[str], Meta(min_length=1)]
+    links: dict[str, _Link]
+
+
+class _Grid(TypedDict):
+    configuration: dict[Literal["chunk_shape"], Annotated[list[Count], Meta(min_length=1)]]
+
+
+class Metadata(msgspec.Struct):
+    """The zarr.json of a store."""
+
+    shape: Annotated[list[Count], Meta(min_length=2)]
+    data_type: Literal["float32"]
+    chunk_grid: _Grid
+    codecs: list[dict[str, Any]]
+    attributes: _Attributes
+
+    def __post_init__(self) -> None:
+        if [codec.get("name") for codec in self.codecs] != ["bytes", "crc32c"]:
+            raise ValueError("Expected the `codecs` bytes and crc32c")
+        if (positions := self.attributes.get("positions")) and len(positions) != self.shape[0]:
+            raise ValueError(f"Expected {self.shape[0]} `positions`")
+
+
+def parsed(values: Mapping[str, Any], kind: type[T], path: Path) -> T:
+    """What the store at `path` states, as a dataclass or TypedDict. Other keys are ignored."""
+    try:
+        return msgspec.convert(values, kind)
+    except msgspec.ValidationError as error:
+        raise Refusal(path, f"has a damaged zarr.json. {error}.\n{RESTORE}") from None
 
 
 def bad_value(attributes: Mapping[str, Any]) -> str | None:
-    """The same for the attributes that may be left out, which a plain Zarr array can have too."""
-    given = {key: check for key, check in _OPTIONAL.items() if attributes.get(key) is not None}
-    return _failing(attributes, given)
-
-
-def _failing(values: Mapping[str, Any], checks: Mapping[str, Check]) -> str | None:
-    for key, check in checks.items():
+    """The first attribute whose value does not fit its type in `Described`."""
+    for key, value in attributes.items():
         try:
-            if not check(values[key]):
-                return key
-        except (KeyError, TypeError):
+            msgspec.convert({key: value}, Described)
+        except msgspec.ValidationError:
             return key
     return None

@@ -4,15 +4,18 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from svct_tools.errors import SvctError
 from svct_tools.store.ancestors import ancestors
-from svct_tools.store.claim import IS_ANCESTOR, Claim, Identify
+from svct_tools.store.claim import IS_ANCESTOR, Claim
 from svct_tools.store.links import Link
 from svct_tools.store.recipe import Recipe
 from svct_tools.store.refusal import Refusal
 from svct_tools.store.store import Store, is_store
 from svct_tools.store.work_folder import work_folder
+
+_KINDS = {"figures": "picture", "tune": "tuned weight"}
 
 
 @dataclass(frozen=True)
@@ -29,16 +32,10 @@ class Output:
             raise SvctError(f"A pipe would take {str(path)!r} for two paths. Choose another -o.")
         return path
 
-    def claim(
-        self, path: Path, recipe: Recipe, identify: Identify, sources: Iterable[Link] = ()
-    ) -> Claim:
-        return Claim(path, recipe, identify, self.force, sources)
-
-    def holds(
-        self, path: Path, recipe: Recipe, identify: Identify, sources: Iterable[Link] = ()
-    ) -> bool:
-        """Whether `path` already has this recipe. If not, it is free to write, or this raises."""
-        return self.claim(path, recipe, identify, sources).held
+    def claim(self, path: Path, recipe: Recipe, kind: Any, sources: Iterable[Link] = ()) -> Claim:
+        if not isinstance(kind, str):
+            kind = _KINDS[kind.__module__.rpartition(".")[2]]
+        return Claim(path, recipe, kind, self.force, sources)
 
     def spare(self, inputs: Iterable[Path]) -> None:
         """Refuse an `-o` among the inputs that a recipe knows only by their joint fingerprint."""

@@ -3,16 +3,17 @@
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from svct_tools.console import say
-from svct_tools.store.claim import Claim, Found
+from svct_tools.store.claim import Claim
+from svct_tools.store.found import STORE
 from svct_tools.store.links import Link
 from svct_tools.store.recipe import Recipe
-from svct_tools.store.scratch import published
-from svct_tools.store.store import SINCE_FORMAT, Store, is_store
+from svct_tools.store.scratch import scratch
+from svct_tools.store.store import FORMAT, NOISE, Store, is_store
 
 TARGET_CHUNKS = 256
 
@@ -29,22 +30,16 @@ class Plan:
     history: Sequence[str] = ()
     together: int = 1
     """Rows that cost as much to make as any one of them, and so go to one shard."""
+    with_noise: bool = False
+    """Whether a store inside this one holds the standard deviation of each value."""
 
     @property
     def chunk_rows(self) -> int:
-        """Few enough to lose little to an interruption, and enough to spare a cluster's quota."""
+        """Small chunks lose little to an interruption, and large ones spare a quota of files."""
         row_bytes = 4 * math.prod(self.shape[1:])
         fewest = min(16, 2**20 // row_bytes)
         rows = min(max(fewest, self.shape[0] // TARGET_CHUNKS), 2**24 // row_bytes)
         return min(self.shape[0], 2 ** int(math.log2(max(rows, 1))))
-
-
-def found_store(path: Path) -> Found | None:
-    if is_store(path):
-        store = Store(path)
-        recipe = store.attributes["recipe"]
-        return Found(store.recipe_id, recipe, edited=bool(store.edits()), others=store.others())
-    return Found(None, broken=True) if _is_empty_folder(path) else None
 
 
 def store_at(path: Path, recipe_id: str) -> Store | None:
@@ -64,16 +59,21 @@ def create(plan: Plan, attributes: Mapping[str, Any], claim: Claim) -> Store:
         if not claim.judge_again() and (is_store(path) or claim.aside.exists()):
             path = claim.aside
             say(f"{claim.path} is replaced only once {path} is complete.")
-        if not Claim(path, plan.recipe, found_store, force=False, sources=()).held:
-            with published(path) as new:
+        if not _is_begun(path, plan):
+            with scratch(path) as new:
                 _create_array(new, plan, attributes, path)
+                try:
+                    new.rename(path)  # It replaces an empty folder, but no other.
+                except OSError:
+                    if not _is_begun(path, plan):  # by a host that cannot see this one's lock
+                        raise
         store = Store(path)
         store.seal()
     return store
 
 
-def _is_empty_folder(path: Path) -> bool:
-    return path.is_dir() and not any(path.iterdir()) and not path.samefile(Path.cwd())
+def _is_begun(path: Path, plan: Plan) -> bool:
+    return Claim(path, plan.recipe, STORE, force=False, sources=()).held
 
 
 def _create_array(new: Path, plan: Plan, attributes: Mapping[str, Any], path: Path) -> None:
@@ -89,13 +89,18 @@ def _create_array(new: Path, plan: Plan, attributes: Mapping[str, Any], path: Pa
         compressors=Crc32cCodec(),
         chunk_key_encoding={"name": "default", "separator": "."},
         attributes={
-            "svct_format": max(SINCE_FORMAT.get(name, 1) for name in ["kind", *attributes]),
+            "svct_format": FORMAT,
             "kind": plan.kind,
             "id": plan.recipe.id,
             "recipe": plan.recipe.as_json(),
             "history": [*plan.history, str(plan.recipe)],
             "links": {role: link.as_json(path) for role, link in plan.links.items()},
+            **({"with_noise": True} if plan.with_noise else {}),
             **attributes,
         },
     )
+    if plan.with_noise:
+        recipe = replace(plan.recipe, inputs={plan.kind: plan.recipe.id})
+        noise = replace(plan, kind="noise", recipe=recipe, links={}, with_noise=False)
+        _create_array(new / NOISE, noise, {}, path / NOISE)
     Store(new).seal()

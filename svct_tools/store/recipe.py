@@ -2,19 +2,12 @@
 
 import hashlib
 import json
-import math
-import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any
 
-from svct_tools.store.cost import COST
-from svct_tools.store.seal import SEAL
-
-HASHED_BYTES = 2**30
-_CHUNK_KEY = re.compile(r"(c|\d+)([./]\d+)*")
+from svct_tools.store.fingerprint import fingerprint as fingerprint
 
 
 @dataclass(frozen=True)
@@ -28,7 +21,7 @@ class Recipe:
         return hashlib.sha256(json.dumps(self.as_json(), sort_keys=True).encode()).hexdigest()[:16]
 
     def as_json(self) -> dict[str, Any]:
-        # Unset options are left out, so that adding an option renames no existing output.
+        # An option that is None was not given, or does not apply.
         options = {name: value for name, value in self.options.items() if value is not None}
         return asdict(self) | {"options": options}
 
@@ -62,45 +55,3 @@ def flag(option: str) -> str:
 def is_revision(option: str) -> bool:
     """Such an option says which version of the code made a result, and no user can give it."""
     return option.endswith("revision")
-
-
-def fingerprint(paths: Sequence[Path]) -> str:
-    """The identity of files and folders: their contents or, past 1 GiB, their sizes and dates."""
-    return fingerprints(paths)[0]
-
-
-def fingerprints(paths: Sequence[Path]) -> tuple[str, str]:
-    """That identity, and the one blind to where Zarr chunks lie, which older links recorded."""
-    files = [
-        file
-        for path in paths
-        for file in (sorted(path.rglob("*")) if path.is_dir() else [path])
-        if file.is_file() and file.name not in (SEAL, COST)
-    ]
-    stats = [file.stat() for file in files]
-    digest = hashlib.sha256()
-    if sum(stat.st_size for stat in stats) > HASHED_BYTES:
-        digest.update(repr([(stat.st_size, stat.st_mtime_ns) for stat in stats]).encode())
-    else:
-        for file in files:
-            with file.open("rb") as stream:
-                digest.update(hashlib.file_digest(stream, "sha256").digest())
-    blind = digest.hexdigest()[:16]
-    for file in files:
-        if file.name in ("zarr.json", ".zarray") and (keys := _keys_if_sparse(file)):
-            digest.update(repr(keys).encode())
-    return digest.hexdigest()[:16], blind
-
-
-def _keys_if_sparse(metadata_file: Path) -> list[str]:
-    """A Zarr array's chunks, unless all are there: then their order already says which is which."""
-    try:
-        metadata = json.loads(metadata_file.read_bytes())
-        chunk = metadata.get("chunks") or metadata["chunk_grid"]["configuration"]["chunk_shape"]
-        count = math.prod(-(-n // step) for n, step in zip(metadata["shape"], chunk, strict=True))
-    except (ValueError, KeyError, TypeError, AttributeError, ZeroDivisionError):
-        return []  # a group, or nothing that Zarr reads
-    folder = metadata_file.parent
-    names = (file.relative_to(folder).as_posix() for file in folder.rglob("*") if file.is_file())
-    keys = sorted(filter(_CHUNK_KEY.fullmatch, names))
-    return [] if len(keys) == count else keys

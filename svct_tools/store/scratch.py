@@ -2,7 +2,9 @@
 
 import glob
 import shutil
+import socket
 import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,7 +16,7 @@ from svct_tools.store.locks import locked
 def scratch(path: Path) -> Iterator[Path]:
     """An unused path of the same name, in a hidden folder beside it that goes with the block."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    folder = path.with_name(f".{uuid.uuid4().hex[:8]}-{path.name}")
+    folder = path.with_name(f".{_host()}-{uuid.uuid4().hex[:8]}-{path.name}")
     with locked(_lock_of(folder)):
         try:
             folder.mkdir()
@@ -24,8 +26,11 @@ def scratch(path: Path) -> Iterator[Path]:
 
 
 def remove_scratch(path: Path) -> None:
-    """Remove what killed processes left of `scratch(path)`. A live one holds its lock."""
-    pattern = f".{'[0-9a-f]' * 8}-{glob.escape(path.name)}"
+    """Remove what this host's killed processes left of `scratch(path)`. A live one holds its lock.
+
+    Another host's folders stay, because some file systems do not show one host another's locks.
+    """
+    pattern = f".{_host()}-{'[0-9a-f]' * 8}-{glob.escape(path.name)}"
     # The lock comes before its folder and goes after it, so a kill may leave it alone.
     locks = path.parent.glob(f"{pattern}.lock")
     for left in {*path.parent.glob(pattern), *(lock.with_suffix("") for lock in locks)}:
@@ -34,14 +39,19 @@ def remove_scratch(path: Path) -> None:
                 shutil.rmtree(left) if left.is_dir() else left.unlink(missing_ok=True)
 
 
+def sidecar_of(path: Path) -> Path:
+    """The file that holds svct's record for a format that has no room for it."""
+    return path.with_name(f"{path.name}.svct.json")
+
+
 def put(new: Path, path: Path) -> None:
-    """Move a file or a folder to `path`. A file takes along any sidecars, named NAME.*."""
-    sidecars = [*new.parent.glob(f"{glob.escape(new.name)}.*")] if new.is_file() else []
-    if not sidecars and not path.is_dir():
+    """Move a folder, or a file with its sidecar, to `path`, in place of whatever is there."""
+    arrivals = [(new, path)]
+    if sidecar_of(new).exists():
+        arrivals.insert(0, (sidecar_of(new), sidecar_of(path)))
+    elif not path.is_dir():
         new.replace(path)
         return
-    arrivals = [(s, path.with_name(path.name + s.name.removeprefix(new.name))) for s in sidecars]
-    arrivals.append((new, path))
     # No one rename can do this. `path` leaves first and arrives last, so that a kill never leaves
     # it beside the sidecar of another.
     with scratch(path) as old:
@@ -57,15 +67,8 @@ def put(new: Path, path: Path) -> None:
             raise
 
 
-@contextmanager
-def published(path: Path) -> Iterator[Path]:
-    """Yields a scratch file, which becomes `path` if the block succeeds, whatever is there.
-
-    A command's output goes through `Claim.published`, which looks first.
-    """
-    with scratch(path) as new:
-        yield new
-        put(new, path)
+def _host() -> str:
+    return f"{zlib.crc32(socket.gethostname().encode()):08x}"
 
 
 def _lock_of(folder: Path) -> Path:

@@ -1,22 +1,17 @@
-"""The checksums that a store's parts had when svct wrote them, by which an edit is noticed."""
+"""A store's seal lists the checksums of its parts as svct wrote them, so that edits are noticed."""
 
 import json
 import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-
-from svct_tools.store.work_folder import work_folder
+from typing import Any
 
 SEAL = "svct-checksums.json"
 
 
-def seal_file(store: Path, recipe_id: str) -> Path:
-    """A store that came without a seal is left as it is, and the work folder keeps one for it."""
-    own = store / SEAL
-    return own if own.exists() else work_folder() / ".checksums" / f"{recipe_id}.json"
-
-
-def read_seal(file: Path) -> dict[str, str]:
+def read_json(file: Path) -> dict[str, Any]:
+    """The JSON object in a file, or an empty one if the file is absent or damaged."""
     try:
         return dict(json.loads(file.read_bytes()))
     except (OSError, ValueError, TypeError):
@@ -27,6 +22,8 @@ def write_json(file: Path, values: Mapping[str, object]) -> None:
     partial = file.with_suffix(f".{uuid.uuid4().hex}.partial")
     try:
         partial.write_text(json.dumps(values, indent=0))
-        partial.replace(file)
+        # Where locks do not reach across hosts, one that has completed the store clears this file.
+        with suppress(FileNotFoundError):
+            partial.replace(file)
     finally:
         partial.unlink(missing_ok=True)

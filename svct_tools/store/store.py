@@ -11,24 +11,26 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from svct_tools.store.cost import COST
+from svct_tools.store.fingerprint import fingerprint
 from svct_tools.store.links import Link
-from svct_tools.store.metadata import bad_key
-from svct_tools.store.recipe import Recipe, fingerprints
+from svct_tools.store.metadata import RESTORE, Described, Metadata, parsed
+from svct_tools.store.migrations import former_fingerprints, seal_file, upgraded
+from svct_tools.store.recipe import Recipe
 from svct_tools.store.refusal import Refusal
-from svct_tools.store.seal import SEAL, read_seal, seal_file, write_json
+from svct_tools.store.seal import SEAL, read_json, write_json
 
 if TYPE_CHECKING:
     import numpy as np
     import zarr
 
-FORMAT = 3
-# A reader of an earlier format would ignore these, and be wrong. A store has the lowest it can.
-SINCE_FORMAT = {"size": 2, "values": 2, "source": 3, "field": 3, "sign": 3, "cone": 3}
+FORMAT = 4
+NOISE = "noise.zarr"
 CHECKSUM_BYTES = 4
 
 _CHUNK = re.compile(r"c(\.\d+)+")
 _LEFTOVER = re.compile(r"\.\d+\.lock|.+\.[0-9a-f]{32}\.partial")
-_REMEDY = "Restore that file, or delete the store and make it again."
+# The attributes that have no bearing on the values.
+_UNSEALED = ("links", "history")
 
 
 def is_store(path: Path) -> bool:
@@ -38,10 +40,16 @@ def is_store(path: Path) -> bool:
         return False
 
 
+def _is_leftover(file: Path) -> bool:
+    return bool(_LEFTOVER.fullmatch(file.name))
+
+
 def leads_to(link: Link, place: Path) -> bool:
     if is_store(place):
         return link.id == Store(place).id
-    return place.exists() and link.id in fingerprints([place])
+    return place.exists() and (
+        link.id == fingerprint([place]) or link.id in former_fingerprints(place)
+    )
 
 
 class Store:
@@ -54,22 +62,21 @@ class Store:
     def __init__(self, path: Path) -> None:
         self.path = path
         metadata = json.loads((path / "zarr.json").read_bytes())
-        self.attributes: dict[str, Any] = metadata["attributes"]
-        if self.attributes["svct_format"] not in range(1, FORMAT + 1):
+        self._saved: dict[str, Any] = metadata["attributes"]
+        if self._saved["svct_format"] not in range(1, FORMAT + 1):
             raise Refusal(
                 path,
-                f"has format {self.attributes['svct_format']}, and this svct reads up to "
+                f"has format {self._saved['svct_format']}, and this svct reads up to "
                 f"format {FORMAT}. Upgrade svct-tools.",
             )
-        if key := bad_key(metadata):
-            raise Refusal(path, f"is damaged: its zarr.json has no valid {key!r}. {_REMEDY}")
+        parsed(metadata, Metadata, path)
+        self.attributes = upgraded(self._saved)
         self.shape: tuple[int, ...] = tuple(metadata["shape"])
         self.chunk_rows: int = metadata["chunk_grid"]["configuration"]["chunk_shape"][0]
         self.kind: str = self.attributes["kind"]
         self.recipe_id: str = self.attributes["id"]
         self.history: list[str] = self.attributes["history"]
-        saved_links = self.attributes["links"].items()
-        self.links = {role: Link.from_json(saved, path) for role, saved in saved_links}
+        self.noise = Store(path / NOISE) if self.attributes.get("with_noise") else None
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -83,6 +90,18 @@ class Store:
             if edits
             else self.recipe_id
         )
+
+    @cached_property
+    def links(self) -> dict[str, Link]:
+        """Its inputs, and its noise levels, by their roles."""
+        saved = self.attributes["links"].items()
+        inputs = {role: Link.from_json(link, self.path) for role, link in saved}
+        return inputs | ({"noise": self.noise.link} if self.noise else {})
+
+    @property
+    def parts(self) -> list["Store"]:
+        """The arrays that are written together: this one, and its noise levels."""
+        return [self, self.noise] if self.noise else [self]
 
     @property
     def link(self) -> Link:
@@ -99,14 +118,18 @@ class Store:
         return self.path / f"c.{chunk}{'.0' * (len(self.shape) - 1)}"
 
     def has(self, chunk: int) -> bool:
+        """Whether the chunk's file is there and not cut short. A longer one counts as an edit."""
         size = 4 * self.chunk_rows * math.prod(self.shape[1:]) + CHECKSUM_BYTES
         try:
-            return self.chunk_file(chunk).stat().st_size == size
+            return self.chunk_file(chunk).stat().st_size >= size
         except FileNotFoundError:
             return False
 
+    def lacks(self, chunk: int) -> bool:
+        return not all(part.has(chunk) for part in self.parts)
+
     def missing(self) -> list[int]:
-        return [chunk for chunk in self.chunks if not self.has(chunk)]
+        return list(filter(self.lacks, self.chunks))
 
     def require_complete(self) -> None:
         if missing := self.missing():
@@ -117,53 +140,76 @@ class Store:
                 f"in ({self.history[-1]}).",
             )
 
-    def others(self) -> list[str]:
-        """The names in its folder that are no part of a store."""
-        return sorted(
+    def additions(self) -> list[str]:
+        """The files and attributes that someone else has put in the store."""
+        own = {"zarr.json", SEAL, COST, *(part.path.name for part in self.parts[1:])}
+        files = sorted(
             file.name
             for file in self.path.iterdir()
-            if file.name not in ("zarr.json", SEAL, COST)
-            and not (_CHUNK.fullmatch(file.name) or _LEFTOVER.fullmatch(file.name))
+            if not (file.name in own or _CHUNK.fullmatch(file.name) or _is_leftover(file))
         )
+        written = {*(self._read_seal() or self._saved), *_UNSEALED}
+        notes = [f"the attribute {name!r}" for name in self._saved if name not in written]
+        return files + notes + (self.noise.additions() if self.noise else [])
 
     def remove_leftovers(self) -> None:
-        """The locks and half-written chunks of writers that died."""
-        for file in self.path.iterdir():
-            if _LEFTOVER.fullmatch(file.name):
+        """Remove the locks and half-written chunks of writers that died."""
+        for part in self.parts:
+            for file in filter(_is_leftover, part.path.iterdir()):
                 file.unlink(missing_ok=True)
 
     @property
     def is_sealed(self) -> bool:
-        return (self.path / SEAL).exists()
+        return all(read_json(part.path / SEAL) for part in self.parts)
 
     def seal(self) -> None:
         """Record the chunks that are new. One that is missing is forgotten, to be made again."""
-        write_json(self.path / SEAL, self._with_new_parts(read_seal(self.path / SEAL)))
+        for part in self.parts:
+            write_json(part.path / SEAL, part._with_new_parts(read_json(part.path / SEAL)))
 
     def remember(self) -> None:
         """Record what no seal covers yet, so that edits are noticed from now on."""
-        file = seal_file(self.path, self.recipe_id)
-        sealed = read_seal(file)
+        file, sealed = seal_file(self.path, self.recipe_id), self._read_seal()
         if any(self.chunk_file(chunk).name not in sealed for chunk in self.chunks):
             with suppress(OSError):  # Reading must work where nothing can be written.
                 file.parent.mkdir(parents=True, exist_ok=True)
                 write_json(file, self._with_new_parts(sealed))
 
     def edits(self) -> dict[str, str | None]:
-        """The present checksums of the parts that differ from the seal. A lost chunk is no edit."""
-        sealed = read_seal(seal_file(self.path, self.recipe_id))
-        now = self._checksums() if sealed else {}
-        return {
-            part: now.get(part)
-            for part, checksum in sealed.items()
-            if now.get(part) != checksum and (part in now or not _CHUNK.fullmatch(part))
-        }
+        """The present checksum of each chunk or attribute that differs from the seal.
 
-    def was_written_across(self, time_ns: int) -> bool:
-        """Whether it has files from before this time and after it, as a plain copy would not."""
-        began = (self.path / "zarr.json").stat().st_mtime_ns
-        chunks = map(self.chunk_file, filter(self.has, self.chunks))
-        return began < time_ns and any(file.stat().st_mtime_ns > time_ns for file in chunks)
+        A lost chunk is no edit, and nor is an added attribute that svct does not read.
+        """
+        sealed = self._read_seal()
+        now = self._checksums() if sealed else {}
+        edits = {
+            name: now.get(name)
+            for name in {*sealed, *Described.__annotations__}
+            if now.get(name) != sealed.get(name) and (name in now or not _CHUNK.fullmatch(name))
+        }
+        return edits | ({NOISE: self.noise.id} if self.noise and self.noise.edits() else {})
+
+    def damaged_chunk(self, thorough: bool) -> Path | None:
+        """A chunk that fails its own checksum, because it was changed by other means than Zarr.
+
+        To be quick, only chunks that are newer than the seal are read, unless `thorough` is set.
+        """
+        file, sealed = seal_file(self.path, self.recipe_id), self._read_seal()
+        since = file.stat().st_mtime_ns if sealed and not thorough else 0
+        files = {chunk: self.chunk_file(chunk) for chunk in filter(self.has, self.chunks)}
+        newer = [c for c, f in files.items() if f.name in sealed and f.stat().st_mtime_ns > since]
+        for chunk in newer:
+            try:
+                self.read(self.rows(chunk).start, self.rows(chunk).stop)
+            except Refusal:
+                return files[chunk]
+        if newer and not thorough:
+            with suppress(OSError):
+                os.utime(file)  # A copy has new dates, and need not be read every time.
+        return self.noise.damaged_chunk(thorough) if self.noise else None
+
+    def _read_seal(self) -> dict[str, str]:
+        return read_json(seal_file(self.path, self.recipe_id))
 
     def _with_new_parts(self, sealed: dict[str, str]) -> dict[str, str]:
         now = self._checksums()
@@ -173,12 +219,12 @@ class Store:
         return {part: sealed[part] for part in sealed if not _CHUNK.fullmatch(part)} | chunks
 
     def _checksums(self) -> dict[str, str]:
-        """Of each attribute that bears on the values, and from the end of each chunk."""
-        described = self.attributes | {"shape": self.shape}
+        """A checksum of each attribute, and the one that Zarr puts at the end of each chunk."""
+        described = self._saved | {"shape": self.shape}
         checksums = {
             name: f"{zlib.crc32(json.dumps(value, sort_keys=True).encode()):08x}"
             for name, value in described.items()
-            if name not in ("links", "history")
+            if name not in _UNSEALED
         }
         for file in map(self.chunk_file, filter(self.has, self.chunks)):
             with file.open("rb", buffering=0) as stream:
@@ -196,7 +242,7 @@ class Store:
                 return zarr.open_array(self.path, mode="r+")
             except (KeyError, TypeError, ValueError):
                 raise Refusal(
-                    self.path, f"is damaged: Zarr cannot read its zarr.json. {_REMEDY}"
+                    self.path, f"is damaged: Zarr cannot read its zarr.json. {RESTORE}"
                 ) from None
 
     def read(self, start: int, stop: int) -> "np.ndarray":

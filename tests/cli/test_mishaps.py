@@ -1,7 +1,6 @@
-"""Exports and figures that meet a cut, a kill, a signal, a full disk or an odd name."""
+"""Exports and figures that meet a kill, a signal, a full disk or an odd name."""
 
 import errno
-import io
 import os
 import resource
 import shutil
@@ -17,10 +16,10 @@ import tifffile
 from matplotlib.figure import Figure
 
 from svct_tools.errors import SvctError
-from svct_tools.formats.export import writers
-from svct_tools.formats.export.figures import FIGURE_CREATOR, found_figure
 from svct_tools.formats.export.files import read_record, write_images
+from svct_tools.formats.export.results import is_result
 from svct_tools.report.figure_file import write_figure
+from svct_tools.store.scratch import scratch
 from svct_tools.store.store import Store
 
 ROOT = Path(__file__).parents[2]
@@ -46,35 +45,6 @@ def full_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        *(f"export x.{suffix}" for suffix in ("tif", "big.tif", "nii", "nii.gz", "png", "npy")),
-        *(f"show x.{suffix}" for suffix in ("png", "pdf", "svg")),
-    ],
-)
-def test_a_file_that_was_cut_short_is_written_again(svct, images, monkeypatch, command):
-    verb, name = command.split()
-    if "big" in name:
-        monkeypatch.setattr(writers, "CLASSIC_TIFF_BYTES", 100)
-    words = (verb, images, "-o", name, *(["--items", 0] if verb == "show" else []))
-    path = svct(*words).path
-    first = path.stat()
-    assert svct(*words).path.stat().st_mtime_ns == first.st_mtime_ns
-    for length in (first.st_size // 2, first.st_size - 3):
-        os.truncate(path, length)
-        assert svct(*words).path.stat().st_size == first.st_size
-
-
-def test_a_pdf_is_ours_only_if_matplotlib_wrote_all_of_it():
-    path, drawn = Path("x.pdf"), io.BytesIO()
-    Figure((1, 1)).savefig(drawn, format="pdf", metadata={"Creator": FIGURE_CREATOR + RECIPE_ID})
-    path.write_bytes(drawn.getvalue())
-    assert found_figure(path).id == RECIPE_ID
-    path.write_bytes(b"%PDF-1.5\n%\xd0\xd4\xc5\xd8\n" + drawn.getvalue())  # as in a LaTeX paper
-    assert found_figure(path) is None
-
-
 @pytest.mark.parametrize("renames", range(4))
 def test_an_npy_export_killed_at_any_rename_can_be_run_again(svct, images, monkeypatch, renames):
     other = svct("phantoms", "ellipses", "--size", 8).path
@@ -90,13 +60,16 @@ def test_an_npy_export_killed_at_any_rename_can_be_run_again(svct, images, monke
     monkeypatch.setattr(Path, "rename", killed)
     svct("export", images, "-o", "out/y.npy", "--force")
     assert len(np.load(svct("export", images, "-o", "killed/y.npy", "--force").path)) == 48
-    assert {path.name for path in Path("killed").iterdir()} == {"y.npy", "y.npy.svct.json"}
+    left = {path.name for path in Path("killed").iterdir()}
+    assert left == {"y.npy", "y.npy.svct.json", ".y.npy.svct"}
 
 
 def test_a_lock_that_a_kill_left_without_its_folder_is_removed(svct, images):
-    Path(".0123abcd-y.tif.lock").touch()
+    with scratch(Path("y.tif")) as new:
+        lock = Path(f"{new.parent}.lock")
+    lock.touch()
     svct("export", images, "-o", "y.tif")
-    assert names() == {"y.tif"}
+    assert names() == {"y.tif", ".y.tif.svct"}
 
 
 def test_sigterm_leaves_no_partial_file(svct, images, monkeypatch):
@@ -147,7 +120,7 @@ def test_a_pixel_size_that_tiff_cannot_state_costs_no_result(capsys, size):
 def test_a_name_that_is_not_utf8_is_drawn(svct, images, kind):
     name = os.fsdecode(b"caf\xe9.npy")
     np.save(name, Store(images).read(0, 1))
-    assert found_figure(svct("show", name, *kind, "--items", 0).path)
+    assert is_result(svct("show", name, *kind, "--items", 0).path)
 
 
 @pytest.mark.parametrize("name", ["jet", "-", "0.5", "-x.zarr"])

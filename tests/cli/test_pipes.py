@@ -201,7 +201,8 @@ def test_the_history_of_a_scan_has_only_options_that_exist(svct, sinograms, tmp_
     options = ["--angles", "0:180:6deg", "--axes", "vd", "--dead", "none", "--keep-stripes"]
     made = svct("reconstruct", tmp_path / "y.npy", *options, "--method", "fbp").path
     reading, reconstructing = (shlex.split(line)[1:] for line in Store(made).history)
-    assert svct(*reading, *reconstructing[1:], tmp_path / "y.npy").path == made
+    prepared = svct(*reading, tmp_path / "y.npy").path
+    assert svct(*reconstructing, prepared).path == made
 
 
 @pytest.mark.parametrize(("method", "warns"), [("fbp", False), ("tv", True)])

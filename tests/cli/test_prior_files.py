@@ -33,11 +33,13 @@ def test_a_prior_named_as_a_shipped_one_is_itself_in_a_pipe(svct, images):
 
 
 @pytest.mark.parametrize("ending", [b"\0" * 64, b"\xff" * 64, b""])
-def test_a_damaged_prior_is_refused_and_trained_again(svct, images, ending):
+def test_a_damaged_prior_is_refused_and_trained_again_once_it_is_deleted(svct, images, ending):
     command = ("train", images, *GAUSSIAN, "-o", "p.safetensors")
     whole = svct(*command).path.read_bytes()
     Path("p.safetensors").write_bytes(whole[:-64] + ending)
     assert "damaged" in svct("prior-sample", "p.safetensors", fails=True).stderr
+    assert "edited or damaged" in svct(*command, fails=True).stderr
+    Path("p.safetensors").unlink()
     assert svct(*command).path.read_bytes() == whole
 
 
@@ -80,7 +82,7 @@ def test_of_two_runs_with_one_output_the_later_keeps_its_prior_aside(
     assert "--seed was 1 and is now 0" in said
     paths = [Path(said.rpartition("kept in ")[2].strip()[:-1]), Path("p.safetensors").resolve()]
     assert [read_card(path)["recipe"]["options"]["seed"] for path in paths] == [0, 1]
-    assert set(Path.cwd().iterdir()) == set(paths)
+    assert set(Path.cwd().glob("[!.]*")) == set(paths)
 
 
 def test_two_unfinished_runs_with_one_output_each_keep_their_checkpoint():
@@ -93,7 +95,7 @@ def test_two_unfinished_runs_with_one_output_each_keep_their_checkpoint():
             run.save({"state": torch.tensor([seed, step])})
     assert [checkpoint(seed).load()["state"].tolist() for seed in (0, 1)] == [[0, 2], [1, 2]]
     runs[1].remove()
-    assert [path.name for path in Path().iterdir()] == ["p.safetensors.checkpoint"]
+    assert [path.name for path in Path().glob("[!.]*")] == ["p.safetensors.checkpoint"]
 
 
 @pytest.mark.parametrize("name", ["c.0.0", "zarr.json"])

@@ -35,7 +35,7 @@ def interrupted_at(step):
 @pytest.mark.parametrize("arch", ["small", "ncsnpp", "gaussian", "mixture"])
 def test_each_architecture_makes_a_prior_that_samples(svct, images, work, arch):
     path = svct("train", images, "--arch", arch, *NARROW, "--steps", 2, "--components", 2).path
-    assert list(work.iterdir()) == [path] and read_card(path)["arch"] == arch
+    assert list(work.glob("[!.]*")) == [path] and read_card(path)["arch"] == arch
     samples = zarr.open_array(svct("prior-sample", "-n", 2, "--steps", 2, stdin=path).path)[:]
     assert samples.shape == (2, 16, 16) and np.isfinite(samples).all()
 
@@ -77,7 +77,7 @@ def test_an_interrupted_run_resumes_bit_for_bit(svct, images, tmp_path, arch):
     assert "different recipe" in svct(*command, "--seed", 1, "-o", path, fails=True).stderr
     assert "Resuming from step 2" in svct(*command, "-o", path).stderr
     assert path.read_bytes() == svct(*command).path.read_bytes()
-    assert list(path.parent.iterdir()) == [path]
+    assert list(path.parent.glob("[!.]*")) == [path]
 
 
 def test_minutes_count_training_time_across_an_interruption(svct, images, monkeypatch):

@@ -8,8 +8,10 @@ from PIL import Image
 
 from svct_tools.errors import SvctError
 from svct_tools.formats.export import writers
-from svct_tools.formats.export.files import SUFFIXES, found_export, read_metadata, write_images
+from svct_tools.formats.export.files import SUFFIXES, read_metadata, write_images
 from svct_tools.formats.images.slices import find_images
+from svct_tools.store.output import Output
+from svct_tools.store.recipe import Recipe
 
 IMAGES = np.random.default_rng(0).random((3, 2, 6, 8), np.float32)
 METADATA = {"method": "fbp", "history": ["svct reconstruct é.h5\n", {"σ": 0.5}]}
@@ -35,21 +37,9 @@ def test_other_libraries_read_the_values_back(tmp_path, images):
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_import_and_metadata_round_trip(tmp_path, suffix):
     images = IMAGES[: 1 if suffix == ".png" else 3, 0, :, :6] / 2
-    path = write(tmp_path / f"new/a{suffix}", images, pixel_size=0.25)
+    path = write(tmp_path / f"a{suffix}", images, pixel_size=0.25)
     assert read_metadata(path) == METADATA
     np.testing.assert_allclose(find_images([path], 6, None).read(0, 3), images, atol=1e-5)
-
-
-@pytest.mark.parametrize("suffix", SUFFIXES)
-@pytest.mark.parametrize("count", [1, 2, 3])
-def test_a_whole_file_is_told_from_one_that_is_cut_short(tmp_path, suffix, count):
-    path, images = tmp_path / f"a{suffix}", np.random.default_rng(0).random((count, 32, 32))
-    write_images(path, images, images.shape, metadata={"id": "x"})
-    whole = path.read_bytes()
-    assert not found_export(path).broken
-    for length in (len(whole) - 20, len(whole) // 2):
-        path.write_bytes(whole[:length])
-        assert found_export(path).broken
 
 
 def test_spacing_and_channel_names(tmp_path):
@@ -102,11 +92,15 @@ def test_a_failure_leaves_the_folder_as_it_was(tmp_path, suffix):
         yield IMAGES[0, 0]
         raise KeyboardInterrupt
 
-    path = write(tmp_path / f"a{suffix}", IMAGES)
+    def publisher(number):
+        return Output(force=True).claim(path, Recipe("test", {"n": number}), "export").published()
+
+    path = tmp_path / f"a{suffix}"
+    write(path, IMAGES, publisher=publisher(1))
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
     for frames in (interrupted(), IMAGES[:1, 0], IMAGES[:, 0]):
         with pytest.raises((KeyboardInterrupt, ValueError)):
-            write_images(path, frames, (2, 6, 8), metadata={})
+            write_images(path, frames, (2, 6, 8), metadata={}, publisher=publisher(2))
         assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
 
 

@@ -1,11 +1,13 @@
 import errno
 import json
 import resource
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import zarr
 
+from svct_tools.data.arrays import follow
 from svct_tools.errors import SvctError
 from svct_tools.store.fill import Work, fill
 from svct_tools.store.output import Output
@@ -105,11 +107,41 @@ def test_a_flipped_bit_is_noticed(store):
 
 
 @pytest.mark.parametrize("value", [0, np.nan])
-def test_a_constant_chunk_counts_as_written(value):
-    values = np.full_like(VALUES, value)
-    path = fill(plan(), Job(values), Output())
-    assert fill(plan(), never, Output()) == path
-    np.testing.assert_array_equal(Store(path).read(0, 40), values)
+def test_a_constant_chunk_counts_as_written_and_diverged_samples_are_reported(value, capsys):
+    values = np.full((20, 2, 8, 8), value)
+    samples = replace(plan(shape=values.shape), kind="reconstructions")
+    path = fill(samples, Job(values), Output())
+    assert ("32 of the samples of items 0 to 15" in capsys.readouterr().err) == (value != 0)
+    assert fill(samples, never, Output()) == path
+    np.testing.assert_array_equal(Store(path).read(0, 20), values)
+
+
+@pytest.mark.parametrize("kind", ["images", "sinograms", "features"])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_values_that_are_not_finite_are_refused(tmp_path, kind, value):
+    values, output = VALUES.copy(), Output(tmp_path / "x.zarr")
+    values[17, 3, 4] = value
+    with pytest.raises(SvctError, match=f"Item 17 of the {kind}"):
+        fill(replace(plan(), kind=kind), Job(values), output)
+    assert Store(output.path).missing() == [1, 2]
+
+
+def test_noise_levels_resume_and_move_with_their_store(tmp_path):
+    levels = np.where(VALUES > 0.9, np.inf, VALUES)
+    noisy = replace(plan(), kind="sinograms", with_noise=True)
+
+    def start():
+        return Work(lambda rows, _: (VALUES[rows], levels[rows]), 5)
+
+    made = Store(fill(noisy, start, Output()))
+    made.noise.chunk_file(1).unlink()
+    assert made.missing() == [1]
+    moved = Store(fill(noisy, start, Output()).rename(tmp_path / "moved.zarr"))
+    assert fill(noisy, never, Output(moved.path)) == moved.path
+    np.testing.assert_array_equal(moved.read(0, 40), VALUES)
+    np.testing.assert_array_equal(follow(moved, "noise", "").read(0, 40), levels)
+    zarr.open_array(moved.noise.path)[0] = 1
+    assert Store(moved.path).id != moved.recipe_id
 
 
 def test_a_full_disk_leaves_a_store_that_resumes(tmp_path):

@@ -1,7 +1,6 @@
 """Inputs that were edited, or that only look alike."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -12,8 +11,8 @@ import zarr
 from svct_tools.data.arrays import follow, open_array
 from svct_tools.errors import SvctError
 from svct_tools.phantoms.kinds import KINDS
+from svct_tools.store.fingerprint import fingerprint
 from svct_tools.store.links import Link
-from svct_tools.store.recipe import fingerprint, fingerprints
 from svct_tools.store.seal import SEAL
 from svct_tools.store.store import Store
 
@@ -25,8 +24,6 @@ PHANTOMS = ("phantoms", "ellipses", "-n", 18, "--size", 8, "-o", "images.zarr")
 def old(tmp_path, monkeypatch):
     """A folder of stores that have no seals."""
     monkeypatch.chdir(shutil.copytree(FORMAT_1, tmp_path / "old", copy_function=shutil.copy))
-    for file in Path().rglob("*"):
-        os.utime(file, (1000, 1000))
 
 
 @pytest.fixture(params=["sealed", "unsealed"])
@@ -57,7 +54,9 @@ def test_an_edited_attribute_counts_and_a_note_does_not():
     zarr.open_array(path).attrs["note"] = "for the thesis"
     assert Store(path).id == first
     zarr.open_array(path).attrs["sigma_y"] = 1.0
-    assert Store(path).id != first
+    second = Store(path).id
+    zarr.open_array(path).attrs["source"] = 50.0
+    assert len({first, second, Store(path).id}) == 3
 
 
 def test_a_chunk_made_again_is_no_edit_even_if_it_rounds_apart(svct, store, monkeypatch):
@@ -77,13 +76,9 @@ def test_an_old_store_is_read_without_a_change_and_a_seal_renames_nothing(svct):
     assert fingerprint([Path("images.zarr")]) == unsealed
 
 
-def test_an_edit_from_before_any_seal_is_told_by_its_date(svct):
-    command = ("project", "images.zarr", "--views", 3, "-o", "sinograms.zarr")
-    os.utime("sinograms.zarr/zarr.json", (2000, 2000))
-    zarr.open_array("images.zarr")[0] = 0.25
-    assert "was written to after" in svct(*command).stderr
-    os.utime("images.zarr/zarr.json")  # as in a copy
-    assert svct(*command).stderr == ""
+def test_an_old_store_with_no_seal_is_finished_but_never_replaced(svct):
+    assert svct(*PHANTOMS).path == Path("images.zarr")
+    assert "no proof" in svct(*PHANTOMS, "--seed", 1, "--force", fails=True).stderr
 
 
 @pytest.mark.parametrize("version", [2, 3])
@@ -93,11 +88,20 @@ def test_where_a_plain_zarr_chunk_lies_is_part_of_its_identity(version):
         layout = {"shape": (2, 8, 8), "chunks": (1, 8, 8), "dtype": "f4", "zarr_format": version}
         zarr.create_array(path, **layout)[row] = 1
     assert len({open_array(path, "images").id for path in paths}) == 2
+
+
+@pytest.mark.parametrize("saved", ["4e0c357bc9047634", "a11c9ab9c9a9f568"])
+def test_an_old_link_to_a_plain_zarr_array_still_leads_to_it(saved):
+    """These are the identities that format 1 and format 3 recorded for this array."""
+    folder = Path("plain.zarr")
+    folder.mkdir()
+    layout = '"shape": [2, 1, 1], "chunks": [1, 1, 1], "dtype": "|u1", "fill_value": 0'
+    codecs = '"order": "C", "compressor": null, "filters": null, "zarr_format": 2'
+    (folder / ".zarray").write_text(f"{{{layout}, {codecs}}}")
+    (folder / "1.0.0").write_text("x")
     owner = Store(Path("sinograms.zarr"))
-    owner.links["images"] = Link(fingerprints(paths[:1])[1], (paths[0],))
-    assert follow(owner, "images", "--truth").path == paths[0]
-    zarr.open_array(paths[0])[:] = 1
-    assert len(set(fingerprints(paths[:1]))) == 1
+    owner.links["images"] = Link(saved, (folder,))
+    assert follow(owner, "images", "--truth").path == folder
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,11 @@
 import pytest
 
 from svct_tools.store.difference import difference
+from svct_tools.store.fingerprint import fingerprint
 from svct_tools.store.output import Output
-from svct_tools.store.recipe import Recipe, fingerprint
+from svct_tools.store.recipe import Recipe
 
-CORRECTED = (
-    "an earlier svct started or made it with a method since corrected, so it cannot be resumed"
-)
+CORRECTED = "an earlier svct made it in another way"
 
 
 def test_identity_follows_the_command_options_and_inputs():
@@ -46,6 +45,7 @@ def test_history_leaves_out_revisions_and_spells_out_settings():
         ),
         ({"revision": 2}, {}, CORRECTED),
         ({"sampler_revision": 1, "seed": 1}, {}, f"{CORRECTED}; --seed was 0 and is now 1"),
+        ({"source_revision": "c0de"}, {}, "the plug-in's code has changed"),
         ({"method": "mcg", "revision": 2}, {}, "--method was dps and is now mcg"),
     ],
 )
@@ -60,6 +60,24 @@ def test_a_file_is_known_by_its_contents(tmp_path):
         (tmp_path / name).write_text(text)
     a, b, c = (fingerprint([tmp_path / name]) for name in "abc")
     assert a == b != c
+
+
+def test_several_files_are_known_by_their_names_too_wherever_their_folder_is(tmp_path):
+    folder = tmp_path / "scan"
+    (folder / "flats").mkdir(parents=True)
+    for name in ("angles_deg.txt", "flats/f.tif", "p_1.tif"):
+        (folder / name).write_text(name)
+    seen = {fingerprint([folder])}
+    folder = folder.rename(tmp_path / "moved")
+    assert fingerprint([folder]) in seen
+    for old, new in {
+        "angles_deg.txt": "angles_rad.txt",
+        "flats": "darks",
+        "p_1.tif": "p_2.tif",
+    }.items():
+        (folder / old).rename(folder / new)
+        seen.add(fingerprint([folder]))
+    assert len(seen) == 4
 
 
 def test_a_default_name_fits_a_file_system_and_one_line(work):

@@ -4,6 +4,7 @@ import errno
 import fcntl
 import os
 import shutil
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Barrier
@@ -17,6 +18,7 @@ from svct_tools.store.fill import Work, fill
 from svct_tools.store.output import Output
 from svct_tools.store.plan import Plan
 from svct_tools.store.recipe import Recipe
+from svct_tools.store.scratch import remove_scratch, scratch
 from svct_tools.store.shard import Shard
 from svct_tools.store.store import Store
 
@@ -182,6 +184,59 @@ def test_without_flock_a_dead_hosts_markers_hold_nothing_up(monkeypatch, code):
         Path(marker).write_text("4242\nanother-host\n")
     constant(1)
     assert values() == {1} and not list(Path().rglob("*.lock"))
+
+
+def test_a_lock_that_another_host_removed_is_taken_again(monkeypatch):
+    flock, calls = fcntl.flock, []
+
+    def stale_at_first(*arguments):
+        calls.append(arguments)
+        if len(calls) % 2:
+            raise OSError(errno.ESTALE, os.strerror(errno.ESTALE))
+        flock(*arguments)
+
+    monkeypatch.setattr(fcntl, "flock", stale_at_first)
+    constant(1)
+    assert calls and values() == {1}
+
+
+def test_where_flock_is_local_another_hosts_scratch_folder_stays(monkeypatch):
+    monkeypatch.setattr(fcntl, "flock", lambda *_: None)
+    with scratch(Path("x.tif")) as new:
+        monkeypatch.setattr(socket, "gethostname", lambda: "another-host")
+        remove_scratch(Path("x.tif"))
+        assert new.parent.exists()
+
+
+def test_where_flock_is_local_a_store_that_another_host_has_just_begun_stays(monkeypatch):
+    monkeypatch.setattr(fcntl, "flock", lambda *_: None)
+    create_array, asked = zarr.create_array, []
+
+    def overtaken(*arguments, **options):
+        monkeypatch.setattr(zarr, "create_array", create_array)
+        monkeypatch.setattr(socket, "gethostname", lambda: "another-host")
+        constant(1, shard=Shard(1, 2))
+        return create_array(*arguments, **options)
+
+    monkeypatch.setattr(zarr, "create_array", overtaken)
+    assert constant(1, shard=Shard(0, 2), before=asked.extend) == Path("x.zarr")
+    assert values() == {1} and 16 not in asked
+
+
+def test_a_result_that_was_kept_aside_is_not_replaced_by_the_next():
+    for text in ("first", "second"):
+        Path("y.txt").unlink(missing_ok=True)
+        claim = Output().claim(Path("y.txt"), Recipe("test", {}), "note")
+        with pytest.raises(SvctError, match="kept in"), claim.published() as new:
+            new.write_text(text)
+            Path("y.txt").write_text("mine")
+    assert {file.read_text() for file in Path().glob("[!.]*")} == {"mine", "first", "second"}
+
+
+def test_a_path_that_cannot_be_written_is_refused_before_the_work():
+    Path("notes").touch()
+    with pytest.raises(NotADirectoryError):
+        Output().claim(Path("notes/out/x.tif"), Recipe("test", {}), "export")
 
 
 def test_an_input_on_another_drive_is_linked_by_its_full_path(monkeypatch):

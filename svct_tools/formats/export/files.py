@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from svct_tools.errors import SvctError
-from svct_tools.store.claim import Found
-from svct_tools.store.scratch import published
+from svct_tools.formats.export.layout import as_nchw, png_grid
+from svct_tools.store.migrations import states_acquisition as states_acquisition
 
 if TYPE_CHECKING:
     import numpy as np
 
 SUFFIXES = (".tif", ".tiff", ".npy", ".nii", ".nii.gz", ".png")
+MAX_PNG_PIXELS = 8192**2
 
 
 def is_export_path(path: Path | str) -> bool:
@@ -25,15 +26,22 @@ def check_export_path(path: Path) -> None:
         raise SvctError(f"Cannot write {path}: its name must end in {', '.join(SUFFIXES)}.")
 
 
+def check_export(path: Path, shape: tuple[int, ...]) -> None:
+    """Refuse an export that its format cannot hold. This is quick, so call it before the work."""
+    check_export_path(path)
+    count, channels, height, width = as_nchw(shape)
+    tiles = math.prod(png_grid(shape)) * channels
+    if _suffix(path) == ".png" and tiles * height * width > MAX_PNG_PIXELS:
+        raise SvctError(
+            f"Cannot write {path}: {count * channels:,} x {height:,} x {width:,} pixels are past "
+            f"the limit of {MAX_PNG_PIXELS:,} for one PNG. Write .tif, .npy or .nii.gz."
+        )
+
+
 def levels_path(path: Path, identity: str) -> Path:
-    """For the noise levels of exported sinograms. Named by their identity, they replace nothing."""
+    """Where the noise levels of exported sinograms go. Other levels get another name."""
     cut = -len(_suffix(path))
     return path.with_name(f"{path.name[:cut]}.noise-{identity[:8]}{path.name[cut:]}")
-
-
-def states_acquisition(record: dict[str, Any]) -> bool:
-    """Sinograms exported by svct 0.1.0 state only their angles and their noise."""
-    return "center" in record
 
 
 def write_images(
@@ -50,21 +58,21 @@ def write_images(
     """Write the 2-D `frames` of an (H, W), (N, H, W) or (N, C, H, W) array, given in C order.
 
     The suffix picks the format. `pixel_size` is in mm, slices lie `slice_step` pixels apart, and
-    `channels` names the C axis. The file appears only once it is complete: through `publisher`, or
-    else in place of any other.
+    `channels` names the C axis. A `publisher` gives a scratch file to write instead, and moves it
+    to `path` once it is complete.
     """
     from svct_tools.formats.export.writers import FORMATS, Export
 
-    check_export_path(path)
     if len(shape) not in (2, 3, 4) or 0 in shape:
         raise ValueError(f"images have 2 to 4 axes, none empty, not {shape}")
     if channels is not None and len(channels) != (shape[1] if len(shape) == 4 else 1):
         raise ValueError(f"the channels {channels} do not match the shape {shape}")
     shape = tuple(map(int, shape))
+    check_export(path, shape)
     checked = _checked(frames, shape)
     export = Export(path, checked, shape, pixel_size, slice_step, channels, metadata)
     try:
-        with publisher or published(path) as scratch:
+        with publisher or nullcontext(path) as scratch:
             FORMATS[_suffix(path)].write(scratch, export)
             next(checked, None)  # A writer stops at its last frame, before the count is checked.
     except OSError as error:
@@ -91,16 +99,6 @@ def read_record(path: Path) -> dict[str, Any] | None:
             return record | {"metadata": dict(record["metadata"])} if ours else None
     except SvctError:
         return None
-
-
-def found_export(path: Path) -> Found | None:
-    from svct_tools.formats.export.writers import FORMATS
-
-    record = read_record(path)
-    if record is None or "id" not in record["metadata"]:
-        return None
-    whole = FORMATS[_suffix(path)].is_whole(path, record)
-    return Found(record["metadata"]["id"], record["metadata"].get("recipe"), broken=not whole)
 
 
 def _suffix(path: Path) -> str:

@@ -1,14 +1,12 @@
-"""For each format that svct writes: how to write it, find its record and tell if it is whole."""
+"""For each format that svct writes: how to write it, and how to find its record again."""
 
 import gzip
-import io
 import json
 import math
 import shutil
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -16,19 +14,15 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from svct_tools.console import warn
-from svct_tools.errors import SvctError
-from svct_tools.formats.containers.arrays import reading
 from svct_tools.formats.containers.pictures import PNG_KEY, PNG_WHITE
 from svct_tools.formats.containers.tiff import quiet_tiff
-from svct_tools.formats.export.endings import PNG_END, ends_with
+from svct_tools.formats.export.layout import as_nchw, png_grid
+from svct_tools.store.scratch import sidecar_of
 
-MAX_PNG_PIXELS = 8192**2
 # A classic TIFF ends at 4 GiB, of which its tags need some.
 CLASSIC_TIFF_BYTES = 2**32 - 2**26
 
 _TIFF_RECORD_TAG = 65000
-# After a page's tags come the offset of the next page and two resolutions.
-_TIFF_PAGE_TAIL = 4 + 2 * 8
 _NIFTI1_MAX_LENGTH = 2**15 - 1
 # In mm. TIFF holds a resolution as the ratio of two 32-bit numbers.
 _SPACINGS = (1e-9, 1e9)
@@ -46,7 +40,7 @@ class Export:
 
     @property
     def nchw(self) -> tuple[int, ...]:
-        return (*(*self.shape[:-2], 1, 1)[:2], *self.shape[-2:])
+        return as_nchw(self.shape)
 
     def spacing(self) -> float | None:
         """The pixel size, if a header can hold it."""
@@ -104,57 +98,21 @@ def _tiff_record(path: Path) -> Any:
         return json.loads(tiff.pages.first.tags[_TIFF_RECORD_TAG].value)
 
 
-def _tiff_is_whole(path: Path, record: Any) -> bool:
-    """It ends with a BigTIFF's description, or else with the tags of all pages but the first."""
-    with suppress(SvctError), reading(path, "TIFF"), quiet_tiff(path) as tiff:
-        pages = tiff.pages
-        if len(pages) != math.prod(record["shape"][:-2]):
-            return False
-        if tiff.is_bigtiff:
-            return pages.first.description.endswith("</OME>")
-        last = pages[-1]
-        tags_end = (pages.next_page_offset or 0) + _TIFF_PAGE_TAIL
-        if len(pages) > 2:
-            tags_end = 2 * last.offset - pages[-2].offset
-        return path.stat().st_size >= max(tags_end, last.dataoffsets[-1] + last.databytecounts[-1])
-    return False
-
-
 def _write_npy(path: Path, export: Export) -> None:
     with path.open("wb") as file:
-        file.write(_npy_header(export.shape))
+        header = {"descr": "<f4", "fortran_order": False, "shape": export.shape}
+        np.lib.format.write_array_header_1_0(file, header)
         for frame in export.frames:
             file.write(frame.tobytes())
     # The checksum ties the sidecar to this array, and not to a later one of the same name.
-    _sidecar(path).write_text(export.record(crc32=_checksum(path)) + "\n")
+    sidecar_of(path).write_text(export.record(crc32=_checksum(path)) + "\n")
 
 
 def _npy_record(path: Path) -> Any:
-    record = json.loads(_sidecar(path).read_text())
-    header = _npy_header(record["shape"])
-    with path.open("rb") as file:
-        cut_short = header.startswith(file.read(len(header))) and not _npy_is_whole(path, record)
-    if not cut_short and record["crc32"] != _checksum(path):
+    record = json.loads(sidecar_of(path).read_text())
+    if record["crc32"] != _checksum(path):
         raise ValueError("the sidecar describes another array")
     return record
-
-
-def _npy_is_whole(path: Path, record: Any) -> bool:
-    return path.stat().st_size >= len(_npy_header(record["shape"])) + _value_bytes(record)
-
-
-def _npy_header(shape: Sequence[int]) -> bytes:
-    header, fields = io.BytesIO(), {"descr": "<f4", "fortran_order": False, "shape": tuple(shape)}
-    np.lib.format.write_array_header_1_0(header, fields)
-    return header.getvalue()
-
-
-def _value_bytes(record: Any) -> int:
-    return 4 * math.prod(record["shape"])
-
-
-def _sidecar(path: Path) -> Path:
-    return path.with_name(f"{path.name}.svct.json")
 
 
 def _checksum(path: Path) -> int:
@@ -203,30 +161,13 @@ def _stream_nifti(file: IO[bytes], export: Export) -> None:
 
 
 def _nifti_record(path: Path) -> Any:
-    return json.loads(_nifti_header(path).extensions[0].get_content())
-
-
-def _nii_is_whole(path: Path, record: Any) -> bool:
-    return path.stat().st_size >= _nifti_bytes(path, record)
-
-
-def _nii_gz_is_whole(path: Path, record: Any) -> bool:
-    """gzip ends with the length of what it holds."""
-    return ends_with(path, (_nifti_bytes(path, record) % 2**32).to_bytes(4, "little"))
-
-
-def _nifti_bytes(path: Path, record: Any) -> int:
-    return _nifti_header(path).get_data_offset() + _value_bytes(record)
-
-
-def _nifti_header(path: Path) -> Any:
     import nibabel
 
     with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
         second = int.from_bytes(file.read(4), "little") == nibabel.Nifti2Header.sizeof_hdr
         file.seek(0)
         kind = nibabel.Nifti2Header if second else nibabel.Nifti1Header
-        return kind.from_fileobj(file, check=False)
+        return json.loads(kind.from_fileobj(file, check=False).extensions[0].get_content())
 
 
 def _write_png(path: Path, export: Export) -> None:
@@ -237,13 +178,7 @@ def _write_png(path: Path, export: Export) -> None:
     from PIL import Image, PngImagePlugin
 
     count, channels, height, width = export.nchw
-    across = min(count, math.ceil(math.sqrt(count / channels)))
-    down = math.ceil(count / across)
-    if down * across * channels * height * width > MAX_PNG_PIXELS:
-        raise SvctError(
-            f"{count * channels:,} images of {height} x {width} are past the limit of "
-            f"{MAX_PNG_PIXELS:,} pixels for one PNG. Write .tif, .npy or .nii.gz."
-        )
+    down, across = png_grid(export.shape)
     images = np.stack(list(export.frames)).reshape(export.nchw)
     tiles = np.zeros((down * across, channels, height, width), np.uint16)
     ranges = []
@@ -267,17 +202,16 @@ def _png_record(path: Path) -> Any:
         return json.loads(picture.info[PNG_KEY])
 
 
-class Format(NamedTuple):
+class FileFormat(NamedTuple):
     write: Callable[[Path, Export], None]
     read_record: Callable[[Path], Any]
-    is_whole: Callable[[Path, Any], bool]
 
 
 FORMATS = {
-    ".tif": Format(_write_tiff, _tiff_record, _tiff_is_whole),
-    ".tiff": Format(_write_tiff, _tiff_record, _tiff_is_whole),
-    ".npy": Format(_write_npy, _npy_record, _npy_is_whole),
-    ".nii": Format(_write_nii, _nifti_record, _nii_is_whole),
-    ".nii.gz": Format(_write_nii_gz, _nifti_record, _nii_gz_is_whole),
-    ".png": Format(_write_png, _png_record, lambda path, _: ends_with(path, PNG_END)),
+    ".tif": FileFormat(_write_tiff, _tiff_record),
+    ".tiff": FileFormat(_write_tiff, _tiff_record),
+    ".npy": FileFormat(_write_npy, _npy_record),
+    ".nii": FileFormat(_write_nii, _nifti_record),
+    ".nii.gz": FileFormat(_write_nii_gz, _nifti_record),
+    ".png": FileFormat(_write_png, _png_record),
 }

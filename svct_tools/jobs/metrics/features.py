@@ -15,9 +15,10 @@ from svct_tools.errors import SvctError
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.metrics.extractors import EXTRACTORS, Embed
 from svct_tools.store.fill import Work, fill
+from svct_tools.store.fingerprint import fingerprint
 from svct_tools.store.output import Output
 from svct_tools.store.plan import Plan
-from svct_tools.store.recipe import Recipe, fingerprint
+from svct_tools.store.recipe import Recipe
 from svct_tools.store.refusal import Refusal
 from svct_tools.store.store import Store
 

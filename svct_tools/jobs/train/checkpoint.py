@@ -1,17 +1,15 @@
 """The state of an unfinished training run, in a file beside the prior that it will become."""
 
-import json
-from contextlib import suppress
 from pathlib import Path
 
-from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor
 
-from svct_tools.store.claim import Displaced, Found, aside_of
+from svct_tools.store.claim import Displaced, aside_of
 from svct_tools.store.output import Output
 from svct_tools.store.recipe import Recipe
-from svct_tools.store.refusal import Refusal
+
+KIND = "checkpoint"
 
 
 class Checkpoint:
@@ -24,7 +22,7 @@ class Checkpoint:
         path = prior.with_name(f"{prior.name}.checkpoint")
         displaced = aside_of(path, recipe)
         self._recipe = recipe
-        self._claim = output.claim(displaced if displaced.exists() else path, recipe, _found)
+        self._claim = output.claim(displaced if displaced.exists() else path, recipe, KIND)
 
     def load(self) -> dict[str, Tensor] | None:
         if not self._claim.held:
@@ -33,26 +31,11 @@ class Checkpoint:
         return {name: tensor.clone() for name, tensor in load_file(self._claim.path).items()}
 
     def save(self, state: dict[str, Tensor]) -> None:
-        metadata = {
-            "svct_checkpoint": self._recipe.id,
-            "recipe": json.dumps(self._recipe.as_json()),
-        }
         try:
             with self._claim.published(refresh=True) as scratch:
-                scratch.write_bytes(save(state, metadata))
+                scratch.write_bytes(save(state))
         except Displaced:
-            self._claim = Output().claim(self._claim.aside, self._recipe, _found)
+            self._claim = Output().claim(self._claim.aside, self._recipe, KIND)
 
     def remove(self) -> None:
-        with self._claim.lock(), suppress(Refusal):
-            self._claim.judge_again()
-            self._claim.path.unlink(missing_ok=True)
-
-
-def _found(path: Path) -> Found | None:
-    try:
-        with safe_open(path, "pt") as file:
-            metadata = file.metadata() or {}
-        return Found(metadata["svct_checkpoint"], json.loads(metadata.get("recipe", "null")))
-    except (SafetensorError, OSError, KeyError, ValueError):
-        return None
+        self._claim.remove()

@@ -7,8 +7,7 @@ from svct_tools.data.arrays import open_array, short_name
 from svct_tools.errors import SvctError
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.train.options import Training
-from svct_tools.priors.card import SUFFIX, inspect_prior
-from svct_tools.store.claim import Found
+from svct_tools.priors.card import SUFFIX
 from svct_tools.store.output import Output
 from svct_tools.store.recipe import Recipe
 
@@ -29,7 +28,7 @@ def train(
         raise SvctError(f"{path} has one image. Training needs more, since some are held out.")
     recipe = Recipe("train", asdict(training), {"images": images.id})
     place = output.place(f"{short_name(images)}-{training.arch}", recipe, SUFFIX)
-    claim = output.claim(place, recipe, found_prior, [images.link])
+    claim = output.claim(place, recipe, "prior", [images.link])
     if not claim.held:
         from svct_tools.jobs.train.run import make_prior
 
@@ -37,6 +36,4 @@ def train(
     return place
 
 
-def found_prior(path: Path) -> Found | None:
-    card, whole = inspect_prior(path)
-    return Found(card["id"], card.get("recipe"), not whole) if card and "id" in card else None
+found_prior = "prior"
