@@ -10,7 +10,7 @@ from time import monotonic
 Advance = Callable[[float], None]
 
 # Seconds between the lines of a log: each wait is twice the last, within these limits.
-FIRST_WAIT, LONGEST_WAIT = 30, 600
+FIRST_WAIT, MAX_WAIT = 30, 600
 
 
 def is_leader() -> bool:
@@ -58,7 +58,7 @@ def _plain_progress(description: str, total: float, resumed: float) -> Advance:
         if now >= due and resumed < done < total:
             left = timedelta(seconds=round((now - began) * (total - done) / (done - resumed)))
             say(f"{description}: {done / total:.0%} done, about {left} left")
-            wait = min(2 * wait, LONGEST_WAIT)
+            wait = min(2 * wait, MAX_WAIT)
             due = now + wait
 
     return advance

@@ -51,7 +51,7 @@ def export(
     above: float | None = None,
     hu: bool = False,
 ) -> Path:
-    """Each sinogram's samples may become their `summary`, or the share of them `above` a value."""
+    """Write a store to a file: whole, as a `summary` of its samples, or as P(value > `above`)."""
     if not is_store(path):
         raise SvctError(f"{path} is not a store. `svct import` makes one from images.")
     store = Store(path)
@@ -94,7 +94,7 @@ def export(
 
 
 def _export_noise(store: Store, place: Path) -> dict[str, Any]:
-    """The record has the dead detectors. Whatever else differs between readings goes beside it."""
+    """What the record says of the noise: the dead pixels, and a file of levels if those vary."""
     import numpy as np
 
     if "noise" not in store.links or place.suffix.lower() == ".png":
@@ -114,7 +114,7 @@ def _export_noise(store: Store, place: Path) -> dict[str, Any]:
         return stated
     identity = export_recipe(levels.id, False).id
     beside = export(levels.path, False, Output(levels_path(place, identity)))
-    say(f"{beside.name} holds the noise of each reading. Keep it beside {place.name}.")
+    say(f"{beside.name} holds the noise of each measurement. Keep it beside {place.name}.")
     file = {"name": beside.name, "id": identity, "typical": store.attributes["sigma_y"]}
     return stated | {"noise_file": file}
 
@@ -122,7 +122,7 @@ def _export_noise(store: Store, place: Path) -> dict[str, Any]:
 def _contents(
     store: Store, summary: bool, above: float | None, units: Units
 ) -> tuple[Iterator["np.ndarray"], tuple[int, ...]]:
-    """The frames, and their shape. A lone map of probabilities is a plain image."""
+    """The images to write, and the shape that they make."""
     count, image = len(store), store.shape[-2:]
     sound = map(units.values, _sound_samples(store))
     if summary:
@@ -164,7 +164,7 @@ def _sound_samples(store: Store) -> Iterator["np.ndarray"]:
 
 
 def _sinograms_of(store: Store) -> Sinograms | None:
-    """They only say what size of value to expect, so an export does not fail for want of them."""
+    """The sinograms help to tell which samples diverged. An export can do without them."""
     try:
         return Sinograms.of(follow(store, "sinograms", ""))
     except SvctError:

@@ -9,6 +9,7 @@ TARP is from Lemos, Coogan, Hezaveh and Perreault-Levasseur (2023), arXiv:2302.0
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -78,7 +79,9 @@ def member_statistics(samples: Tensor, truth: Tensor, seed: int = 0) -> Tensor:
     return torch.cat([*moments, coverage, histogram, tarp_curve], dim=1)
 
 
-def calibrate(statistics: Tensor, false_alarm: float, seed: int = 0) -> Calibration:
+def calibrate(
+    statistics: Tensor, false_alarm: float, seed: int = 0, patients: Sequence[int] = ()
+) -> Calibration:
     """The figures for n stacked `member_statistics`, with ranges that hold all together.
 
     A true posterior leaves some range with probability at most `false_alarm`: each is its
@@ -107,7 +110,10 @@ def calibrate(statistics: Tensor, false_alarm: float, seed: int = 0) -> Calibrat
     observed = statistics[:, 0]
     return Calibration(
         {BLOCKS[i]: check for i, check in zip(fitting, checks, strict=False)},
-        {BLOCKS[i]: _spread_skill_se(observed[:, i], observed[:, scales + i]) for i in fitting},
+        {
+            BLOCKS[i]: _spread_skill_se(observed[:, i], observed[:, scales + i], patients)
+            for i in fitting
+        },
         coverage_50,
         coverage_90,
         histogram,
@@ -180,9 +186,9 @@ def _permutation_means(statistics: Tensor, seed: int) -> Tensor:
     return totals / len(statistics)
 
 
-def _spread_skill_se(spread: Tensor, error: Tensor) -> float | None:
+def _spread_skill_se(spread: Tensor, error: Tensor, patients: Sequence[int]) -> float | None:
     """The delta method for sqrt(mean spread / mean error), over sinograms (n,)."""
     if not (spread.any() and error.any()):
         return None
     ratio = (spread.mean() / error.mean()).sqrt()
-    return mean_estimate(ratio / 2 * (spread / spread.mean() - error / error.mean())).se
+    return mean_estimate(ratio / 2 * (spread / spread.mean() - error / error.mean()), patients).se

@@ -1,6 +1,7 @@
 """A figure with its sampling error."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from torch import Tensor
@@ -13,7 +14,18 @@ class Estimate(NamedTuple):
     se: float | None = None
 
 
-def mean_estimate(values: Tensor) -> Estimate:
-    """The mean of n independent values (n,), with standard error s/√n."""
-    n = len(values)
-    return Estimate(values.mean().item(), values.std().item() / math.sqrt(n) if n > 1 else None)
+def mean_estimate(values: Tensor, patients: Sequence[int] = ()) -> Estimate:
+    """The mean of n values (n,), with standard error s/√n.
+
+    Slices of one patient resemble each other. If the values come from two or more `patients`,
+    the standard error is the cluster-robust one, unless chance has made that the smaller.
+    """
+    n, mean, count = len(values), values.mean().item(), len(set(patients))
+    if n < 2:
+        return Estimate(mean)
+    se = values.std().item() / math.sqrt(n)
+    if count > 1:
+        _, which = values.new_tensor(patients).unique(return_inverse=True)
+        residuals = values.new_zeros(count).index_add_(0, which, values - mean)
+        se = max(se, math.sqrt(count / (count - 1)) * residuals.norm().item() / n)
+    return Estimate(mean, se)

@@ -45,8 +45,8 @@ def ssim(images: Tensor, truth: Tensor) -> Tensor:
 def nmc(projections: Tensor, sinograms: Tensor, sigma_y: float | Tensor) -> Tensor:
     """Normalised measurement consistency, mean((y − Hx̂)²/σ_y²): (..., views, detectors) → (...).
 
-    σ_y is positive and broadcasts against the sinograms. Where it is inf the detector is dead,
-    and is left out of the mean.
+    σ_y is positive and broadcasts against the sinograms. Where it is inf the detector pixel is
+    dead, and is left out of the mean.
     """
     sigma = torch.as_tensor(sigma_y, dtype=torch.float64, device=sinograms.device)
     squares = ((sinograms.double() - projections.double()) / sigma).square()
@@ -69,7 +69,8 @@ def diverged(
 ) -> Tensor:
     """Which of an item's samples (K, H, W) are not finite, or reach 100 times what is expected.
 
-    That is `scale`, or more if the truth says so, or else the sinogram, or else the least sample.
+    What is expected comes from the truth, or else the sinogram, or else the sample with the
+    lowest peak. It is never below `scale`.
     """
     peaks = samples.abs().amax((-2, -1))
     if truth is not None:

@@ -15,13 +15,16 @@ LEVEL = 0.95
 def paired_differences(first: Sequence[Score], second: Sequence[Score]) -> Iterator[Record]:
     """For each figure that both have: the mean of first − second, with Student's interval."""
     for key in AVERAGED:
-        pairs = [(getattr(a, key), getattr(b, key)) for a, b in zip(first, second, strict=True)]
-        pairs = [pair for pair in pairs if None not in pair and all(map(math.isfinite, pair))]
+        pairs = [pair for pair in zip(first, second, strict=True) if _both_have(key, pair)]
         if not pairs:
             continue
-        a, b = torch.tensor(pairs, dtype=torch.double).T
-        difference, se = mean_estimate(a - b)
-        reach = None if se is None else se * float(stdtrit(len(pairs) - 1, (1 + LEVEL) / 2))
+        a, b = torch.tensor(
+            [[getattr(s, key) for s in pair] for pair in pairs], dtype=torch.double
+        ).T
+        patients = [score.patient for score, _ in pairs]
+        difference, se = mean_estimate(a - b, patients)
+        freedom = len(set(patients)) - 1 or len(pairs) - 1
+        reach = None if se is None else se * float(stdtrit(freedom, (1 + LEVEL) / 2))
         yield {
             "figure": key,
             "n": len(pairs),
@@ -32,3 +35,8 @@ def paired_differences(first: Sequence[Score], second: Sequence[Score]) -> Itera
             "low": None if reach is None else difference - reach,
             "high": None if reach is None else difference + reach,
         }
+
+
+def _both_have(key: str, pair: tuple[Score, Score]) -> bool:
+    values = [getattr(score, key) for score in pair]
+    return None not in values and all(map(math.isfinite, values))

@@ -10,7 +10,7 @@ LEVEL = 0.9
 
 
 class Prediction(NamedTuple):
-    """One sample gives only a value, and none gives nothing."""
+    """With one sample only `value` is known, and with no samples every field is None."""
 
     value: float | None = None
     sd: float | None = None
@@ -38,7 +38,7 @@ def predict(values: np.ndarray) -> Prediction:
 
 
 def inside_interval(predicted: np.ndarray, measured: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """Which readings lie in the 90% interval of K ≥ 2 predictions (K, ...) plus their noise.
+    """Which measurements lie in the 90% interval of K ≥ 2 predictions (K, ...) plus their noise.
 
     The interval is mean ± t √((1 + 1/K) s² + σ²). Only s² is estimated from the few samples, so t
     has Welch and Satterthwaite's degrees of freedom.

@@ -49,6 +49,7 @@ class Score:
     crps: float | None = None
     measurements: int = 0
     members: Tensor | None = None
+    patient: int = 0
 
 
 def score_sinogram(
@@ -83,7 +84,7 @@ def score_sinogram(
 
 
 def summarise(scores: Sequence[Score], seed: int = 0) -> Record:
-    """The figures for a set of sinograms. `unavailable` holds the reasons known here for nulls."""
+    """The figures for a set of sinograms. `unavailable` says why a figure is null."""
     samples = len(scores[0].diverged)
     diverged = sum(sum(score.diverged) for score in scores)
     record: Record = {"n": len(scores), "samples": samples, "diverged": diverged}
@@ -92,13 +93,14 @@ def summarise(scores: Sequence[Score], seed: int = 0) -> Record:
     for key in AVERAGED:
         if key == "crps" and samples == 1:
             continue
-        values = [value for score in scores if (value := getattr(score, key)) is not None]
+        known = [score for score in scores if getattr(score, key) is not None]
+        values = [getattr(score, key) for score in known]
         record[key] = record[f"{key}_se"] = None
         if math.inf in values:
             unavailable[key] = "infinite, because an image equals its truth"
         elif values:
             record[key], record[f"{key}_se"] = mean_estimate(
-                torch.tensor(values, dtype=torch.double)
+                torch.tensor(values, dtype=torch.double), [score.patient for score in known]
             )
         elif diverged == len(scores) * samples:
             unavailable[key] = "every sample diverged"
@@ -111,7 +113,8 @@ def summarise(scores: Sequence[Score], seed: int = 0) -> Record:
 
     if samples > 1:
         members = [score.members for score in scores if score.members is not None]
-        record |= _calibration_figures(members, nmc, seed)
+        patients = [score.patient for score in scores if score.members is not None]
+        record |= _calibration_figures(members, patients, nmc, seed)
         if diverged:
             record |= {"verdict": verdict.NOT_FITTING, "verdict_scale": None}
             record["failed"].append("diverged")
@@ -125,11 +128,13 @@ def summarise(scores: Sequence[Score], seed: int = 0) -> Record:
     return record | {"unavailable": unavailable}
 
 
-def _calibration_figures(members: list[Tensor], nmc: Check | None, seed: int) -> Record:
+def _calibration_figures(
+    members: list[Tensor], patients: list[int], nmc: Check | None, seed: int
+) -> Record:
     record: Record = dict.fromkeys([*map(spread_skill_key, BLOCKS), "verdict", "verdict_scale"])
     if not members:
         return record | {"failed": []}
-    result = calibrate(torch.stack(members), verdict.CALIBRATION_FALSE_ALARM, seed)
+    result = calibrate(torch.stack(members), verdict.CALIBRATION_FALSE_ALARM, seed, patients)
     checks = {spread_skill_key(block): check for block, check in result.spread_skill.items()}
     checks |= {key: getattr(result, key) for key in ("coverage_50", "coverage_90", "tarp")}
     for key, check in checks.items():

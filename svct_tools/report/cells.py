@@ -27,11 +27,11 @@ def place(records: Sequence[Record]) -> list[Cell]:
     peers: dict[tuple[str, str], list[Record]] = defaultdict(list)
     for record in records:
         peers[_block(record), record["method"]].append(record)
-    telling = {key: _telling_options(group) for key, group in peers.items()}
+    differing = {key: _differing_options(group) for key, group in peers.items()}
     blocks: dict[str, dict[tuple, Cell]] = defaultdict(dict)
     for record in records:
         name, method, options = _block(record), record["method"], all_options(record)
-        words = [f"{key}={options[key]}" for key in telling[name, method] if key in options]
+        words = [f"{key}={options[key]}" for key in differing[name, method] if key in options]
         cell = Cell(name, *_row(record), " ".join([method, *words]), record)
         if blocks[name].setdefault((cell.row, cell.column), cell) != cell:
             raise SvctError(
@@ -58,8 +58,11 @@ def _row(record: Record) -> tuple[int | None, str]:
     return record.get("views"), record.get("acquisition") or ""
 
 
-def _telling_options(records: list[Record]) -> list[str]:
-    """A tuned option differs from row to row anyway, so it is named only if it has to be."""
+def _differing_options(records: list[Record]) -> list[str]:
+    """The options in which one method's results differ.
+
+    A tuned option differs from row to row anyway, so it is named only if nothing else differs.
+    """
     stated = [record["options"] for record in records if record.get("options")]
     keys = [
         key

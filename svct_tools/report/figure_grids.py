@@ -11,9 +11,9 @@ from matplotlib.ticker import MaxNLocator
 from svct_tools.physics.acquisition import Acquisition
 from svct_tools.physics.responses import RESPONSES
 from svct_tools.report.figure_file import WIDTH
-from svct_tools.report.figure_parts import BAR, GAP, Scale, bare, place, tag
+from svct_tools.report.figure_parts import BAR, GAP, ColourScale, bare, place, tag
 
-LARGEST_PANEL = 4.5  # inches
+MAX_PANEL = 4.5  # inches
 LABELLED_VIEWS = 6  # or up to twice as many
 
 
@@ -23,10 +23,10 @@ def images_figure(title: str, images: Mapping[Any, np.ndarray], label: str = "va
     down = math.ceil(len(images) / across)
     across = math.ceil(len(images) / down)
     left, top, right = 0.1, 0.36, 0.9
-    side = min(LARGEST_PANEL, (WIDTH - left - right + GAP) / across - GAP)
+    side = min(MAX_PANEL, (WIDTH - left - right + GAP) / across - GAP)
     width, height = across * (side + GAP) - GAP, down * (side + GAP) - GAP
     figure = Figure((left + width + right, top + height + 0.1))
-    scale = Scale.fit(images.values(), "gray", label)
+    scale = ColourScale.fit(images.values(), "gray", label)
     for at, (item, image) in enumerate(images.items()):
         row, column = divmod(at, across)
         axes = place(figure, left + column * (side + GAP), top + row * (side + GAP), side, side)
@@ -53,7 +53,7 @@ def sinograms_figure(
     figure.suptitle(title, fontsize=11)
     grid = figure.subplots(down, across, squeeze=False, sharex=True, sharey=True)
     angles, center = acquisition.geometry.angles, acquisition.geometry.center
-    scale = Scale.fit(sinograms.values(), "gray", RESPONSES[acquisition.values].label)
+    scale = ColourScale.fit(sinograms.values(), "gray", RESPONSES[acquisition.values].label)
     order = np.argsort(angles, kind="stable")
     views, detectors = next(iter(sinograms.values())).shape
     ends = np.array([-0.5, detectors - 0.5])
@@ -67,13 +67,13 @@ def sinograms_figure(
         axes.images[0].set_interpolation("nearest")
         tag(axes, str(item), top=True)
         if dead := int(np.isnan(sinogram).sum()):
-            tag(axes, f"dead readings: {dead:,}", alarm=True)
+            tag(axes, f"masked measurements: {dead:,}", alarm=True)
         axes.set_yticks(ticks, [f"{angle:.0f}°" for angle in degrees])
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=not pixel_size))
         if at % across == 0:
             axes.set_ylabel("angle of view")
         if at >= len(sinograms) - across:
-            axes.set_xlabel("distance from the axis (mm)" if pixel_size else "detector")
+            axes.set_xlabel("distance from the axis (mm)" if pixel_size else "detector pixel")
             axes.tick_params(labelbottom=True)
     for axes in grid.flat[len(sinograms) :]:
         axes.remove()

@@ -32,7 +32,7 @@ def place(figure: Figure, left: float, top: float, width: float, height: float) 
 
 
 @dataclass(frozen=True)
-class Scale:
+class ColourScale:
     """A colour scale that several panels share. Values that are not finite are red."""
 
     low: float

@@ -10,7 +10,7 @@ from matplotlib.patches import Rectangle
 
 from svct_tools.data.units import Units
 from svct_tools.report.figure_file import ALARM, INK, PALETTE, WIDTH
-from svct_tools.report.figure_parts import BAR, GAP, Scale, bare, place, scale_bar, tag
+from svct_tools.report.figure_parts import BAR, GAP, ColourScale, bare, place, scale_bar, tag
 
 
 class Histogram(NamedTuple):
@@ -43,7 +43,7 @@ def pixel_figure(
     """`pair` is (2, H, W), from the posterior of the first histogram."""
     left, top, side = 0.12, 0.36, 2.65
     figure = Figure((WIDTH, top + side + 0.6))
-    scale = Scale.fit(pair, "gray", units.label())
+    scale = ColourScale.fit(pair, "gray", units.label())
     row, column = pixel
     box = max(1, pair.shape[2] / 24)
     for number, image in enumerate(pair):

@@ -12,9 +12,9 @@ from matplotlib.figure import Figure
 from svct_tools.data.units import Units
 from svct_tools.metrics.fidelity import psnr
 from svct_tools.report.figure_file import WIDTH
-from svct_tools.report.figure_parts import BAR, GAP, Scale, bare, place, scale_bar, tag
+from svct_tools.report.figure_parts import BAR, GAP, ColourScale, bare, place, scale_bar, tag
 
-LARGEST_PANEL = 4.0  # inches
+MAX_PANEL = 4.0  # inches
 SHOWN_SAMPLES = 3
 
 Quantity = Literal["value", "spread", "residual"]
@@ -105,7 +105,7 @@ def reconstructions_figure(rows: Sequence[Row]) -> Figure:
     )
     columns = [name for name in kinds if name in named]
     left, top, right, bottom = 0.42, 0.32, 0.12, 0.54
-    side = min(LARGEST_PANEL, (WIDTH - left - right + GAP) / len(columns) - GAP)
+    side = min(MAX_PANEL, (WIDTH - left - right + GAP) / len(columns) - GAP)
     step = side + GAP
     figure = Figure((left + len(columns) * step - GAP + right, top + len(rows) * step + bottom))
     scales = _scales(rows, "Mean" in columns)
@@ -135,7 +135,7 @@ def reconstructions_figure(rows: Sequence[Row]) -> Figure:
     return figure
 
 
-def _scales(rows: Sequence[Row], averaged: bool) -> dict[Quantity, Scale]:
+def _scales(rows: Sequence[Row], averaged: bool) -> dict[Quantity, ColourScale]:
     def column(name: str) -> list[np.ndarray]:
         return [row.panels[name].image for row in rows if name in row.panels]
 
@@ -146,7 +146,9 @@ def _scales(rows: Sequence[Row], averaged: bool) -> dict[Quantity, Scale]:
     references = [image for row in rows for image in row.reference]
     residual = label("mean − truth" if averaged else "image − truth")
     return {
-        "value": Scale.fit(references, "gray", label("value")),
-        "spread": Scale.fit(column("Std. deviation"), "magma", label("spread"), zero="bottom"),
-        "residual": Scale.fit(column("Residual"), "RdBu_r", residual, zero="middle"),
+        "value": ColourScale.fit(references, "gray", label("value")),
+        "spread": ColourScale.fit(
+            column("Std. deviation"), "magma", label("spread"), zero="bottom"
+        ),
+        "residual": ColourScale.fit(column("Residual"), "RdBu_r", residual, zero="middle"),
     }

@@ -16,7 +16,7 @@ from svct_tools.report.records import HEADINGS, IDEALS, printable, views_label
 
 AGAINST = {
     "views": "views",
-    "evaluations": "network passes a sample",
+    "evaluations": "network evaluations a sample",
     "seconds": "seconds a sample",
 }
 MARKERS = "osD^v<>P"

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from svct_tools.data.units import Units
 from svct_tools.metrics.regions import thicknesses
 from svct_tools.report.figure_file import PALETTE
-from svct_tools.report.figure_parts import BAR, GAP, Scale, bare, place, scale_bar, tag
+from svct_tools.report.figure_parts import BAR, GAP, ColourScale, bare, place, scale_bar, tag
 
 SPREAD = "Std. deviation"
 SIDE = 3.0  # inches
@@ -50,8 +50,8 @@ def sections_figure(
     tops = top + np.cumsum([0, *heights]) + GAP * np.arange(4)
     figure = Figure((left + len(volumes) * step + 0.08, tops[-1] + 0.54))
     figure.suptitle(title, y=1 - 0.08 / figure.get_figheight(), fontsize=10)
-    grey = Scale.fit(first, "gray", units.label())
-    spread = Scale.fit(volumes.get(SPREAD, ()), "magma", units.label("spread"), zero="bottom")
+    grey = ColourScale.fit(first, "gray", units.label())
+    spread = ColourScale.fit(volumes.get(SPREAD, ()), "magma", units.label("spread"), zero="bottom")
     for across, (name, sections) in enumerate(volumes.items()):
         for down, image in enumerate([sections.flat, *(part[nearest] for part in sections[1:])]):
             axes = bare(place(figure, left + across * step, tops[down], SIDE, heights[down]))

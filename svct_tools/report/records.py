@@ -23,7 +23,7 @@ HEADINGS = {
     "cmmd": "CMMD",
     "fd_dinov2": "FD-DINOv2",
     "kd_dinov2": "KD-DINOv2",
-    "evaluations": "Passes",
+    "evaluations": "Evaluations",
     "seconds": "Seconds",
 }
 COSTS = ("evaluations", "seconds")
@@ -71,7 +71,7 @@ def parse_records(lines: Iterable[str], source: str) -> list[Record]:
 
 
 def shortfall(key: str, value: float) -> float:
-    """The less, the better."""
+    """How far a figure is from the best that it could be, so that a lower result is better."""
     if IDEALS.get(key) == 1:
         return abs(math.log(value)) if value > 0 else math.inf
     return -value if key in BEST_HIGH else abs(value)

@@ -41,11 +41,10 @@ def summary(record: Record, width: int) -> str:
         if key == "tarp" and "rank_histogram" in record:
             rows += _rank_histogram(record)
     if record.get("seconds") is not None:
-        passes = (
-            f"{record['evaluations']:,.0f} network passes and " if record["evaluations"] else ""
-        )
+        count = record["evaluations"]
+        network = f"{count:,.0f} network evaluations and " if count else ""
         seconds = format(record["seconds"], ".2g" if record["seconds"] < 10 else ",.0f")
-        rows.append(("Cost", f"{passes}{seconds} s a sample"))
+        rows.append(("Cost", f"{network}{seconds} s a sample"))
     if record["diverged"]:
         total = record["n"] * record["samples"]
         rows.append(("Diverged", f"{record['diverged']} of {total} samples, left out above"))

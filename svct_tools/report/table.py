@@ -11,14 +11,14 @@ from rich.cells import cell_len, chop_cells
 
 from svct_tools.report.cells import all_options, place
 from svct_tools.report.records import COSTS, HEADINGS, Record, printable
-from svct_tools.report.table_layout import Column, lay_out
+from svct_tools.report.table_layout import TableColumn, lay_out
 
 Keys = Sequence[str] | None
 
 COLUMN_GAP = "  "
 GROUP_GAP = " | "
-LONGEST_WORD = 24  # A method's columns widen so that a word of its name up to this is not split.
-AFTER_THE_REST = ("spread_skill_4", "spread_skill_16", "crps", *COSTS)
+MAX_WORD = 24  # A method's columns widen so that a word of its name up to this is not split.
+OPTIONAL_COLUMNS = ("spread_skill_4", "spread_skill_16", "crps", *COSTS)
 # A spreadsheet takes text that starts so for a formula, even after spaces.
 FORMULA_STARTS = ("=", "+", "-", "@")
 LATEX_ESCAPES = str.maketrans(
@@ -35,7 +35,7 @@ def terminal_table(records: Sequence[Record], width: int, keys: Keys = None) -> 
     parts = []
     for block in lay_out(records, keys):
         parts.append(textwrap.fill(block.title, width))
-        views = Column("", "p", block.views)
+        views = TableColumn("", "p", block.views)
         columns = [column._replace(cells=column.marked("*{}".format)) for column in block.columns]
         parts += [_terminal_panel([views, *panel]) for panel in _panels(views, columns, width)]
         legend = ["* The best in its row."] if any(column.best for column in columns) else []
@@ -102,8 +102,8 @@ def latex_table(records: Sequence[Record], keys: Keys = None) -> str:
 def csv_table(records: Sequence[Record], keys: Keys = None) -> str:
     """A row for each cell of the table: by default every single-valued key, unrounded."""
     rows = [cell.record for cell in place(records)]
-    # Scripts may count columns, so figures that came later follow the usual ones.
-    figures = [key for key in HEADINGS if key not in AFTER_THE_REST]
+    # These columns are always there, in this order, whichever figures the records have.
+    figures = [key for key in HEADINGS if key not in OPTIONAL_COLUMNS]
     others = [k for row in rows for k, v in row.items() if not isinstance(v, list | dict | None)]
     if keys:
         figures = [name for key in keys for name in (key, f"{key}_se") if name in (key, *others)]
@@ -132,34 +132,34 @@ def _as_words(options: dict[str, object]) -> str:
     return " ".join(f"{key}={value}" for key, value in options.items())
 
 
-def _by_method(columns: list[Column]) -> list[list[Column]]:
+def _by_method(columns: list[TableColumn]) -> list[list[TableColumn]]:
     return [list(group) for _, group in groupby(columns, key=lambda column: column.method)]
 
 
-def _column_width(column: Column) -> int:
+def _column_width(column: TableColumn) -> int:
     return max(map(cell_len, [column.heading, *column.cells]))
 
 
-def _group_width(group: list[Column]) -> int:
+def _group_width(group: list[TableColumn]) -> int:
     word = max(map(cell_len, group[0].method.split()), default=0)
     columns = sum(map(_column_width, group)) + len(COLUMN_GAP) * (len(group) - 1)
-    return max(columns, min(word, LONGEST_WORD))
+    return max(columns, min(word, MAX_WORD))
 
 
-def _name_lines(group: list[Column]) -> list[str]:
+def _name_lines(group: list[TableColumn]) -> list[str]:
     width = _group_width(group)
     lines = textwrap.wrap(group[0].method, width, break_on_hyphens=False)
     return [part for line in lines for part in chop_cells(line, width)]
 
 
-def _panels(views: Column, columns: list[Column], width: int) -> list[list[Column]]:
+def _panels(views: TableColumn, columns: list[TableColumn], width: int) -> list[list[TableColumn]]:
     """Runs of columns that fit the width. A method is split only if it cannot fit alone."""
 
-    def fits(columns: list[Column]) -> bool:
+    def fits(columns: list[TableColumn]) -> bool:
         groups = _by_method(columns)
         return _column_width(views) + sum(len(GROUP_GAP) + _group_width(g) for g in groups) <= width
 
-    panels: list[list[Column]] = [[]]
+    panels: list[list[TableColumn]] = [[]]
     for group in _by_method(columns):
         if not fits(panels[-1] + group):
             panels.append([])
@@ -170,7 +170,7 @@ def _panels(views: Column, columns: list[Column], width: int) -> list[list[Colum
     return [panel for panel in panels if panel]
 
 
-def _terminal_panel(columns: list[Column]) -> str:
+def _terminal_panel(columns: list[TableColumn]) -> str:
     def pad(text: str, width: int) -> str:
         return " " * (width - cell_len(text))
 

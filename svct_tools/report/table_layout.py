@@ -28,7 +28,7 @@ SHORT_VERDICTS = {
 }
 
 
-class Column(NamedTuple):
+class TableColumn(NamedTuple):
     """`best` has the rows in which no other method does better."""
 
     method: str
@@ -40,15 +40,15 @@ class Column(NamedTuple):
         return [(mark if row in self.best else plain)(text) for row, text in enumerate(self.cells)]
 
 
-class Block(NamedTuple):
+class TableBlock(NamedTuple):
     title: str
     views: list[str]
-    columns: list[Column]
+    columns: list[TableColumn]
     notes: list[str]
 
 
-def lay_out(records: Sequence[Record], keys: Sequence[str] | None = None) -> list[Block]:
-    """By default, with every figure but the cost."""
+def lay_out(records: Sequence[Record], keys: Sequence[str] | None = None) -> list[TableBlock]:
+    """The table's blocks, with the figures in `keys` or else all but the cost."""
     keys = keys or [key for key in COLUMN_HEADINGS if key not in COSTS]
     methods = list(dict.fromkeys(record["method"] for record in records))
     return [
@@ -57,7 +57,7 @@ def lay_out(records: Sequence[Record], keys: Sequence[str] | None = None) -> lis
     ]
 
 
-def _block(name: str, placed: list[Cell], methods: list[str], asked: Sequence[str]) -> Block:
+def _block(name: str, placed: list[Cell], methods: list[str], asked: Sequence[str]) -> TableBlock:
     records = [cell.record for cell in placed]
     rows = list(dict.fromkeys(cell.row for cell in placed))
     n = Counter(record["n"] for record in records).most_common(1)[0][0]
@@ -91,7 +91,9 @@ def _block(name: str, placed: list[Cell], methods: list[str], asked: Sequence[st
         for index, key in enumerate(keys or shown[: len(own)][:1]):
             cells = [cell(own.get(row), key, index == 0) for row in rows]
             best = (at for at, row in enumerate(rows) if method in _leaders(placed, row, key))
-            columns.append(Column(printable(method), COLUMN_HEADINGS[key], cells, frozenset(best)))
+            columns.append(
+                TableColumn(printable(method), COLUMN_HEADINGS[key], cells, frozenset(best))
+            )
 
     notes = [f"{label} {note}" for note, label in footnotes.items()]
     notes += _dropped_notes(records, [key for key in asked if key not in shown])
@@ -100,11 +102,11 @@ def _block(name: str, placed: list[Cell], methods: list[str], asked: Sequence[st
     shared = rows[0][1] if len({acquisition for _, acquisition in rows}) == 1 else ""
     title = f"{printable(', '.join(filter(None, (name, shared))))} (n = {n}, ± one standard error)"
     views = [f"{p or '?'}" + (f" ({printable(how)})" if how != shared else "") for p, how in rows]
-    return Block(title, views, columns, notes)
+    return TableBlock(title, views, columns, notes)
 
 
 def _leaders(placed: list[Cell], row: tuple[int | None, str], key: str) -> list[str]:
-    """The best of a row that has rivals. Figures that leave out diverged samples cannot win."""
+    """The best methods in a row, unless all tie. A result with diverged samples cannot win."""
     rivals = [
         c for c in placed if c.row == row and key in HEADINGS and c.record.get(key) is not None
     ]

@@ -1,4 +1,4 @@
-"""All that a result descends from, as far as its inputs still say."""
+"""Everything that a result was made from, as far as links can still be followed."""
 
 from collections.abc import Iterable
 from contextlib import suppress

@@ -18,7 +18,7 @@ def add_cost(store: Path, rows: int, spent: Mapping[str, float]) -> None:
 
 
 def cost_of_a_row(store: Path) -> dict[str, float]:
-    """A writer that was killed reports nothing, so this is the mean over the others' rows."""
+    """The mean cost of a row. It leaves out writers that were killed, which report nothing."""
     totals = _totals(store)
     rows = totals.pop("rows", 0)
     return {name: total / rows for name, total in totals.items()} if rows else {}

@@ -1,4 +1,4 @@
-"""Why the recipe of what is at a path is not the one that was asked for, in words."""
+"""How an existing output's recipe differs from the one that was asked for, in words."""
 
 import json
 from collections.abc import Mapping

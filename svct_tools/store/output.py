@@ -38,7 +38,7 @@ class Output:
         return Claim(path, recipe, kind, self.force, sources)
 
     def spare(self, inputs: Iterable[Path]) -> None:
-        """Refuse an `-o` among the inputs that a recipe knows only by their joint fingerprint."""
+        """Refuse an `-o` that is one of these files. A recipe has only one hash for them all."""
         if not (self.path and self.path.exists()):
             return
         files = list(inputs)

@@ -50,9 +50,9 @@ def store_at(path: Path, recipe_id: str) -> Store | None:
 
 
 def create(plan: Plan, attributes: Mapping[str, Any], claim: Claim) -> Store:
-    """The store to fill, made in one rename unless it has been begun.
+    """The store to fill. It is created, in one rename, unless it has been begun already.
 
-    It is beside its path for as long as an older store is there.
+    While an older store is at its path, it is filled beside that one.
     """
     with claim.lock():
         path = claim.place

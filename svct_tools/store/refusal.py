@@ -1,4 +1,4 @@
-"""An error about one path, which a caller that chose the path itself can put in its own words."""
+"""An error about one path. It keeps the path, so that a caller can reword the message."""
 
 from pathlib import Path
 

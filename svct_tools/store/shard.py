@@ -9,7 +9,7 @@ class Shard:
     index: int
     count: int
     run: int = 1
-    """Chunks that it takes in a row."""
+    """How many consecutive chunks go to one shard."""
 
     def owns(self, chunk: int) -> bool:
         return chunk // self.run % self.count == self.index

@@ -26,7 +26,7 @@ def lines(ran):
 def test_a_samples_passes_are_counted_forward_and_back(svct, pair, sinograms, tmp_path):
     exact, dps = lines(svct("metrics", *pair, *QUIET, "--json"))
     assert (exact["evaluations"], dps["evaluations"]) == (0, 10) and dps["seconds"] > 0
-    assert "10 network passes" in svct("metrics", pair[1], *QUIET).stdout
+    assert "10 network evaluations" in svct("metrics", pair[1], *QUIET).stdout
     np.save(tmp_path / "theirs.npy", zarr.open_array(pair[0])[:])
     theirs = svct("metrics", tmp_path / "theirs.npy", "--sinograms", sinograms, *QUIET, "--json")
     assert lines(theirs)[0]["seconds"] is None
@@ -91,9 +91,9 @@ def test_a_table_shows_the_chosen_columns(svct, pair):
     scores = svct("metrics", *pair, *QUIET, "--json").stdout
     text = svct("table", "--columns", "NMC, evaluations", stdin=scores).stdout
     assert (
-        "Passes" in text
+        "Evaluations" in text
         and "PSNR" not in text
-        and "Passes" not in svct("table", stdin=scores).stdout
+        and "Evaluations" not in svct("table", stdin=scores).stdout
     )
     header = svct("table", "--columns", "nmc", "--format", "csv", stdin=scores).stdout.split()[0]
     assert header == "dataset,views,method,n,nmc,nmc_se,options"

@@ -163,7 +163,7 @@ def test_the_best_of_a_row_is_marked_in_each_format():
 
 def test_a_large_cost_is_in_plain_numbers():
     slow = record(path="a", samples=1, diverged=0, unavailable={}, evaluations=12800, seconds=123.4)
-    assert "12,800 network passes and 123 s a sample" in summary(slow, 100)
+    assert "12,800 network evaluations and 123 s a sample" in summary(slow, 100)
 
 
 def test_a_label_over_a_narrow_column_breaks_between_its_words():

@@ -28,7 +28,7 @@ BATCH_SIDE = 224
 
 
 class NoWeights(SvctError):
-    """The one failure that the other figures outlive."""
+    """A network's weights are missing. Its distances are left out, and the rest goes on."""
 
 
 class Features:

@@ -73,7 +73,7 @@ def per_image(comparisons: Sequence[Comparison], hardware: Hardware) -> Iterator
 
 
 def _cost(comparison: Comparison) -> Record:
-    """Of one sample, if the store recorded it."""
+    """The cost of one sample, if the store recorded it."""
     array = comparison.reconstructions
     spent = cost_of_a_row(array.path)
     return {key: spent[key] / array.shape[1] if key in spent else None for key in COSTS}

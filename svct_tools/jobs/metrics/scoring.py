@@ -25,9 +25,10 @@ def score_each(comparison: Comparison, seed: int, hardware: Hardware) -> list[Sc
             truths: list[torch.Tensor | None] = [None] * len(items)
             if comparison.truth:
                 truths = list(torch.from_numpy(read_rows(comparison.truth, items)))
-            for item, own, truth, readings in zip(items, samples, truths, measured, strict=True):
-                scores[item] = score_sinogram(
-                    own, truth, readings, scale=comparison.scale, seed=seed
-                )
+            for item, own, truth, data in zip(items, samples, truths, measured, strict=True):
+                scores[item] = score_sinogram(own, truth, data, scale=comparison.scale, seed=seed)
             advance(len(items))
+    patients = comparison.truth.attributes.get("groups") if comparison.truth else None
+    for item, patient in zip(range(len(array)), patients or (), strict=False):
+        scores[item].patient = patient
     return [scores[item] for item in range(len(array))]
