@@ -83,7 +83,7 @@ def _panel(
 
 
 def _round_ticks(axis: Axis) -> None:
-    """For a logarithmic axis."""
+    """Label a logarithmic axis with plain numbers."""
     axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axis.set_major_formatter("{x:g}")
     axis.set_minor_locator(NullLocator())

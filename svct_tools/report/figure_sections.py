@@ -87,7 +87,7 @@ def _along_axis(positions: Sequence[float], marked: int) -> tuple[np.ndarray, fl
 
 
 def _mark(axes: Axes, right: float, down: float, height: float) -> None:
-    """Marks at the edges, which hide none of the object. The place is in shares of the panel."""
+    """Mark a place at the edges, so as to hide nothing. The place is a fraction of the panel."""
     for start, length in ((0, MARK), (1, -MARK)):
         across, along = [start, start + length], [start, start + length * SIDE / height]
         for x, y in ((across, [1 - down] * 2), ([right] * 2, along)):

@@ -12,7 +12,7 @@ from svct_tools.report.cells import place
 from svct_tools.report.figure_scores import scores_figure
 from svct_tools.report.records import format_figure, parse_records
 from svct_tools.report.summary import summary
-from svct_tools.report.table import csv_table, latex_table, markdown_table, terminal_table
+from svct_tools.report.table import csv_rows, csv_table, latex_table, markdown_table, terminal_table
 from svct_tools.report.table_layout import SHORT_VERDICTS, lay_out
 
 METHODS = ["fbp", "mcg", "dps", "pig", "moments"]
@@ -177,3 +177,8 @@ def test_a_legend_of_long_labels_stays_inside_its_plot():
     records = [record("moments", options={"prior": f"lung-{number}"}) for number in range(7)]
     figure = scores_figure(place(records), ["psnr"], "views")
     assert figure.legends[0].get_window_extent().width < figure.bbox.width
+
+
+@pytest.mark.parametrize("label", ["=1+1", " =1+1", "\t@A1", "\N{NO-BREAK SPACE} -1"])
+def test_a_csv_label_stays_text_even_after_spaces(label):
+    assert csv_rows([{"method": label}]).splitlines()[1].startswith("'")
