@@ -27,6 +27,49 @@ def volume(size, heights, radius, fine=2, shapes=ELLIPSOIDS):
     return slices
 
 
+def along(points, directions, radius, shapes=ELLIPSOIDS):
+    """The integrals along the lines through these points, (..., 3) -> (...)."""
+    directions, total = directions / np.linalg.norm(directions, axis=-1, keepdims=True), 0
+    for value, middle, half in shapes:
+        p, d = (points / radius - middle) / half, directions / radius / half
+        speed = (d * d).sum(-1)
+        squared = (d * p).sum(-1) ** 2 - speed * ((p * p).sum(-1) - 1)
+        total += value * 2 * np.sqrt(np.maximum(squared, 0)) / speed
+    return total
+
+
+def of_vectors(vectors, detectors, heights, radius, parallel=False, fine=1, shapes=ELLIPSOIDS):
+    """As `readings`, for rows of 12 numbers: the source, the detector's middle, and its steps."""
+    u = (np.arange(detectors)[:, None] - (detectors - 1) / 2 + _within(fine)).reshape(-1, 1)
+    v = (np.asarray(heights)[:, None] + _within(fine)).reshape(-1, 1, 1)
+    views = []
+    for source, middle, column, row in np.reshape(vectors, (-1, 4, 3)):
+        points = middle + u * column + v * row
+        view = along(points, source if parallel else points - source, radius, shapes)
+        views.append(view.reshape(-1, fine, detectors, fine).mean((1, 3)))
+    return np.stack(views, 1)
+
+
+def cameras(angles, source, rng, roll=0.1, elevation=0.2):
+    """Vectors of cameras that differ in distance, zoom, offset, roll and elevation.
+
+    With no `source` they are parallel beams. The detectors stand behind the object.
+    """
+    vectors = []
+    for angle in angles:
+        tilt, turn, zoom, far = rng.uniform(
+            [-elevation, -roll, 0.95, 0.9], [elevation, roll, 1.1, 1.2]
+        )
+        right = np.array([np.cos(angle), -np.sin(angle), 0])
+        back = np.array([np.sin(angle), np.cos(angle), np.tan(tilt)]) * np.cos(tilt)
+        up, zoom = np.cross(right, back), zoom * (1.5 if source else 1)
+        column = zoom * (np.cos(turn) * right + np.sin(turn) * up)
+        row = zoom * (np.cos(turn) * up - np.sin(turn) * right)
+        middle = -back * (source or 80) * far / 2 + rng.uniform(-2, 2, 2) @ [column, row]
+        vectors.append([back * (source * far if source else 1), middle, column, row])
+    return np.reshape(vectors, (-1, 12))
+
+
 def readings(angles, detectors, heights, radius, source, fine=1, shapes=ELLIPSOIDS):
     """The mean over fine² rays to each detector, (heights, views, detectors)."""
     u = (np.arange(detectors)[:, None] - (detectors - 1) / 2 + _within(fine)).ravel()
@@ -36,11 +79,6 @@ def readings(angles, detectors, heights, radius, source, fine=1, shapes=ELLIPSOI
         cos, sin = np.cos(angle), np.sin(angle)
         start = np.array([source * sin, source * cos, 0])
         ray = np.stack(np.broadcast_arrays(u * cos, -u * sin, v), -1) - start
-        ray /= np.linalg.norm(ray, axis=-1, keepdims=True)
-        view = 0
-        for value, middle, half in shapes:
-            p, d = (start / radius - middle) / half, ray / radius / half
-            speed = (d * d).sum(-1)
-            view += value * 2 * np.sqrt(np.maximum((d @ p) ** 2 - speed * (p @ p - 1), 0)) / speed
+        view = along(start, ray, radius, shapes)
         views.append(view.reshape(-1, fine, detectors, fine).mean((1, 3)))
     return np.stack(views, 1)

@@ -1,12 +1,16 @@
 """How sinograms were taken, as one immutable value. This module does not import torch."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
+
 from svct_tools.errors import SvctError
-from svct_tools.physics.cone import Cone
-from svct_tools.physics.geometry import Geometry, even_angles
+from svct_tools.physics.angles import even_angles
+from svct_tools.physics.cone import Cone, nearest
+from svct_tools.physics.geometry import Geometry
+from svct_tools.physics.photons import Photons
 from svct_tools.physics.responses import RESPONSES, Response
 
 if TYPE_CHECKING:
@@ -19,10 +23,10 @@ if TYPE_CHECKING:
 class Acquisition:
     """The grid and the beam, what the detector responds to, and the noise.
 
-    `sigma_y` is the noise of a typical reading, or None if nothing states it. `smooth_share` of its
-    variance is correlated along the detector. Where readings differ in noise, their levels are data
-    as large as the sinograms, and are kept beside them. With a `cone`, the sinograms are the rows
-    of one detector, and the images the slices of one volume.
+    `sigma_y` is the noise of a typical measurement, or None if nothing states it. `smooth_share` of
+    its variance is correlated along the detector. Where measurements differ in noise, their levels
+    follow from `photons`, or are kept beside the sinograms. With a `cone`, the sinograms are the
+    rows of one detector, and the images the slices of one volume.
     """
 
     geometry: Geometry
@@ -30,33 +34,88 @@ class Acquisition:
     sigma_y: float | None = None
     smooth_share: float = 0.0
     cone: Cone | None = None
+    photons: Photons | None = None
 
     @classmethod
     def from_attributes(cls, stated: Mapping[str, Any], views: int, detectors: int) -> Self:
         """Whatever is not stated is as in the paper. Format 1 relies on that."""
         size, source = stated.get("size") or detectors, stated.get("source")
         angles = stated.get("angles") or even_angles(views, fan=source is not None)
+        center, curved = stated.get("center"), bool(stated.get("curved"))
+        geometry = Geometry.of(size, angles, detectors, center, source, curved=curved)
         return cls(
-            Geometry.of(size, angles, detectors, stated.get("center"), source),
+            geometry.with_vectors(stated["vectors"]) if stated.get("vectors") else geometry,
             stated.get("values") or "integrals",
             stated.get("sigma_y"),
             stated.get("smooth_share") or 0.0,
             Cone.from_attribute(stated["cone"]) if stated.get("cone") else None,
+            Photons(stated["photons"], stated["attenuation"]) if stated.get("photons") else None,
         )
 
     def as_attributes(self) -> dict[str, Any]:
-        """For a store or an export. What format 1 lacks is left out unless it says something."""
+        """For a store or an export. What is as in the paper is left out."""
         geometry = self.geometry
         stated: dict[str, Any] = {"angles": list(geometry.angles), "center": geometry.center}
         if geometry.size != geometry.detectors:
             stated["size"] = geometry.size
         if geometry.source:
             stated["source"] = geometry.source
+        if geometry.curved:
+            stated["curved"] = True
+        if not geometry.is_circle:
+            stated["vectors"] = geometry.vectors.table.reshape(-1, 12).tolist()
+        if self.photons:
+            stated |= {"photons": self.photons.incident, "attenuation": self.photons.attenuation}
         if self.cone:
             stated["cone"] = self.cone.as_attribute()
         if self.values != "integrals":
             stated["values"] = self.values
         return stated | {"sigma_y": self.sigma_y, "smooth_share": self.smooth_share}
+
+    @property
+    def coupled(self) -> bool:
+        """Whether rays cross several slices, so that rows and slices form one problem."""
+        return self.cone is not None
+
+    @property
+    def separable(self) -> bool:
+        """Whether each ray stays at one height, so that slices can be solved one at a time."""
+        cameras = self.geometry.unturned
+        return self.cone is None or (cameras.parallel and not cameras.source[:, 2].any())
+
+    @property
+    def planar(self) -> Self:
+        """The nearest acquisition in which each slice has a sinogram of its own."""
+        return replace(self, geometry=self.geometry.upright(), cone=None) if self.cone else self
+
+    @property
+    def positions(self) -> list[float] | None:
+        """Each slice's place along the axis in pixels, if the beam decides that."""
+        return [index * self.cone.pitch for index in self.cone.slices] if self.cone else None
+
+    def item_count(self, rows: int) -> int:
+        """The number of slices in the result, for this many stored rows."""
+        return len(self.cone.slices) if self.cone else rows
+
+    def level_rows(self, items: Sequence[int]) -> list[int]:
+        """The positions of the stored rows that are level with these items of the result."""
+        cone = self.cone
+        return nearest(cone.rows, (cone.slices[item] for item in items)) if cone else list(items)
+
+    def with_views(self, views: Sequence[int] | np.ndarray) -> Self:
+        return replace(self, geometry=self.geometry.select(views))
+
+    def with_slices(self, items: Sequence[int]) -> tuple[Self, list[int]]:
+        """The acquisition of only these items, and the positions of the stored rows that it has."""
+        if self.cone is None:
+            return self, list(items)
+        slices = tuple(self.cone.slices[item] for item in items)
+        cone = replace(self.cone, slices=slices).needed(self.geometry)
+        return replace(self, cone=cone), nearest(self.cone.rows, cone.rows)
+
+    def noise_levels(self, y: np.ndarray) -> np.ndarray | None:
+        """The standard deviation of each measurement, if that follows from its value."""
+        return self.photons.deviation(y).astype(y.dtype) if self.photons else None
 
     def operator(self, device: "str | torch.device" = "cpu", backend: str = "torch") -> "Operator":
         from svct_tools.physics.cone_projector import ConeProjector
@@ -77,5 +136,5 @@ class Acquisition:
         return projector(self.geometry)
 
     def unit_length(self, pixel_size: float | None) -> float:
-        """What readings in mm are divided by, to have their lengths in pixels."""
+        """What measurements in mm are divided by, to have their lengths in pixels."""
         return pixel_size ** RESPONSES[self.values].length_power if pixel_size else 1.0

@@ -1,23 +1,32 @@
-/* Joseph's method in a circular cone beam, its exact adjoint, and FDK's back-projection.
+/* Joseph's method in 3-D, its exact adjoint, and FDK's back-projection. cone_kernel.py calls this.
  *
- * The axis is innermost: a pixel holds a column of slices, and a detector a column of rows. Seen
- * from above, all rays to one detector are one, so its crossings serve every row. At a crossing,
- * one column is then the other stretched about the source's plane. cone_kernel.py calls this.
+ * The axis is innermost: a pixel holds a column of slices, and a detector column holds its rows.
+ * If the detector is upright, all rays to one of its columns are one ray when seen from above, so
+ * its crossings serve every row. At a crossing, one column is then the other, stretched and
+ * shifted. A tilted detector's rays are traced one by one.
  */
+#include <math.h>
+
 #include "kernel.h"
 
 typedef float Lanes __attribute__((vector_size(4 * WIDE), aligned(4), may_alias));
 typedef int Bits __attribute__((vector_size(4 * WIDE)));
 #define AT(values, i) (*(Lanes *)((values) + (i)))
 
-/* At line k it has come `depth` + `deepening` k of the way from the source to the axis. */
-typedef struct { Ray ray; double depth, deepening; } Sheet;
+/* X and Y are the grid's indices. */
+typedef struct { double point[3], direction[3]; } Line;
+
+/* The rays to one column of the detector: the ray to row r is `reference` + r `change`. */
+typedef struct { Line reference, change; } Sheet;
+
+/* At line k of the grid, a ray is at `ray.start` + `ray.slope` k, and at `height` + `climb` k. */
+typedef struct { Ray ray; double height, climb; } Path;
 
 /* A column has `count` values, a multiple of WIDE, with WIDE zeros before and after them. The
- * first lies at the height `first` above the source's plane. */
+ * first lies `first` from the middle. */
 typedef struct { double first; size_t count; } Column;
 
-static const double LEAST_DEPTH = 1e-3;
+static const double MIN_DEPTH = 1e-3;
 
 INLINED size_t stride(Column column) { return column.count + 2 * WIDE; }
 
@@ -53,23 +62,23 @@ INLINED void resample(float *restrict out, int groups, const float *restrict col
 }
 
 /* Add to `out` what the column `share` of the way from `near` to `far` holds at `zoom` times its
- * heights. */
+ * heights, plus `shift`. */
 INLINED void add_stretched(float *restrict out, Column to, const float *near, const float *far,
-                           Column from, float share, double zoom, float gain) {
+                           Column from, float share, double zoom, double shift, float gain) {
     float between[stride(from)], stretched[to.count];
     near -= WIDE, far -= WIDE;
     for (size_t i = 0; i < stride(from); i += WIDE)
         AT(between, i) = AT(near, i) + share * (AT(far, i) - AT(near, i));
-    double place = to.first * zoom - from.first;
+    double place = to.first * zoom + shift - from.first;
     resample(stretched, to.count / WIDE, between + WIDE, from.count, place, zoom, 1);
     for (size_t i = 0; i < to.count; i += WIDE) AT(out, i) += gain * AT(stretched, i);
 }
 
 /* The adjoint of that. */
 INLINED void add_back(const float *restrict out, Column to, float *near, float *far, Column from,
-                      float share, double zoom, float gain) {
+                      float share, double zoom, double shift, float gain) {
     float between[from.count];
-    double step = 1 / zoom, place = from.first * step - to.first;
+    double step = 1 / zoom, place = (from.first - shift) * step - to.first;
     resample(between, from.count / WIDE, out, to.count, place, step, zoom);
     for (size_t i = 0; i < from.count; i += WIDE) {
         AT(near, i) += gain * (1 - share) * AT(between, i);
@@ -77,46 +86,99 @@ INLINED void add_back(const float *restrict out, Column to, float *near, float *
     }
 }
 
-/* The volume has a border of one empty pixel. */
-INLINED void trace(float *volume, Column slices, float *readings, Column rows, const Sheet *sheets,
-                   int count, int size, int turned, int low, int high, int back) {
-    size_t right = stride(slices), down = right * (size + 2);
-    size_t along = turned ? down : right, across = turned ? right : down;
-    readings += WIDE;
-    for (const Sheet *sheet = sheets; sheet < sheets + count; sheet++, readings += stride(rows)) {
-        if (sheet->ray.turned != turned) continue;
-        for (int line = low; line < high; line++) {
-            double place = sheet->ray.start + sheet->ray.slope * line + 1;
-            double depth = sheet->depth + sheet->deepening * line;
-            if (place <= 0 || place >= size + 1 || depth < LEAST_DEPTH) continue;
-            float *near = volume + (line + 1) * across + (int)place * along + WIDE;
-            float share = place - (int)place, length = sheet->ray.length;
-            if (back) add_back(readings, rows, near, near + along, slices, share, depth, length);
-            else add_stretched(readings, rows, near, near + along, slices, share, depth, length);
-        }
+INLINED Path path(const Sheet *sheet, double row) {
+    double point[3], direction[3];
+    for (int axis = 0; axis < 3; axis++) {
+        point[axis] = sheet->reference.point[axis] + row * sheet->change.point[axis];
+        direction[axis] = sheet->reference.direction[axis] + row * sheet->change.direction[axis];
     }
+    int turned = fabs(direction[0]) >= fabs(direction[1]);
+    double slope = direction[turned] / direction[!turned], climb = direction[2] / direction[!turned];
+    Ray ray = {point[turned] - slope * point[!turned], slope, sqrt(1 + slope * slope), turned};
+    return (Path){ray, point[2] - climb * point[!turned], climb};
+}
+
+/* The part of the volume that one call works on. It has a border of one empty pixel. */
+typedef struct { float *volume; Column slices; size_t along, across; int size, turned, low, high; } Part;
+
+INLINED void trace_upright(Part part, const Sheet *sheet, float *measured, Column rows, int back) {
+    Path first = path(sheet, 0), second = path(sheet, 1);
+    if (first.ray.turned != part.turned) return;
+    for (int line = part.low; line < part.high; line++) {
+        double place = first.ray.start + first.ray.slope * line + 1;
+        double shift = first.height + first.climb * line;
+        double depth = second.height + second.climb * line - shift;
+        if (place <= 0 || place >= part.size + 1 || depth < MIN_DEPTH) continue;
+        float *near = part.volume + (line + 1) * part.across + (int)place * part.along + WIDE;
+        float *far = near + part.along, share = place - (int)place, length = first.ray.length;
+        if (back) add_back(measured, rows, near, far, part.slices, share, depth, shift, length);
+        else add_stretched(measured, rows, near, far, part.slices, share, depth, shift, length);
+    }
+}
+
+INLINED void trace_tilted(Part part, const Sheet *sheet, float *measured, Column rows, int back) {
+    Path paths[rows.count];
+    int any = 0;
+    for (size_t row = 0; row < rows.count; row++) {
+        paths[row] = path(sheet, rows.first + row);
+        any |= paths[row].ray.turned == part.turned;
+    }
+    for (int line = part.low; any && line < part.high; line++)
+        for (size_t row = 0; row < rows.count; row++) {
+            const Path *own = paths + row;
+            double place = own->ray.start + own->ray.slope * line + 1;
+            double height = own->height + own->climb * line - part.slices.first + WIDE;
+            if (own->ray.turned != part.turned || place <= 0 || place >= part.size + 1) continue;
+            if (height <= 0 || height >= part.slices.count + WIDE) continue;
+            float *near = part.volume + (line + 1) * part.across + (int)place * part.along;
+            float share = place - (int)place, up = height - (int)height, length = own->ray.length;
+            float *low = near + (int)height, *other = low + part.along;
+            if (back) {
+                float far = share * length * measured[row], close = length * measured[row] - far;
+                low[0] += (1 - up) * close, low[1] += up * close;
+                other[0] += (1 - up) * far, other[1] += up * far;
+            } else {
+                float close = low[0] + up * (low[1] - low[0]);
+                float far = other[0] + up * (other[1] - other[0]);
+                measured[row] += length * (close + share * (far - close));
+            }
+        }
+}
+
+INLINED void trace(float *volume, Column slices, float *measured, Column rows, const Sheet *sheets,
+                   int count, int size, int upright, int turned, int low, int high, int back) {
+    size_t right = stride(slices), down = right * (size + 2);
+    Part part = {volume, slices, turned ? down : right, turned ? right : down, size, turned, low, high};
+    measured += WIDE;
+    for (const Sheet *sheet = sheets; sheet < sheets + count; sheet++, measured += stride(rows))
+        if (upright) trace_upright(part, sheet, measured, rows, back);
+        else trace_tilted(part, sheet, measured, rows, back);
 }
 
 /* Both add to their result, for the rays that are `turned` and the lines from `low` to `high`. */
 
-EXPORTED void cone_project(float *volume, float *readings, const Sheet *sheets,
+EXPORTED void cone_project(float *volume, float *measured, const Sheet *sheets,
                            const Column *slices, const Column *rows, int count, int size,
-                           int turned, int low, int high) {
-    trace(volume, *slices, readings, *rows, sheets, count, size, turned, low, high, 0);
+                           int upright, int turned, int low, int high) {
+    trace(volume, *slices, measured, *rows, sheets, count, size, upright, turned, low, high, 0);
 }
 
-EXPORTED void cone_back_project(float *volume, float *readings, const Sheet *sheets,
+EXPORTED void cone_back_project(float *volume, float *measured, const Sheet *sheets,
                                 const Column *slices, const Column *rows, int count, int size,
-                                int turned, int low, int high) {
-    trace(volume, *slices, readings, *rows, sheets, count, size, turned, low, high, 1);
+                                int upright, int turned, int low, int high) {
+    trace(volume, *slices, measured, *rows, sheets, count, size, upright, turned, low, high, 1);
 }
 
-/* Add one filtered view to `count` pixels, which land at `left` + `share` with this `zoom`. */
-EXPORTED void cone_smear(float *volume, const float *view, const int *left, const float *share,
-                         const float *zoom, const Column *slices, const Column *rows, int count) {
+/* Add one filtered view to `count` pixels. A pixel's slice at height z lands at the detector
+ * coordinate `column`, in the row (z - `rise`) / `depth`. */
+EXPORTED void cone_add_view(float *volume, const float *view, const float *column,
+                            const float *depth, const float *rise, const Column *slices,
+                            const Column *rows, int count) {
     for (int pixel = 0; pixel < count; pixel++) {
-        const float *near = view + left[pixel] * stride(*rows) + WIDE;
+        int left = column[pixel];
+        float zoom = 1 / depth[pixel];
+        const float *near = view + left * stride(*rows) + WIDE;
         add_stretched(volume + pixel * stride(*slices) + WIDE, *slices, near, near + stride(*rows),
-                      *rows, share[pixel], zoom[pixel], zoom[pixel] * zoom[pixel]);
+                      *rows, column[pixel] - left, zoom, -rise[pixel] * zoom, zoom * zoom);
     }
 }

@@ -1,25 +1,30 @@
-"""The axial side of a circular cone beam, as an immutable value. It does not import torch."""
+"""Which rows of a detector see which slices of a volume. This module does not import torch."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from typing import Any, Self
 
 import numpy as np
 
+from svct_tools.errors import SvctError
 from svct_tools.physics.geometry import Geometry
+from svct_tools.physics.vectors import cross, inner, length
 
 # Of the source's distance. The rows that see a point nearer to the source fan out without limit.
 WIDEST_SPREAD = 0.75
+# The rays at this many columns, and the one through the axis, bound those of a whole row.
+PROBED_COLUMNS = 17
 
 
 @dataclass(frozen=True)
 class Cone:
     """The detector's `rows` that were read, ascending, and the volume's `slices` that are wanted.
 
-    Both are numbered alike: row k meets the axis in slice k, at the height k − `middle` above the
-    source's plane. A point at the height z lands at z times its zoom in `Geometry.landing`.
-    `pitch` is the distance between slices, in pixels.
+    Both are numbered from one `middle`, which is Z = 0 and the row of the detector's reference
+    point. So in a circular scan, row k meets the axis in slice k. `pitch` is the distance between
+    slices, in pixels. A parallel beam needs a cone too, if a tilt or a drift couples its rows.
     """
 
     middle: float
@@ -29,10 +34,51 @@ class Cone:
 
     @classmethod
     def from_attribute(cls, stated: Mapping[str, Any]) -> Self:
-        return cls(stated["middle"], tuple(stated["rows"]), tuple(stated["slices"]))
+        try:
+            rows, slices = (tuple(map(int, stated[name])) for name in ("rows", "slices"))
+            cone = cls(float(stated["middle"]), rows, slices, float(stated.get("pitch", 1)))
+        except (KeyError, TypeError, ValueError) as error:
+            raise SvctError(f"The attribute cone is damaged: {error!r}.") from error
+        if not (rows and slices and math.isfinite(cone.middle) and 0 < cone.pitch < math.inf):
+            raise SvctError("The attribute cone needs rows, slices, and a finite middle and pitch.")
+        return cone
 
     def as_attribute(self) -> dict[str, Any]:
-        return {"middle": self.middle, "rows": list(self.rows), "slices": list(self.slices)}
+        stated = {"middle": self.middle, "rows": list(self.rows), "slices": list(self.slices)}
+        return stated if self.pitch == 1 else stated | {"pitch": self.pitch}
+
+    def sightings(self, geometry: Geometry) -> np.ndarray:
+        """Whether each row's rays touch each slice, (slices, rows). The nearest row always does."""
+        low, high = self._extents(geometry)
+        slices = np.array(self.slices)[:, None]
+        seen = (low < slices + 1) & (high > slices - 1)
+        seen[range(len(slices)), nearest(self.rows, self.slices)] = True
+        return seen
+
+    def needed(self, geometry: Geometry) -> Self:
+        """With only the rows that see its slices."""
+        rows = np.compress(self.sightings(geometry).any(0), self.rows)
+        return replace(self, rows=tuple(rows.tolist()))
+
+    def with_crossed_slices(self, geometry: Geometry, radius: float | None = None) -> Self:
+        """With all the slices that its rays touch, within the image's circle or this radius."""
+        low, high = self._extents(geometry, radius)
+        return replace(self, slices=tuple(_touched(low.min(), high.max())))
+
+    def explained_rows(self, geometry: Geometry) -> tuple[int, ...]:
+        """The rows that are level with one of its slices, and touch no slice that it lacks."""
+        held, extents = set(self.slices), zip(self.rows, *self._extents(geometry), strict=True)
+        return tuple(row for row, *ends in extents if held.issuperset([row, *_touched(*ends)]))
+
+    def _extents(self, geometry: Geometry, radius: float | None = None) -> np.ndarray:
+        """The lowest and the highest slice number on each row's rays, (2, rows)."""
+        if radius is None:
+            radius = math.hypot(*geometry.origin) + geometry.size / 2
+            radius = min(radius, WIDEST_SPREAD * (geometry.source or math.inf))
+        extent = _extent_finder(geometry, radius)
+        return (np.transpose([extent(row - self.middle) for row in self.rows]) + self.middle).round(
+            9
+        )
 
     def rows_seeing(self, slices: Sequence[int], spread: float) -> range:
         """Those whose rays touch these slices, or any between them, whether read or not."""
@@ -64,10 +110,28 @@ class Cone:
         held = set(self.slices)
         return [row for row in self.rows if held.issuperset(self.slices_crossed([row], spread))]
 
-    def obliquity(self, geometry: Geometry) -> np.ndarray:
-        """A ray's length over that of its shadow in the source's plane, (rows, 1, detectors)."""
-        rise = np.subtract(self.rows, self.middle) * self.pitch * geometry.curvature
-        return np.hypot(1, rise[:, None, None] * np.cos(geometry.fan_angles()))
+
+@lru_cache(maxsize=4)
+def _extent_finder(geometry: Geometry, radius: float) -> Callable[[float], tuple[float, float]]:
+    """A function from a row to the range of Z on its rays, within this radius of the axis."""
+    first, last = geometry.columns[[0, -1]]
+    columns = np.append(np.linspace(first, last, PROBED_COLUMNS), 0)
+
+    @cache
+    def extent(row: float) -> tuple[float, float]:
+        points, directions = geometry.unturned.rays(columns, row)
+        directions = directions / length(directions)[..., None]
+        squared_chord = radius**2 - cross(points, directions) ** 2
+        middle = points[..., 2] - inner(points, directions) * directions[..., 2]
+        climb = np.abs(directions[..., 2]) * np.sqrt(squared_chord.clip(min=0))
+        meets = squared_chord >= min(0, squared_chord.max())
+        return (middle - climb)[meets].min(), (middle + climb)[meets].max()
+
+    return extent
+
+
+def _touched(low: float, high: float) -> range:
+    return range(math.floor(low), math.ceil(high) + 1)
 
 
 def spread_of(geometry: Geometry) -> float:

@@ -6,10 +6,10 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from svct_tools.physics.cone_forms import Column, sheet_table
+from svct_tools.physics.backprojection import each_view
+from svct_tools.physics.cone_forms import Column, column_table
 from svct_tools.physics.geometry import Geometry
 from svct_tools.physics.kernel import WIDE, in_threads, library
-from svct_tools.physics.smear import landings
 
 
 class _Column(ctypes.Structure):
@@ -17,7 +17,7 @@ class _Column(ctypes.Structure):
 
 
 def is_compiled(device: torch.device, dtype: torch.dtype) -> bool:
-    return device.type == "cpu" and dtype == torch.float32 and hasattr(library(), "cone_project")
+    return device.type == "cpu" and dtype == torch.float32 and hasattr(library(), "cone_add_view")
 
 
 class CompiledCone:
@@ -25,48 +25,49 @@ class CompiledCone:
 
     def __init__(self, geometry: Geometry, slices: Column, rows: Column) -> None:
         self._size, self._slices, self._rows = geometry.size, slices, rows
-        self._sheets = sheet_table(geometry)
-        self._steps = len(self._sheets) * geometry.size * -(-rows.length // WIDE)
+        self._table, self._upright = column_table(geometry), geometry.unturned.upright
+        self._steps = len(self._table) * geometry.size * -(-rows.length // WIDE)
 
     def project(self, x: Tensor) -> Tensor:
-        volume, readings = self._zeros()
+        volume, measured = self._zeros()
         _values(volume[1:-1, 1:-1], self._slices).copy_(x)
         for turned in (False, True):
-            call = partial(self._call, "cone_project", volume, readings, turned)
-            in_threads(partial(call, lines=range(self._size)), len(readings), self._steps)
-        return _values(readings, self._rows).contiguous()
+            call = partial(self._call, "cone_project", volume, measured, turned)
+            in_threads(partial(call, lines=range(self._size)), len(measured), self._steps)
+        return _values(measured, self._rows).contiguous()
 
     def back_project(self, y: Tensor) -> Tensor:
-        volume, readings = self._zeros()
-        _values(readings, self._rows).copy_(y)
+        volume, measured = self._zeros()
+        _values(measured, self._rows).copy_(y)
         for turned in (False, True):
-            call = partial(self._call, "cone_back_project", volume, readings, turned)
-            in_threads(partial(call, range(len(readings))), self._size, self._steps)
+            call = partial(self._call, "cone_back_project", volume, measured, turned)
+            in_threads(partial(call, range(len(measured))), self._size, self._steps)
         return _values(volume[1:-1, 1:-1], self._slices).contiguous()
 
     def _zeros(self) -> tuple[Tensor, Tensor]:
         bordered = self._size + 2
-        return _columns(self._slices, bordered, bordered), _columns(self._rows, len(self._sheets))
+        return _columns(self._slices, bordered, bordered), _columns(self._rows, len(self._table))
 
     def _call(
-        self, name: str, volume: Tensor, readings: Tensor, turned: bool, rays: range, lines: range
+        self, name: str, volume: Tensor, measured: Tensor, turned: bool, rays: range, lines: range
     ) -> None:
-        arrays = volume, readings[rays.start :], self._sheets[rays.start :]
-        numbers = len(rays), self._size, turned, lines.start, lines.stop
+        arrays = volume, measured[rays.start :], self._table[rays.start :]
+        numbers = len(rays), self._size, self._upright, turned, lines.start, lines.stop
         _run(name, *arrays, self._slices, self._rows, *numbers)
 
 
-def smear(geometry: Geometry, slices: Column, rows: Column, y: Tensor) -> Tensor:
-    """FDK's back-projection: (rows, views, detectors) -> (slices, size²)."""
+def back_project_filtered(geometry: Geometry, slices: Column, rows: Column, y: Tensor) -> Tensor:
+    """FDK's back-projection, if upright: (rows, views, detectors) -> (slices, size²)."""
     volume, view = _columns(slices, geometry.size**2), _columns(rows, geometry.detectors)
 
-    def share(landing: tuple[Tensor, ...], pixels: range) -> None:
-        own, *landed = (array[pixels.start :] for array in (volume, *landing))
-        _run("cone_smear", own, view, *landed, slices, rows, len(pixels))
+    def share(places: tuple[Tensor, ...], pixels: range) -> None:
+        own, *landed = (array[pixels.start :] for array in (volume, *places))
+        _run("cone_add_view", own, view, *landed, slices, rows, len(pixels))
 
-    for readings, landing in zip(y.unbind(1), landings(geometry, y.device, y.dtype), strict=True):
-        _values(view, rows).copy_(readings)
-        in_threads(partial(share, landing), len(volume), volume.numel())
+    for index, (column, depth, rise) in enumerate(each_view(geometry, y)):
+        _values(view, rows).copy_(y[:, index])
+        places = column, depth, rise * geometry.vectors.source[index, 2]
+        in_threads(partial(share, places), len(volume), volume.numel())
     return _values(volume, slices).contiguous()
 
 

@@ -1,6 +1,8 @@
-"""The operator of a circular cone beam: its projections, their exact adjoint, and FDK."""
+"""The operator of a volume: its projections, their exact adjoint, and FDK."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -12,14 +14,17 @@ from svct_tools.physics import cone_forms, cone_kernel
 from svct_tools.physics.cone import WIDEST_SPREAD, Cone, nearest
 from svct_tools.physics.cone_forms import Column, Sampled
 from svct_tools.physics.cone_kernel import CompiledCone, is_compiled
-from svct_tools.physics.fbp import filtered
+from svct_tools.physics.fbp import fbp, filtered
 from svct_tools.physics.geometry import Geometry
-from svct_tools.physics.operator import Linear, Operator
+from svct_tools.physics.linear import Linear
+from svct_tools.physics.operator import Operator
 from svct_tools.physics.projector import Projector
+from svct_tools.physics.rebin import slice_sinograms
+from svct_tools.physics.vectors import length
 
 
 class ConeProjector(Operator):
-    """One volume (slices, size, size) -> its readings (rows, views, detectors).
+    """One volume (slices, size, size) -> its measurements (rows, views, detectors).
 
     A ray steps as in the fan, and also interpolates linearly between slices. Where it leaves the
     cone's slices, the object is taken to go on as in the nearest of them.
@@ -37,18 +42,17 @@ class ConeProjector(Operator):
         self.geometry, self.cone = geometry, cone
         self.device, self.dtype = torch.device(device), dtype
         self._volume = (len(cone.slices), geometry.size, geometry.size)
-        self._readings = (len(cone.rows), geometry.views, geometry.detectors)
-        self._spread = (geometry.reach + 1) * geometry.curvature  # as far as a corner's footprint
+        self._measured = (len(cone.rows), geometry.views, geometry.detectors)
 
     @property
     def planar(self) -> Operator:
-        return Projector(self.geometry, self.device, self.dtype)
+        return Projector(self.geometry.upright(), self.device, self.dtype)
 
     def __call__(self, x: Tensor) -> Tensor:
         return Linear.apply(self._checked(x, self._volume), self._project, self._back_project)
 
     def T(self, y: Tensor) -> Tensor:
-        return Linear.apply(self._checked(y, self._readings), self._back_project, self._project)
+        return Linear.apply(self._checked(y, self._measured), self._back_project, self._project)
 
     def like(self, geometry: Geometry, device: torch.device, dtype: torch.dtype) -> Operator:
         return ConeProjector(geometry, self.cone, device, dtype)
@@ -56,33 +60,47 @@ class ConeProjector(Operator):
     @torch.no_grad()
     def inverse(self, y: Tensor) -> Tensor:
         """By Feldkamp, Davis and Kress (1984). The first and last row stand for those beyond."""
-        cone, slices = self.cone, _run_over(self.cone.slices)
-        rows = cone.rows_seeing(slices, min(self._spread, WIDEST_SPREAD))
-        level = self._checked(y, self._readings) / self._obliquity
-        wide, _ = filtered(self.geometry, level[0])
-        views = level.new_empty(len(rows), wide.views, wide.detectors)
-        for row, source in zip(views, nearest(cone.rows, rows), strict=True):
-            row.copy_(filtered(self.geometry, level[source])[1])
+        cone, geometry, y = self.cone, self.geometry.upright(), self._checked(y, self._measured)
+        if geometry.source is None and not geometry.couples_rows:
+            return fbp(geometry, self._upright_rows(y, cone.slices))
+        slices = _run_over(cone.slices)
+        rows = _rows_seeing(geometry, slices, cone.middle)
+        y = self._upright_rows(y, rows)
+        # A row that stands for one beyond the detector keeps its own obliquity.
+        measured = [cone.rows[row] for row in nearest(cone.rows, rows)]
+        y /= _obliquity(geometry, replace(cone, rows=tuple(measured)), y)
+        wide, _ = filtered(geometry, y[0])
+        views = y.new_empty(len(rows), wide.views, wide.detectors)
+        for view, row in zip(views, y, strict=True):
+            view.copy_(filtered(geometry, row)[1])
         form = cone_kernel if is_compiled(self.device, self.dtype) else cone_forms
-        x = form.smear(wide, self._column(slices), self._column(rows), views)
+        x = form.back_project_filtered(wide, self._column(slices), self._column(rows), views)
         return x[nearest(slices, cone.slices)].view(self._volume)
+
+    def _upright_rows(self, y: Tensor, rows: Sequence[int]) -> Tensor:
+        """These rows of the upright detector."""
+        if self.geometry == self.geometry.upright():
+            return y[nearest(self.cone.rows, rows)]
+        wanted = replace(self.cone, slices=tuple(rows))
+        return torch.from_numpy(slice_sinograms(self.geometry, wanted, y.cpu().numpy())).to(y)
 
     def _project(self, x: Tensor) -> Tensor:
         form, slices, rows = self._form
-        return form.project(x[slices])[rows].view(self._readings).mul_(self._obliquity)
+        return form.project(x[slices])[rows].view(self._measured).mul_(self._obliquity)
 
     def _back_project(self, y: Tensor) -> Tensor:
         form, slices, rows = self._form
-        readings = y.new_zeros(len(_run_over(self.cone.rows)), y[0].numel())
-        readings[rows] = (y * self._obliquity).flatten(1)
-        return y.new_zeros(self._volume).index_add_(0, slices, form.back_project(readings))
+        padded = y.new_zeros(len(_run_over(self.cone.rows)), y[0].numel())
+        padded[rows] = (y * self._obliquity).flatten(1)
+        return y.new_zeros(self._volume).index_add_(0, slices, form.back_project(padded))
 
     @cached_property
     @torch.inference_mode(False)
     def _form(self) -> tuple[CompiledCone | Sampled, Tensor, Tensor]:
-        """It works on unbroken runs. Also which slices fill the one, and which rows are ours."""
+        """The kernel, which takes unbroken runs, the slices to fill its run, and our rows in it."""
         cone, rows = self.cone, _run_over(self.cone.rows)
-        slices = cone.slices_crossed(rows, self._spread)
+        # As far as the footprint of a corner pixel.
+        slices = _run_over(cone.with_crossed_slices(self.geometry, self.geometry.reach + 1).slices)
         runs = self.geometry, self._column(slices), self._column(rows)
         compiled = is_compiled(self.device, self.dtype)
         return (
@@ -93,7 +111,7 @@ class ConeProjector(Operator):
 
     @cached_property
     def _obliquity(self) -> Tensor:
-        return torch.from_numpy(self.cone.obliquity(self.geometry)).to(self.device, self.dtype)
+        return _obliquity(self.geometry, self.cone, torch.empty(0).to(self.device, self.dtype))
 
     def _column(self, run: range) -> Column:
         return Column(run.start - self.cone.middle, len(run))
@@ -105,6 +123,27 @@ class ConeProjector(Operator):
 
     def _identity(self) -> tuple[Any, ...]:
         return *super()._identity(), self.cone
+
+
+def _obliquity(geometry: Geometry, cone: Cone, like: Tensor) -> Tensor:
+    """Each ray's length over its length as seen along the axis, (rows, views or 1, detectors)."""
+    factors = torch.empty(len(cone.rows), len(geometry.unturned.table), geometry.detectors)
+    factors = factors.to(like.dtype)
+    for factor, row in zip(factors, cone.rows, strict=True):
+        _, directions = geometry.unturned.rays(geometry.columns, row - cone.middle)
+        slope = cone.pitch * directions[..., 2] / length(directions)
+        factor.copy_(torch.from_numpy((1 + slope**2) ** 0.5))
+    return factors.to(like)
+
+
+def _rows_seeing(upright: Geometry, slices: range, middle: float) -> range:
+    """The rows of an upright detector on which these slices land, whether they were read or not."""
+    reach, source = upright.reach + 1, upright.unturned.source
+    spread = min(reach * upright.curvature, WIDEST_SPREAD)
+    climb = reach * abs(source[:, 2] / length(source)).max()
+    heights = slices.start - 1 - climb - middle, slices.stop + climb - middle
+    rows = [middle + height / depth for height in heights for depth in (1 - spread, 1 + spread)]
+    return range(math.floor(min(rows)) + 1, math.ceil(max(rows)))
 
 
 def _run_over(indices: Sequence[int]) -> range:

@@ -13,7 +13,8 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from svct_tools.physics.geometry import Geometry
-from svct_tools.physics.operator import Operator, check_shape
+from svct_tools.physics.linear import check_shape
+from svct_tools.physics.operator import Operator
 from svct_tools.physics.responses import RESPONSES
 
 

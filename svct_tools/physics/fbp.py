@@ -1,20 +1,21 @@
 """Filtered back-projection with the Ram-Lak filter."""
 
 import math
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from svct_tools.physics.backprojection import back_project
 from svct_tools.physics.geometry import Geometry
-from svct_tools.physics.operator import check_shape
+from svct_tools.physics.linear import check_shape
 from svct_tools.physics.redundancy import is_offset, line_weights
-from svct_tools.physics.smear import smear
+from svct_tools.physics.vectors import cross, inner, length
 
-# Of the corners' distance. Rays to corners near the source fan out without limit.
-WIDEST_SHADOW = 2.0
+# The detector is widened to at most this many times the corners' distance from the axis, since
+# rays to corners near the source fan out without limit.
+MAX_WIDENING = 2.0
 
 
 def fbp(geometry: Geometry, y: Tensor) -> Tensor:
@@ -25,14 +26,14 @@ def fbp(geometry: Geometry, y: Tensor) -> Tensor:
     """
     check_shape(y, (geometry.views, geometry.detectors), "sinograms")
     wide, views = filtered(geometry, y)
-    images = smear(wide, views.reshape(-1, wide.views, wide.detectors))
+    images = back_project(wide, views.reshape(-1, wide.views, wide.detectors))
     return images.reshape(*y.shape[:-2], geometry.size, geometry.size)
 
 
 def filtered(geometry: Geometry, y: Tensor) -> tuple[Geometry, Tensor]:
     """A detector wide enough to see the corners, and the weighted and filtered views on it."""
-    wide, length, weights, response = _filter(geometry, y.device, y.dtype)
-    views = torch.fft.irfft(torch.fft.rfft(y * weights, length) * response, length)
+    wide, padded, weights, response = _filter(geometry, y.device, y.dtype)
+    views = torch.fft.irfft(torch.fft.rfft(y * weights, padded) * response, padded)
     return wide, views[..., : wide.detectors]
 
 
@@ -45,18 +46,41 @@ def _filter(
 
     The filter also shifts the view onto that wider detector.
     """
+    wide = _widened(geometry)
+    margin = (wide.detectors - geometry.detectors) // 2
+    padded = 2 ** math.ceil(math.log2(2 * (geometry.detectors + margin)))
+    n = np.arange(padded) - padded // 2
+    distance = np.abs(n).clip(min=1.0)
+    if geometry.curved:
+        # On an arc, the distance between two rays goes as the sine of the angle between them.
+        turns = geometry.unturned.angular_pitch().mean() / math.pi
+        used = np.abs(n) < geometry.detectors + margin
+        distance = np.where(used, distance * np.sinc(distance * turns), np.inf)
+    kernel = torch.from_numpy(np.where(n % 2 == 1, -1 / (math.pi * distance) ** 2, (n == 0) / 4))
+    response = torch.fft.rfft(kernel.roll(margin - padded // 2)).to(device, dtype.to_complex())
+    return wide, padded, torch.from_numpy(_weights(geometry)).to(device, dtype), response
+
+
+def _widened(geometry: Geometry) -> Geometry:
+    """With as many more pixels at each end as it takes to see the image's corners."""
+    cameras, sine = geometry.unturned, geometry.reach * geometry.curvature
+    widening = math.asin(sine) / sine if geometry.curved else (1 - sine**2) ** -0.5
+    extent = geometry.reach * min(widening, MAX_WIDENING) / length(cameras.column_step)
+    extent += np.abs(cameras.hit(0.0, 0.0).column)
     shorter_side = min(geometry.center, geometry.detectors - 1 - geometry.center)
-    zoom = min(WIDEST_SHADOW, (1 - (geometry.reach * geometry.curvature) ** 2) ** -0.5)
-    margin = max(0, math.ceil(geometry.reach * zoom + 1 - shorter_side))
-    wide = replace(
-        geometry, detectors=geometry.detectors + 2 * margin, center=geometry.center + margin
-    )
-    length = 2 ** math.ceil(math.log2(2 * (geometry.detectors + margin)))
-    n = torch.arange(length, dtype=torch.float64) - length // 2
-    kernel = torch.where(n % 2 == 1, -1 / (math.pi * n) ** 2, (n == 0) / 4)
-    response = torch.fft.rfft(kernel.roll(margin - length // 2)).to(device, dtype.to_complex())
+    margin = max(0, math.ceil(extent.max() + 1 - shorter_side))
+    return geometry.cropped(-margin, geometry.detectors + margin)
+
+
+def _weights(geometry: Geometry) -> np.ndarray:
+    """The angle that each measurement stands for, times the density of the rays around it."""
     if geometry.source or (geometry.size > geometry.detectors and is_offset(geometry)):
-        weights = line_weights(geometry) * np.cos(geometry.fan_angles())
+        angles = line_weights(geometry)
     else:
-        weights = geometry.coverage()[:, None]
-    return wide, length, torch.from_numpy(weights).to(device, dtype), response
+        angles = geometry.coverage()[:, None]
+    # In a circular scan, this density is the cosine of the fan angle.
+    cameras = geometry.unturned
+    _, directions = cameras.rays(geometry.columns)
+    distance = np.abs(inner(cameras.source[:, None], directions)) / length(directions)
+    _, central = cameras.rays(np.zeros(1))
+    return angles * distance / np.abs(cross(cameras.column_step[:, None], central))

@@ -1,31 +1,34 @@
-"""The grid and the beam, as an immutable value. This module does not import torch."""
+"""The grid, the detector and the views, as an immutable value. It does not import torch."""
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from svct_tools.errors import SvctError
+from svct_tools.physics.angles import SAME_DIRECTION as SAME_DIRECTION
+from svct_tools.physics.angles import arcs, even_angles
+from svct_tools.physics.vectors import Vectors, cross, length
 
-# Directions closer than this (radians) are one: 0 and a float32 π differ by 1e-7.
-SAME_DIRECTION = 1e-5
-# A gap this many times wider than any other is a wedge that the scan left out.
-WEDGE_RATIO = 4.0
+# Vectors are rounded to these decimals, so that equal geometries compare as equal.
+DECIMALS = 9
 
 
 @dataclass(frozen=True)
 class Geometry:
-    """A size x size image, seen from `angles` (radians) about an axis of rotation.
+    """A size x size image, and the `vectors` that place the source and the detector in each view.
 
-    With X and Y in pixels from the axis, to the right and down, a point lands on detector
+    A view is a camera that is turned about the axis by its angle. In a circular scan all views
+    have the same camera: the axis lands on the detector coordinate `center`, a detector pixel is
+    as wide as an image pixel there, and `source` is the distance from the axis to the source, or
+    None for a parallel beam. Otherwise `cameras` has the 12 numbers of each, which `shifted`,
+    `tilted` and `from_vectors` work out, and `center` and `source` only sum them up.
 
-        (X cos θ − Y sin θ) / (1 − (X sin θ + Y cos θ) / source) + center
-
-    `source` is the distance from the axis to the source of a fan, or None for a parallel beam.
-    Pixels are one unit wide, and so are detectors as seen at the axis. `origin` is the (X, Y) of
-    the image's middle.
+    `origin` is the (X, Y) of the image's middle. A `curved` detector is an arc about the source.
     """
 
     size: int
@@ -34,15 +37,19 @@ class Geometry:
     center: float
     source: float | None = None
     origin: tuple[float, float] = (0.0, 0.0)
+    curved: bool = False
+    cameras: tuple[tuple[float, ...], ...] | None = None
 
     def __post_init__(self) -> None:
         if self.size < 1 or self.views < 1 or self.detectors < 2:
             raise SvctError(
-                f"A scan needs a pixel, a view and two detectors at least; got size {self.size}, "
-                f"{self.views} views and {self.detectors} detectors."
+                f"A scan needs a pixel, a view and two detector pixels at least; got size "
+                f"{self.size}, {self.views} views and {self.detectors} detector pixels."
             )
         if not all(map(math.isfinite, self.angles)):
             raise SvctError("Some angles are NaN or infinite. Give finite ones with --angles.")
+        if self.cameras and len(self.cameras) != self.views:
+            raise SvctError(f"There are {self.views} angles, but {len(self.cameras)} vectors.")
         if not -0.5 <= self.center <= self.detectors - 0.5:
             raise SvctError(
                 f"The axis of rotation, at {self.center:g}, is off the detector. "
@@ -53,10 +60,18 @@ class Geometry:
                 f"The source, {self.source:.4g} pixels from the axis, must lie beyond the image's "
                 f"corners at {self.reach:.4g}. Check --source-to-axis, and its unit."
             )
+        if self.curved and self.source is None:
+            raise SvctError("A curved detector is an arc about the source. Give --source-to-axis.")
+        if self.curved and np.abs(self.fan_angles()).max() >= math.pi / 2:
+            raise SvctError(
+                "The curved detector reaches around behind the source. Check --source-to-axis."
+            )
+        if self.curved and not self.unturned.upright:
+            raise SvctError("A curved detector cannot be tilted against the axis of rotation.")
 
     @classmethod
     def even(cls, size: int, views: int, source: float | None = None) -> Self:
-        """`size` centred detectors, and the paper's θᵢ = iπ/views. A fan takes a full turn."""
+        """A centred detector of `size` pixels, and θᵢ = iπ/views. A fan takes a full turn."""
         return cls.of(size, even_angles(views, fan=source is not None), source=source)
 
     @classmethod
@@ -67,50 +82,98 @@ class Geometry:
         detectors: int | None = None,
         center: float | None = None,
         source: float | None = None,
+        *,
+        curved: bool = False,
     ) -> Self:
-        """Any angles. By default there are `size` detectors, with the axis at their middle."""
-        detectors = size if detectors is None else detectors
-        center = (detectors - 1) / 2 if center is None else center
+        """A circular scan. By default the detector has `size` pixels, and is centred."""
+        detectors = int(size if detectors is None else detectors)
+        center = float((detectors - 1) / 2 if center is None else center)
         source = None if source is None else float(source)
-        return cls(int(size), tuple(map(float, angles)), int(detectors), float(center), source)
+        return cls(int(size), tuple(map(float, angles)), detectors, center, source, curved=curved)
+
+    @classmethod
+    def from_vectors(
+        cls, size: int, vectors: ArrayLike, detectors: int, *, parallel: bool = False
+    ) -> Self:
+        """Any views, each of 12 numbers: the source, the detector's middle, and its two steps."""
+        given = Vectors(np.array(vectors, float).reshape(-1, 4, 3), parallel)
+        source, point, column, row = np.moveaxis(given.table, 1, 0)
+        back = source if parallel else source - point
+        if not np.isfinite(given.table).all() or not cross(column, back).all():
+            raise SvctError("In each view, the vectors must be finite and the rays cross the rows.")
+        # Along its rays the detector may stand anywhere, so it is moved to the axis.
+        axis = given.hit(0.0, 0.0)
+        scale = axis.depth[:, None]
+        given = given.with_detector(point + axis.rise[:, None] * back, column * scale, row * scale)
+        offset = np.round(np.median(axis.column), DECIMALS)
+        given = given.moved(np.full(len(source), offset), np.zeros(len(source)))
+        angles = np.unwrap(np.arctan2(source[:, 0], source[:, 1]))
+        distance = None if parallel else np.round(length(source).min(), DECIMALS)
+        circle = cls.of(size, angles, detectors, (detectors - 1) / 2 + offset, distance)
+        return circle.with_vectors(given.table)
 
     @property
     def views(self) -> int:
         return len(self.angles)
 
+    @cached_property
+    def unturned(self) -> Vectors:
+        """The cameras at angle zero. A circular scan has only one."""
+        camera = Vectors.camera(self.source, self.curved)
+        return (
+            replace(camera, table=np.reshape(self.cameras, (-1, 4, 3))) if self.cameras else camera
+        )
+
+    @cached_property
+    def vectors(self) -> Vectors:
+        """Those of every view. The detector's reference point is at the column `center`."""
+        return self.unturned.turned(np.array(self.angles))
+
+    @property
+    def is_circle(self) -> bool:
+        return self.cameras is None
+
+    @property
+    def couples_rows(self) -> bool:
+        """Whether a tilt, or a drift along the axis, takes a row out of the slice of its number."""
+        cameras = self.unturned
+        return bool(cameras.table[:, :3, 2].any() or (cameras.row_step != (0, 0, 1)).any())
+
     @property
     def reach(self) -> float:
-        """From the axis to the image's furthest corner."""
+        """The distance from the axis to the image's furthest corner."""
         return math.hypot(*(abs(part) + self.size / 2 for part in self.origin))
 
     @property
     def curvature(self) -> float:
         return 1 / self.source if self.source else 0.0
 
-    def fan_angles(self) -> np.ndarray:
-        """Between each detector's ray and that through the axis, (detectors,)."""
-        return np.arctan((np.arange(self.detectors) - self.center) * self.curvature)
+    @property
+    def columns(self) -> np.ndarray:
+        """Each detector pixel's distance from `center`."""
+        return np.arange(self.detectors) - self.center
 
-    def landing(
-        self, x: np.ndarray, y: np.ndarray, angle: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The detector on which the point (X, Y) lands, and its magnification over the axis's."""
-        zoom = 1 / (1 - (x * np.sin(angle) + y * np.cos(angle)) * self.curvature)
-        return (x * np.cos(angle) - y * np.sin(angle)) * zoom + self.center, zoom
+    def fan_angles(self) -> np.ndarray:
+        """Between each detector pixel's ray and the one through the axis, in a circular scan."""
+        along = self.columns * self.curvature
+        return along if self.curved else np.arctan(along)
+
+    def coordinates(self, x: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """The detector coordinate of points (X, Y), and their magnification: (views, *shape)."""
+        hit = self.vectors.hit(np.asarray(x), np.asarray(y))
+        return hit.column + self.center, (1 / length(self.vectors.column_step) / hit.depth.T).T
+
+    def landing(self, x: Any, y: Any, angle: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return replace(self, angles=tuple(angle.ravel())).coordinates(x, y)
 
     def rays(self) -> tuple[np.ndarray, np.ndarray]:
         """φ and s, (views, detectors), of the lines x cos φ − y sin φ = s about the middle."""
-        fan = self.fan_angles()
-        angle = np.array(self.angles)[:, None] - fan
-        offset = (np.arange(self.detectors) - self.center) * np.cos(fan)
+        points, directions = self.unturned.rays(self.columns)
+        angle = np.array(self.angles)[:, None] + np.arctan2(
+            -directions[..., 0], -directions[..., 1]
+        )
+        offset = cross(directions, points) / length(directions)
         return angle, offset - self.origin[0] * np.cos(angle) + self.origin[1] * np.sin(angle)
-
-    def zoomed(self, size: int, detectors: int) -> Self:
-        """The same scanner, with `size` pixels across the same image, and detectors to match."""
-        zoom, (x, y) = size / self.size, self.origin
-        center = (self.center + 0.5) * size / self.size - 0.5
-        source = self.source and self.source * zoom
-        return type(self)(size, self.angles, detectors, center, source, (x * zoom, y * zoom))
 
     def coverage(self) -> np.ndarray:
         """The angle that each view stands for, (views,), summing to π.
@@ -122,23 +185,70 @@ class Geometry:
         shares, _ = arcs(self.angles, math.pi)
         return shares * (math.pi / shares.sum())
 
+    def select(self, views: Sequence[int] | np.ndarray) -> Self:
+        """Only these views."""
+        cameras = self.cameras and tuple(self.cameras[view] for view in views)
+        return replace(self, angles=tuple(self.angles[view] for view in views), cameras=cameras)
 
-def even_angles(views: int, *, fan: bool = False) -> list[float]:
-    return [i * (2 * math.pi if fan else math.pi) / views for i in range(views)]
+    def cropped(self, first: int, stop: int) -> Self:
+        """Only these detector pixels. Numbers beyond the detector's ends widen it."""
+        return replace(self, detectors=stop - first, center=self.center - first)
 
+    def binned(self, factor: int) -> Self:
+        """With this many pixels made one, on the detector, in the image and along the axis."""
+        counts = self.size // factor, self.detectors // factor
+        return self._scaled(*counts, 1 / factor, 1 / factor, 1 / factor)
 
-def arcs(angles: Sequence[float], period: float) -> tuple[np.ndarray, tuple[float, float] | None]:
-    """The arc that each angle stands for, and the start and length of all if a wedge is missing."""
-    folded = np.mod(angles, period)
-    folded[folded > period - SAME_DIRECTION] -= period
-    order = np.argsort(folded)
-    is_new = np.diff(folded[order], prepend=-math.inf) > SAME_DIRECTION
-    directions = folded[order][is_new]
-    gaps, covered = np.diff(directions, append=directions[0] + period), None
-    if len(gaps) > 1 and gaps.max() > WEDGE_RATIO * (usual := np.sort(gaps)[-2]):
-        wedge = gaps.argmax()
-        covered = directions[wedge] + gaps[wedge] - usual / 2, period - gaps[wedge] + usual
-        gaps[wedge] = usual
-    spans = (gaps + np.roll(gaps, 1)) / 2
-    direction_of_view = (np.cumsum(is_new) - 1)[np.argsort(order)]
-    return (spans / np.bincount(direction_of_view))[direction_of_view], covered
+    def resampled(self, size: int, detectors: int) -> Self:
+        """The same image and the same detector, each cut into another number of pixels."""
+        return self._scaled(size, detectors, size / self.size, detectors / self.detectors)
+
+    def zoomed(self, size: int, detectors: int) -> Self:
+        """The same image in `size` pixels, and detector pixels that are resized as those are."""
+        return self._scaled(size, detectors, size / self.size, size / self.size)
+
+    def shifted(self, columns: ArrayLike, rows: ArrayLike = 0.0) -> Self:
+        """With each view's picture moved by this many detector pixels, as by drift."""
+        cameras = self.unturned.turned(np.zeros(self.views))
+        shifts = (-np.broadcast_to(shift, self.views) for shift in (columns, rows))
+        return self._with_cameras(cameras.moved(*shifts).table)
+
+    def tilted(self, angle: float, pitch: float = 1.0) -> Self:
+        """With the axis at this angle to the columns. `pitch` is a row's height, in columns."""
+        cameras, cos, sin = self.unturned, math.cos(angle), math.sin(angle)
+        column = cos * cameras.column_step + sin * cameras.row_step / pitch
+        row = cos * cameras.row_step - sin * cameras.column_step * pitch
+        return self._with_cameras(cameras.with_detector(cameras.detector, column, row).table)
+
+    def upright(self) -> Self:
+        """The same sources, with detectors whose row k is level, and meets the axis in slice k."""
+        cameras, step = self.unturned, self.unturned.column_step
+        column = step * (1, 1, 0) * (np.linalg.norm(step, axis=1) / length(step))[:, None]
+        level = cameras.with_detector(cameras.detector * (1, 1, 0), column, np.array([0, 0, 1]))
+        return self._with_cameras(level.table)
+
+    def with_vectors(self, table: ArrayLike) -> Self:
+        """With these as its `vectors`."""
+        vectors = replace(self.unturned, table=np.reshape(table, (-1, 4, 3)))
+        if len(vectors.table) != self.views:
+            raise SvctError(f"There are {self.views} angles, but {len(vectors.table)} vectors.")
+        return self._with_cameras(vectors.turned(-np.array(self.angles)).table)
+
+    def _scaled(
+        self, size: int, detectors: int, zoom: float, column_zoom: float, row_zoom: float = 1.0
+    ) -> Self:
+        table = self.unturned.table * (zoom, zoom, row_zoom)
+        table[:, 2:] /= [[column_zoom], [row_zoom]]
+        origin = (self.origin[0] * zoom, self.origin[1] * zoom)
+        center, source = (self.center + 0.5) * column_zoom - 0.5, self.source and self.source * zoom
+        circle = type(self)(size, self.angles, detectors, center, source, origin, self.curved)
+        return circle._with_cameras(table)
+
+    def _with_cameras(self, table: np.ndarray) -> Self:
+        table = np.broadcast_to(table, (self.views, 4, 3)).copy()
+        if self.source is None:
+            table[:, 0] /= length(table[:, 0])[:, None]
+        if np.allclose(table, Vectors.camera(self.source).table, rtol=0, atol=10**-DECIMALS):
+            return replace(self, cameras=None)
+        rows = table.round(DECIMALS).reshape(-1, 12).tolist()
+        return replace(self, cameras=tuple(map(tuple, rows)))

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from svct_tools.physics.acquisition import Acquisition
-from svct_tools.physics.geometry import even_angles
+from svct_tools.physics.angles import even_angles
 
 REFERENCE_VIEWS = 180
 NOISE_FRACTION = 0.01

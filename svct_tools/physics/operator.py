@@ -1,18 +1,16 @@
 """What methods, metrics and checks may ask of a measurement, whatever makes it."""
 
-from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from svct_tools.errors import SvctError
 from svct_tools.physics.cone import Cone
+from svct_tools.physics.fbp import fbp
 from svct_tools.physics.geometry import Geometry
+from svct_tools.physics.linear import LinearMap as LinearMap
 from svct_tools.physics.responses import RESPONSES
-
-LinearMap = Callable[[Tensor], Tensor]
 
 
 class BareOperator(Protocol):
@@ -26,7 +24,7 @@ class BareOperator(Protocol):
 
 
 class Operator:
-    """A linear map from images to readings. The defaults here are those of line integrals.
+    """A linear map from images to measurements. The defaults here are those of line integrals.
 
     Operators of one kind, geometry, device and type are equal, so they can be keys of a cache.
     """
@@ -36,12 +34,26 @@ class Operator:
     dtype: torch.dtype
     length_power = RESPONSES["integrals"].length_power
     cone: Cone | None = None
-    """With one, a batch is no set of problems, but the slices or the rows of a single one."""
+
+    @property
+    def coupled(self) -> bool:
+        """Whether a batch is one problem: the slices of a volume, or the rows of a detector."""
+        return self.cone is not None
+
+    @property
+    def slice_pitch(self) -> float:
+        """The distance between the slices of such a volume, in pixels."""
+        return self.cone.pitch if self.cone else 1.0
 
     @property
     def planar(self) -> "Operator":
-        """The nearest one that takes each sinogram on its own, for a preconditioner."""
+        """The nearest operator that takes each sinogram on its own, for a preconditioner."""
         return self
+
+    def dot(self, a: Tensor, b: Tensor) -> Tensor:
+        """The inner product within each problem of a batch: (B, 1, 1), or (1, 1, 1) if coupled."""
+        products = (a * b).sum((-2, -1), keepdim=True)
+        return products.sum(0, keepdim=True) if self.coupled else products
 
     def __call__(self, x: Tensor) -> Tensor:
         """(..., size, size) -> (..., views, detectors)."""
@@ -52,17 +64,15 @@ class Operator:
         raise NotImplementedError
 
     def like(self, geometry: Geometry, device: torch.device, dtype: torch.dtype) -> "Operator":
-        """One of the same kind, with an exact adjoint. It builds nothing until it is applied."""
+        """An operator of the same kind, with an exact adjoint. It builds nothing until used."""
         raise NotImplementedError
 
     def integrals(self, y: Tensor) -> Tensor:
-        """The line integrals that these readings imply."""
+        """The line integrals that these measurements imply."""
         return y
 
     def inverse(self, y: Tensor) -> Tensor:
-        """A rough one, by filtered back-projection."""
-        from svct_tools.physics.fbp import fbp
-
+        """A rough inverse, by filtered back-projection."""
         return fbp(self.geometry, self.integrals(y))
 
     def gain(self) -> np.ndarray:
@@ -81,25 +91,3 @@ class Operator:
 
     def __hash__(self) -> int:
         return hash(self._identity())
-
-
-def check_shape(tensor: Tensor, shape: tuple[int, int], what: str) -> None:
-    if tensor.shape[-2:] != shape:
-        raise SvctError(
-            f"This geometry takes {what} of {shape[0]} x {shape[1]}, not {tuple(tensor.shape)}."
-        )
-
-
-class Linear(torch.autograd.Function):
-    """A linear map whose gradient is its adjoint, so that autograd stores nothing."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, operator: LinearMap, adjoint: LinearMap) -> Tensor:
-        ctx.maps = (adjoint, operator)
-        # Half precision would swamp the 1% noise that the measurements carry.
-        with torch.autocast(x.device.type, enabled=False):
-            return operator(x)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return Linear.apply(gradient, *ctx.maps), None, None

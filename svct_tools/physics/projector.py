@@ -8,7 +8,8 @@ from torch import Tensor
 from svct_tools.physics.geometry import Geometry
 from svct_tools.physics.joseph import MatrixFree, matrix, sparse_bytes
 from svct_tools.physics.kernel import Compiled, library
-from svct_tools.physics.operator import Linear, Operator, check_shape
+from svct_tools.physics.linear import Linear, check_shape
+from svct_tools.physics.operator import Operator
 from svct_tools.physics.sparse import CSR_DEVICES, Sparse
 
 # Matrices beat the compiled form only while they stay in the cache, and torch's while they fit.

@@ -4,7 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from svct_tools.physics.operator import LinearMap, Operator
+from svct_tools.physics.linear import LinearMap
+from svct_tools.physics.operator import Operator
 
 
 def ramp_preconditioner(A: Operator, like: Tensor) -> LinearMap:
@@ -24,7 +25,7 @@ def ramp_preconditioner(A: Operator, like: Tensor) -> LinearMap:
         return filtered[..., : geometry.detectors]
 
     # Power iteration approaches the norm from below, hence the margin.
-    shape = like.shape if A.cone else like.shape[-2:]
+    shape = like.shape if A.coupled else like.shape[-2:]
     probe = torch.randn(shape, generator=torch.Generator().manual_seed(0)).to(like)
     for _ in range(20):
         probe = probe / probe.norm()

@@ -1,10 +1,11 @@
-"""What each reading counts for in FBP, where some lines are seen twice and others once."""
+"""What each measurement counts for in FBP, where some lines are seen twice and others once."""
 
 import math
 
 import numpy as np
 
-from svct_tools.physics.geometry import Geometry, arcs
+from svct_tools.physics.angles import arcs
+from svct_tools.physics.geometry import Geometry
 
 # Weights fade over this angle at the ends of a short scan, since the ramp filter magnifies steps.
 TAPER = math.radians(30)
@@ -19,23 +20,23 @@ def is_offset(geometry: Geometry) -> bool:
 
 
 def line_weights(geometry: Geometry) -> np.ndarray:
-    """The angle that each reading stands for, (views, detectors). A line's readings share one.
+    """The angle that each measurement stands for, (views, detectors). Those of a line share it.
 
-    A reading has the share c / (c + c′), where c fades at the ends of the arc and of the detector,
+    Each has the share c / (c + c′), where c fades at the ends of the arc and of the detector,
     and c′ is that of the ray which runs the other way (Noo et al. 2002). As for a parallel beam,
     the angle of a missing wedge is spread over all the views.
     """
     steps, covered = arcs(geometry.angles, 2 * math.pi)
-    angles, fan = np.array(geometry.angles)[:, None], geometry.fan_angles()
     own, other = np.ones((2, geometry.views, geometry.detectors))
     if covered:
+        angles = np.array(geometry.angles)[:, None]
+        opposite = 2 * geometry.rays()[0] - angles + math.pi
         own *= _window((angles - covered[0]) % (2 * math.pi), covered[1], TAPER)
-        other *= _window(
-            (angles + math.pi - 2 * fan - covered[0]) % (2 * math.pi), covered[1], TAPER
-        )
+        other *= _window((opposite - covered[0]) % (2 * math.pi), covered[1], TAPER)
     elif is_offset(geometry):
-        count, places = geometry.detectors, np.arange(geometry.detectors) + 0.5
-        axis = geometry.center + 0.5
+        count, axis = geometry.detectors, geometry.center + 0.5
+        drift = geometry.unturned.hit(0.0, 0.0).column[:, None]
+        places = (np.arange(count) - drift).clip(0, count - 1) + 0.5
         overlap = max(2 * min(axis, count - axis), 1)
         own *= _window(places, count, overlap)
         other *= _window(2 * axis - places, count, overlap)

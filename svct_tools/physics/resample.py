@@ -43,8 +43,9 @@ class Regridding:
             raise SvctError("The grid is far wider than the detector. Give a smaller --size.")
         geometry = old.zoomed(self.size, old.detectors * self.size // old.size)
         sigma_y = (self.source.sigma_y or 0) * self.noise_gain
-        cone = self.source.cone and replace(self.source.cone, pitch=self.zoom)
-        return replace(self.source, geometry=geometry, sigma_y=sigma_y, cone=cone)
+        cone = self.source.cone
+        cone = cone and replace(cone, pitch=cone.pitch * self.zoom)
+        return replace(self.source, geometry=geometry, sigma_y=sigma_y, cone=cone, photons=None)
 
     def readings(self, y: Tensor) -> Tensor:
         return self._along_detector(y, "bicubic") * self.reading_gain

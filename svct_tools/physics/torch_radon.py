@@ -7,7 +7,8 @@ from torch import Tensor
 
 from svct_tools.errors import SvctError
 from svct_tools.physics.geometry import Geometry
-from svct_tools.physics.operator import Operator, check_shape
+from svct_tools.physics.linear import check_shape
+from svct_tools.physics.operator import Operator
 from svct_tools.physics.projector import Projector
 
 NEEDS = (

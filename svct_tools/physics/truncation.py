@@ -1,7 +1,6 @@
 """Carry on views that the detector cuts off, since FBP makes a bright rim of a step."""
 
 import math
-from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -30,5 +29,5 @@ def extended(A: Operator, y: Tensor) -> tuple[Operator, Tensor]:
         chords = ((reach + count) ** 2 - beyond**2).clamp(min=0) / (count * (2 * reach + count))
         tails.append(end[..., None] * chords.sqrt())
     y = torch.cat([tails[0].flip(-1), y, tails[1]], -1)
-    wide = replace(geometry, detectors=y.shape[-1], center=geometry.center + tails[0].shape[-1])
+    wide = geometry.cropped(-tails[0].shape[-1], geometry.detectors + tails[1].shape[-1])
     return A.like(wide, A.device, A.dtype), y

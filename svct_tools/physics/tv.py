@@ -18,7 +18,8 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from svct_tools.errors import SvctError
-from svct_tools.physics.operator import Operator, check_shape
+from svct_tools.physics.linear import check_shape
+from svct_tools.physics.operator import Operator
 from svct_tools.physics.ramp import ramp_preconditioner
 
 # λ = WEIGHT_FACTOR √SNR / rms(y), fitted to CT slices over view counts and noise levels.

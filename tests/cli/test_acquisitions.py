@@ -41,9 +41,7 @@ def test_deflections_on_a_wide_detector_are_calibrated(svct, gaussian_prior, met
     assert record["acquisition"] == "23 detectors, deflections"
 
 
-def test_only_what_format_1_cannot_say_is_format_2(svct, drawn, sinograms):
-    assert zarr.open_array(sinograms).attrs["svct_format"] == 1
-    assert zarr.open_array(svct("project", drawn, *DEFLECTED).path).attrs["svct_format"] == 2
+def test_stating_the_default_detector_gives_the_same_store(svct, drawn):
     assert svct("project", drawn, "--views", 6, "--detectors", 16).path.name == (
         svct("project", drawn, "--views", 6).path.name
     )

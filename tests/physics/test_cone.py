@@ -9,16 +9,21 @@ import torch
 
 from svct_tools import Geometry, Projector
 from svct_tools.physics import cone_projector, kernel
-from svct_tools.physics.cone import Cone, spread_of
+from svct_tools.physics.cone import Cone
 from svct_tools.physics.cone_kernel import is_compiled
 from svct_tools.physics.cone_projector import ConeProjector
 from tests import ellipsoids
 
 ANGLES = np.linspace(-4, 7, 7)
+PLAIN = Geometry.of(9, ANGLES, 12)
+CAMERAS = ellipsoids.cameras(ANGLES, 30, np.random.default_rng(0))
 CASES = [
     (Geometry.of(13, ANGLES, 17, 7.3, source=30), Cone(4.2, (*range(19),), (*range(-2, 21),))),
-    (Geometry.of(12, ANGLES, 30, source=8.6), Cone(-3.5, (0, 1, 5), (7, 2, 3), pitch=0.5)),
+    (Geometry.of(12, ANGLES, 30, source=10.5), Cone(-3.5, (0, 1, 5), (7, 2, 3), pitch=0.5)),
     (replace(Geometry.of(6, ANGLES, 20, source=25), origin=(3, -2)), Cone(40, (9, 10), (9,))),
+    (PLAIN.shifted(ANGLES / 3, -ANGLES), Cone(4.2, (*range(11),), (*range(-2, 13),))),
+    (PLAIN.tilted(0.2).shifted(0, ANGLES), Cone(1, (0, 1, 5), (*range(7),), pitch=2)),
+    (Geometry.from_vectors(9, CAMERAS, 15), Cone(4.2, (*range(11),), (*range(-2, 13),))),
 ]
 compiled = pytest.mark.skipif(not kernel.library(), reason="installed without a compiler")
 
@@ -51,8 +56,9 @@ def test_both_forms_agree_and_have_exact_adjoints(geometry, cone, error, monkeyp
 
 
 @compiled
-def test_threads_do_not_change_a_bit(monkeypatch):
-    A = ConeProjector(*CASES[0])
+@pytest.mark.parametrize("case", [CASES[0], CASES[-1]])
+def test_threads_do_not_change_a_bit(case, monkeypatch):
+    A = ConeProjector(*case)
     x, y = random(A)
     alone = A(x), A.T(y), A.inverse(y)
     monkeypatch.setattr(kernel, "STEPS_A_THREAD", 1)
@@ -94,7 +100,7 @@ def test_the_central_slice_is_the_fans(error):
 
 def test_a_slab_holds_all_that_touches_its_slices():
     geometry, cone = Geometry.even(16, 9, 40), whole(41)
-    A, spread = ConeProjector(geometry, cone), spread_of(geometry)
+    A = ConeProjector(geometry, cone)
     offsets = torch.arange(16) - 7.5
     disc = (offsets.hypot(offsets[:, None]) < 7).float()
     touched = torch.stack(
@@ -102,7 +108,7 @@ def test_a_slab_holds_all_that_touches_its_slices():
     )
     for index in (8, 20, 31):
         rows = set(touched[index].nonzero()[:, 0].tolist())
-        assert rows <= set(cone.only([index], spread).rows)
-        assert len(cone.only([index], spread).rows) <= len(rows) + 3
+        assert rows <= set(replace(cone, slices=(index,)).needed(geometry).rows)
+        assert len(replace(cone, slices=(index,)).needed(geometry).rows) <= len(rows) + 3
         slices = set(touched[:, index].nonzero()[:, 0].tolist())
-        assert slices <= set(cone.slices_crossed([index], spread))
+        assert slices <= set(replace(cone, rows=(index,)).with_crossed_slices(geometry).slices)

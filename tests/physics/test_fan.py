@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from svct_tools import Geometry, Projector, SvctError
-from svct_tools.physics import smear
+from svct_tools.physics import backprojection
 from svct_tools.physics.fbp import fbp
 from svct_tools.physics.frame import Frame
 from tests import ellipses
@@ -25,24 +25,24 @@ def test_rays_are_astras_fanflat(error):
     assert error(ours, exact(geometry, 40)) < 1.5 * error(theirs, exact(geometry, 40)) < 0.02
 
 
-@pytest.mark.parametrize("limit", [smear.MATRIX_LIMIT, 0])
+@pytest.mark.parametrize("limit", [backprojection.MATRIX_LIMIT, 0])
 @pytest.mark.parametrize(
     ("degrees", "first", "center"), [(360, 0, None), (216, 1, 37), (-270, 4, None), (360, 0, 12)]
 )
 def test_fbp_of_a_full_turn_a_short_scan_and_an_offset_detector(
     limit, degrees, first, center, monkeypatch
 ):
-    monkeypatch.setattr(smear, "MATRIX_LIMIT", limit)
+    monkeypatch.setattr(backprojection, "MATRIX_LIMIT", limit)
     geometry = Geometry.of(64, first + ellipses.turn(150, degrees), 72, center, source=120)
     found, truth = fbp(geometry, exact(geometry, 28)), ellipses.image(64, 28)
     assert ellipses.distance(found, truth) < 0.07
     assert found[truth > 0].mean() == pytest.approx(truth[truth > 0].mean(), rel=0.03)
 
 
-@pytest.mark.parametrize("limit", [smear.MATRIX_LIMIT, 0])
+@pytest.mark.parametrize("limit", [backprojection.MATRIX_LIMIT, 0])
 @pytest.mark.parametrize("source", [None, 90])
 def test_a_frame_is_that_part_of_the_grid(source, limit, error, monkeypatch):
-    monkeypatch.setattr(smear, "MATRIX_LIMIT", limit)
+    monkeypatch.setattr(backprojection, "MATRIX_LIMIT", limit)
     whole, frame = Geometry.even(40, 11, source), Frame(3, 17, 20)
     x = torch.rand(2, 20, 20)
     y = Projector(frame.of(whole))(x)

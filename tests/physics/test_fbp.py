@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from svct_tools.physics import smear as module
+from svct_tools.physics import backprojection as module
 from svct_tools.physics.fbp import fbp
 from svct_tools.physics.geometry import Geometry
 
@@ -66,6 +66,16 @@ def test_equals_scikit_image_at_its_centre(error):
     y = torch.randn(90, 100)
     expected = skimage.iradon(y.numpy().T, EVEN, output_size=63, circle=False)
     assert error(fbp(geometry, y), expected) < 0.02
+
+
+@pytest.mark.parametrize("source", [None, 40])
+def test_the_form_for_a_gpu_has_the_same_values_and_gradients(source, error, monkeypatch):
+    monkeypatch.setattr(module, "MATRIX_LIMIT", 2**23)
+    monkeypatch.setattr(module, "GPU_BLOCK", 2 * 16**2)
+    geometry, y = Geometry.even(16, 5, source), torch.randn(3, 5, 16, requires_grad=True)
+    both = module._by_blocks(geometry, y), module.back_project(geometry, y).flatten(1)
+    assert error(*(images.detach() for images in both)) < 1e-5
+    assert error(*(torch.autograd.grad(images.square().sum(), y)[0] for images in both)) < 1e-5
 
 
 def test_batches_types_and_units(error):

@@ -1,0 +1,125 @@
+"""The back-projection of FBP, which interpolates each view linearly.
+
+It is not the projector's adjoint, whose narrower footprint passes more noise and leaves a moiré.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import torch
+from torch import Tensor
+from torch.nn.functional import grid_sample
+
+from svct_tools.physics.geometry import Geometry
+from svct_tools.physics.joseph import CPU_BLOCK, GPU_BLOCK
+from svct_tools.physics.linear import Linear
+from svct_tools.physics.sparse import CSR_DEVICES, Sparse
+from svct_tools.physics.vectors import Hit
+
+# Up to this many pixel-view pairs, a stored matrix is quick to build and the fastest to apply.
+MATRIX_LIMIT = 2**23
+# Beyond it, a CPU rounds the detector coordinates of a parallel beam to this fraction of a pixel.
+PHASES = 32
+
+
+def back_project(geometry: Geometry, y: Tensor) -> Tensor:
+    """(n, views, detectors) -> (n, size, size). Each pixel's share is divided by its depth²."""
+    size = geometry.size
+    if size**2 * geometry.views <= MATRIX_LIMIT and y.device.type in CSR_DEVICES:
+        matrix = _matrix(geometry, y.device, y.dtype)
+        images = Linear.apply(y.flatten(1), matrix.project, matrix.back_project)
+    elif not y.is_cpu:
+        images = _by_blocks(geometry, y)
+    elif geometry.source is None:
+        images = torch.stack([_by_shifts(geometry, sinogram) for sinogram in y])
+    else:
+        images = _by_views(geometry, y)
+    return images.reshape(-1, size, size)
+
+
+def hits(geometry: Geometry, like: Tensor, at_once: int) -> Iterator[tuple[slice, Hit]]:
+    """Blocks of views, and where each pixel's ray meets their detectors: (views, size²).
+
+    The column is a detector coordinate, and is kept on the detector.
+    """
+    offsets = torch.arange(geometry.size).to(like) - (geometry.size - 1) / 2
+    x, y = offsets + geometry.origin[0], offsets[:, None] + geometry.origin[1]
+    for first in range(0, geometry.views, at_once):
+        views = slice(first, first + at_once)
+        column, depth, rise = (part.flatten(1) for part in geometry.vectors[views].hit(x, y, torch))
+        column = column.add_(geometry.center).clamp_(0, geometry.detectors - 2)
+        yield views, Hit(column, depth, rise)
+
+
+def each_view(geometry: Geometry, like: Tensor) -> Iterator[Hit]:
+    """The `hits` of one view after another."""
+    for _, block in hits(geometry, like, max(1, CPU_BLOCK // geometry.size**2)):
+        yield from map(Hit, *block)
+
+
+def sampling_grid(*axes: tuple[Tensor, int]) -> Tensor:
+    """Indices along axes of these lengths, as `grid_sample` takes them."""
+    scaled = ((2 * index + 1) / length - 1 for index, length in axes)
+    return torch.stack(torch.broadcast_tensors(*scaled), -1)
+
+
+@lru_cache(maxsize=4)
+def _matrix(geometry: Geometry, device: torch.device, dtype: torch.dtype) -> Sparse:
+    shape = (geometry.views, 2, geometry.size**2)
+    rays, weights = torch.empty(shape, dtype=torch.int32), torch.empty(shape, dtype=dtype)
+    for view, (column, depth, _) in enumerate(each_view(geometry, weights)):
+        left, share, gain = column.int() + view * geometry.detectors, column.frac(), depth**-2
+        rays[view, 0], weights[view, 0] = left, (1 - share) * gain
+        rays[view, 1], weights[view, 1] = left + 1, share * gain
+    rays, weights = (part.flatten(0, 1).T.contiguous() for part in (rays, weights))
+    return Sparse(rays, weights, geometry.views * geometry.detectors, device)
+
+
+def _by_blocks(geometry: Geometry, y: Tensor) -> Tensor:
+    """Many views of the whole batch in each call, since a GPU is slow to start one."""
+    images = y.new_zeros(len(y), geometry.size**2)
+    at_once = max(1, 8 * GPU_BLOCK // max(images.numel(), 8 * geometry.size**2))
+    for views, (column, depth, _) in hits(geometry, y, at_once):
+        grid = sampling_grid((column, geometry.detectors), (column.new_zeros(()), 1))
+        lines = y[:, views, None].transpose(0, 1)
+        values = grid_sample(lines, grid[:, None], align_corners=False)[:, :, 0]
+        images = images + (values / depth[:, None] ** 2).sum(0)
+    return images
+
+
+def _by_views(geometry: Geometry, y: Tensor) -> Tensor:
+    """One view of one image at a time, which stays in a CPU's cache."""
+    images = [y.new_zeros(geometry.size**2) for _ in y]
+    for view, (column, depth, _) in enumerate(each_view(geometry, y)):
+        left, share, gain = column.int(), column.frac_(), depth.pow_(-2)
+        for image, line in zip(images, y[:, view], strict=True):
+            image.addcmul_(_interpolate(line, left, share), gain)
+    return torch.stack(images)
+
+
+def _by_shifts(geometry: Geometry, sinogram: Tensor) -> Tensor:
+    """One sinogram of a parallel beam, with no work for each pixel but a copy.
+
+    A view q adds q(aX + bY + c) to the image, so every row is the same function of X, shifted.
+    Tabulated at PHASES sub-pixel shifts, it holds each row as a contiguous slice. Views in which
+    b is the larger do the same with columns.
+    """
+    size, span = geometry.size, 2 * geometry.size + 1
+    samples = (torch.arange(span) - size + torch.arange(PHASES)[:, None] / PHASES).to(sinogram)
+    offsets = torch.arange(size) - (size - 1) / 2
+    by_rows, by_columns = sinogram.new_zeros(size, size), sinogram.new_zeros(size, size)
+    factors = geometry.vectors.matrices()[:, 0].tolist()
+    for (along, across, constant), view in zip(factors, sinogram, strict=True):
+        middle = constant + along * geometry.origin[0] + across * geometry.origin[1]
+        image = by_rows
+        if abs(along) < abs(across):
+            along, across, image = across, along, by_columns
+        column = (samples.flatten() * along + (middle + geometry.center)).clamp_(0, len(view) - 2)
+        table = _interpolate(view, column.int(), column.frac())
+        shift = ((offsets * (across / along) + (size + 1) / 2) * PHASES).round().long()
+        image += table.unfold(0, size, 1).index_select(0, shift % PHASES * span + shift // PHASES)
+    return by_rows + by_columns.T
+
+
+def _interpolate(line: Tensor, left: Tensor, share: Tensor) -> Tensor:
+    return line.index_select(0, left).lerp(line[1:].index_select(0, left), share)

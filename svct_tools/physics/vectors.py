@@ -1,0 +1,155 @@
+"""The rays of any set of views, from four vectors for each view. It does not import torch.
+
+X runs along the image's rows and Y down its columns, in pixels from the axis of rotation. Z runs
+along the axis, in slices. A place on the detector is a number of columns and of rows from the
+detector's reference point.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+
+class Hit(NamedTuple):
+    """Where the ray through a point meets the detector. The parts are arrays or tensors."""
+
+    column: Any
+    depth: Any
+    """The point's distance from the source, over the detector's. It is 1 in a parallel beam."""
+    rise: Any
+    """The height at which the ray to the reference row passes the point, over the source's."""
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    """`table` is (views, 4, 3), in the order of ASTRA's `cone_vec`.
+
+    Each view has its source, the detector's reference point, and the steps to the next column and
+    the next row. In a `parallel` beam, the source is the direction in which it lies. A `curved`
+    detector is bent into an arc about the source, and touches the flat one at the reference point.
+    """
+
+    table: np.ndarray
+    parallel: bool
+    curved: bool = False
+
+    @classmethod
+    def camera(cls, source: float | None, curved: bool = False) -> Self:
+        """The view of a circular scan at angle zero, with its detector moved to the axis."""
+        table = [[(0, source or 1, 0), (0, 0, 0), (1, 0, 0), (0, 0, 1)]]
+        return cls(np.array(table, float), source is None, curved)
+
+    def turned(self, angles: np.ndarray) -> Self:
+        """Each view, or copies of a single one, turned about the axis by these angles."""
+        cos, sin = np.cos(angles)[:, None], np.sin(angles)[:, None]
+        x, y, z = np.moveaxis(self.table, -1, 0)
+        parts = np.broadcast_arrays(x * cos + y * sin, y * cos - x * sin, z)
+        return replace(self, table=np.stack(parts, -1))
+
+    def __getitem__(self, views: Any) -> Self:
+        return replace(self, table=self.table[views])
+
+    @property
+    def source(self) -> np.ndarray:
+        return self.table[:, 0]
+
+    @property
+    def detector(self) -> np.ndarray:
+        return self.table[:, 1]
+
+    @property
+    def column_step(self) -> np.ndarray:
+        return self.table[:, 2]
+
+    @property
+    def row_step(self) -> np.ndarray:
+        return self.table[:, 3]
+
+    @property
+    def upright(self) -> bool:
+        """Whether the detector's columns run up the axis in every view."""
+        return not self.row_step[:, :2].any() and bool((self.row_step[:, 2] > 0).all())
+
+    def with_detector(self, point: np.ndarray, column: np.ndarray, row: np.ndarray) -> Self:
+        """The same sources, with another reference point and other steps."""
+        parts = np.broadcast_arrays(self.source, point, column, row)
+        return replace(self, table=np.stack(parts, 1))
+
+    def rays(self, columns: np.ndarray, row: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+        """The detector's pixels, and the directions of their rays, each (views, columns, 3).
+
+        `columns` is (columns,), or (views, columns) for other ones in each view.
+        """
+        along, points = columns[..., None], (self.detector + row * self.row_step)[:, None]
+        if self.curved:
+            pitch = self.angular_pitch()[:, None, None]
+            radius = (self.detector - self.source)[:, None] * (1, 1, 0)
+            points = points + radius * (np.cos(along * pitch) - 1)
+            along = np.sin(along * pitch) / pitch
+        points = points + along * self.column_step[:, None]
+        return points, np.broadcast_to(self.direction_at(points), points.shape)
+
+    def direction_at(self, points: np.ndarray) -> np.ndarray:
+        """That of the ray through each of the points (views, n, 3), away from the source."""
+        return -self.source[:, None] if self.parallel else points - self.source[:, None]
+
+    def angular_pitch(self) -> np.ndarray:
+        """The angle between the columns at the reference point, seen from the source: (views,)."""
+        return length(self.column_step) / length(self.detector - self.source)
+
+    def moved(self, columns: np.ndarray, rows: np.ndarray) -> Self:
+        """The same detectors, with each view's reference point at this place on its own."""
+        point, step = self.rays(columns[:, None])[0][:, 0], self.column_step
+        if self.curved:
+            step = self.turned(columns * self.angular_pitch() * self._handedness()).column_step
+        return self.with_detector(point + rows[:, None] * self.row_step, step, self.row_step)
+
+    def _handedness(self) -> np.ndarray:
+        """1 for a view whose columns count up in the direction in which its angle does, else -1."""
+        return np.sign(cross(self.column_step, self.source - self.detector))
+
+    def matrices(self) -> np.ndarray:
+        """(views, 2, 3): from (X, Y, 1) to a `Hit`'s column times its depth, and to its rise."""
+        source, point, step = self.source, self.detector, self.column_step
+        back = -self.direction_at(point[:, None])[:, 0]
+        column = [back[:, 1], -back[:, 0], cross(source, point)]
+        rise = [-step[:, 1], step[:, 0], cross(point, step)]
+        return np.array([column, rise]).transpose(2, 0, 1) / cross(step, back)[:, None, None]
+
+    def hit(self, x: Any, y: Any, library: Any = np) -> Hit:
+        """For points (X, Y), as seen along the axis. Each part is (views, *their shape).
+
+        `library` is numpy for arrays and torch for tensors.
+        """
+        spare = (1,) * max(np.ndim(x), np.ndim(y))
+
+        def per_view(values: np.ndarray) -> Any:
+            values = values.reshape(*values.shape, *spare)
+            return values if library is np else x.new_tensor(values)
+
+        matrices = per_view(self.matrices().transpose(1, 2, 0))
+        column, rise = (by_x * x + (by_y * y + constant) for by_x, by_y, constant in matrices)
+        if self.parallel:
+            return Hit(column, library.ones_like(rise), rise)
+        depth = 1 - rise
+        if not self.curved:
+            return Hit(column / depth, depth, rise)
+        pitch = per_view(self.angular_pitch())
+        distance = library.hypot(column * pitch, depth)
+        return Hit(library.arctan2(column * pitch, depth) / pitch, distance, 1 - distance)
+
+
+def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The cross product of vectors as seen along the axis."""
+    return a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
+
+
+def inner(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The inner product of vectors as seen along the axis."""
+    return a[..., 0] * b[..., 0] + a[..., 1] * b[..., 1]
+
+
+def length(vectors: np.ndarray) -> np.ndarray:
+    """The length of vectors as seen along the axis."""
+    return np.sqrt(inner(vectors, vectors))
