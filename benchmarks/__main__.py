@@ -7,13 +7,18 @@ stopped. Those for speed start afresh, and need a machine that is doing nothing 
 import sys
 from importlib import import_module
 
+from benchmarks.harness import VERDICTS
+
 QUALITY = ["closed_form", "jets", "deflections", "scans", "tv", "imported", "fan", "volumes"]
 QUALITY += ["regions", "cell"]
 SPEED = ["projector", "guidance", "overhead", "rivals", "commands", "scale", "memory", "large"]
 SPEED += ["tooth", "cone"]
-NAMES = QUALITY + SPEED
+NAMES = [*QUALITY, *SPEED, "gpu"]
 
-for name in sys.argv[1:] or NAMES:
-    if name not in NAMES:
-        sys.exit(f"There is no benchmark {name!r}. Choose from {', '.join(NAMES)}.")
+chosen = sys.argv[1:] or QUALITY + SPEED
+if unknown := set(chosen) - set(NAMES):
+    sys.exit(f"There is no benchmark {unknown.pop()!r}. Choose from {', '.join(NAMES)}.")
+for name in chosen:
     import_module(f"benchmarks.{name}").main()
+if not all(VERDICTS):
+    sys.exit(f"{VERDICTS.count(False)} of {len(VERDICTS)} targets were missed.")

@@ -12,7 +12,8 @@ from statistics import median
 from typing import NamedTuple
 
 SVCT = (sys.executable, "-m", "svct_tools")
-LEAST_TIMING_SECONDS = 3.0
+MIN_TIMING_SECONDS = 3.0
+VERDICTS = []
 
 
 class Run(NamedTuple):
@@ -50,7 +51,7 @@ def seconds(function):
     """The median time of a call. The first, which may fill caches, counts only if it is faster."""
     first, _ = timed(function)
     times = [timed(function)[0]]
-    while sum(times) < LEAST_TIMING_SECONDS:
+    while sum(times) < MIN_TIMING_SECONDS:
         times.append(timed(function)[0])
     return min(first, median(times))
 
@@ -88,7 +89,9 @@ def with_error(record, key, digits=3):
 
 
 def verdict(*conditions):
-    return "met" if all(conditions) else "MISSED"
+    """The word for a table's last column. A miss also gives the whole run a non-zero exit."""
+    VERDICTS.append(all(conditions))
+    return "met" if VERDICTS[-1] else "MISSED"
 
 
 def near_one(record, **tolerances):

@@ -26,4 +26,4 @@ bench: install
 	$(VENV)/bin/python -m benchmarks $(BENCH)
 
 gpu-check: install
-	$(VENV)/bin/python -m benchmarks.gpu_check
+	$(VENV)/bin/python -m benchmarks gpu

@@ -81,7 +81,7 @@ class Hardware:
         `together` is how many images one problem holds at once: a slab's slices, or particles.
         A `--batch-size` is obeyed even where it is not expected to fit.
         """
-        from svct_tools.priors.prior import with_denoiser
+        from svct_tools.priors.prior import WrappedPrior
         from svct_tools.sampling.batching import in_batches, measure_pass
 
         memory, solver = measure_pass(prior, size), SOLVER_BYTES_PER_PIXEL * size**2
@@ -97,7 +97,7 @@ class Hardware:
         capacity = max(self.batch_size or 1, budget // per_image)
         batch = min(self.batch(size), capacity)
         say(f"Device: {self.description()}, in batches of {batch}")
-        return with_denoiser(prior, in_batches(prior.denoise, batch, capacity)), batch
+        return WrappedPrior(prior, in_batches(prior.denoise, batch, capacity)), batch
 
     def require(self, needed_bytes: int, what: str, remedy: str) -> None:
         """Refuse work that would not fit in the device's free memory."""

@@ -21,6 +21,7 @@ from svct_tools.sampling.noise import Noise
 from svct_tools.sampling.run import Draw, Run
 from svct_tools.sampling.samplers import Step, Tick, diffuse
 from svct_tools.sampling.schedules import DEFAULT_SAMPLER
+from svct_tools.seeds import stream_of
 
 
 def draw_prior(
@@ -28,8 +29,8 @@ def draw_prior(
 ) -> Tensor:
     """With no sampler, the prior must be a closed form, and is drawn exactly."""
     if sampler is None or steps is None:
-        assert isinstance(prior, MixturePrior)
-        return exact_prior(prior, noise)
+        assert isinstance(prior.unwrapped, MixturePrior)
+        return exact_prior(prior.unwrapped, noise)
     return diffuse(prior, prior.denoise, None, noise, sampler, steps, tick)
 
 
@@ -47,8 +48,10 @@ def draw_posterior(
     if not method.samples:
         return Draw(function(measurement, **options))
     assert prior is not None
-    if method.needs_closed_form and not isinstance(prior, MixturePrior):
-        raise settings.no_closed_form("this prior")
+    if method.needs_closed_form:
+        prior = prior.unwrapped
+        if not isinstance(prior, MixturePrior):
+            raise settings.no_closed_form("this prior")
     _check_arguments(function, 3 if method.style == "sampler" else 2, options, settings.name)
     shape = (len(noise), *[measurement.A.geometry.size] * 2)
     if method.style == "sampler":
@@ -119,13 +122,21 @@ def sample_posterior(
         method if isinstance(method, str) else as_method(method), sampler, steps
     ).with_options(**options)
     settings = settings.resolved(views, prior.shipped_as)
-    noise = Noise(sample_labels(seed, "reconstruct", range(count), samples), measurement.y.device)
+    if not measurement.live(measurement.y).isfinite().all():
+        raise SvctError("y has NaN or infinite values. Mark them with an inf in relative_noise.")
+    stream = f"reconstruct {stream_of(measurement.y[0].numpy(force=True))}" if count else ""
+    noise = Noise(sample_labels(seed, stream, range(count), samples), measurement.y.device)
     images = draw_posterior(prior, measurement.repeat(samples), noise, settings).images
+    if diverged := int((~images.isfinite()).flatten(1).any(1).sum()):
+        raise SvctError(
+            f"{diverged} of {len(images)} samples diverged to NaN or infinity. Check that y is in "
+            "the prior's units, that sigma_y is its noise, and the method's options."
+        )
     return images.unflatten(0, (count, samples))
 
 
 def sample_labels(
-    seed: int, command: str, rows: Iterable[int], samples: int
+    seed: int, stream: str, rows: Iterable[int], samples: int
 ) -> list[tuple[int | str, ...]]:
-    """What the noise of each sample of each sinogram depends on."""
-    return [(seed, command, row, sample) for row in rows for sample in range(samples)]
+    """The labels that seed the random numbers of each sample of each sinogram."""
+    return [(seed, stream, row, sample) for row in rows for sample in range(samples)]

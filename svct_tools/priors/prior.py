@@ -1,7 +1,6 @@
 """A prior is a denoiser, with a Gaussian fit beside it."""
 
 from collections.abc import Callable
-from copy import copy
 from typing import Any
 
 import torch
@@ -53,9 +52,31 @@ class Prior(nn.Module):
         """E[x₀ | x₀ + σz = x] for x (B, N, N), differentiable in x."""
         raise NotImplementedError
 
+    @property
+    def unwrapped(self) -> "Prior":
+        """The prior as it was loaded, without any `WrappedPrior` around it."""
+        return self
 
-def with_denoiser(prior: Prior, denoise: Denoiser) -> Prior:
-    """A copy that shares the weights, and keeps the class that tells a method of a closed form."""
-    twin = copy(prior)
-    vars(twin)["denoise"] = denoise
-    return twin
+
+class WrappedPrior(Prior):
+    """A prior that is asked through another function, which may count or batch the calls."""
+
+    def __init__(self, inner: Prior, denoise: Denoiser) -> None:
+        super().__init__(inner.gaussian)
+        self.inner, self._denoise, self._fits = inner, denoise, inner._fits
+        self.card, self.shipped_as = inner.card, inner.shipped_as
+        self.noise_range = inner.noise_range
+
+    @property
+    def any_size(self) -> bool:
+        return self.inner.any_size
+
+    def denoise(self, x: Tensor, sigma: float) -> Tensor:
+        return self._denoise(x, sigma)
+
+    @property
+    def unwrapped(self) -> Prior:
+        return self.inner.unwrapped
+
+
+with_denoiser = WrappedPrior

@@ -1,11 +1,10 @@
-"""Exact draws from a Gaussian mixture, and from its true posterior."""
+"""Exact draws from a Gaussian mixture and from its posterior, which both have closed forms."""
 
 from functools import cached_property, lru_cache
 
 import torch
 from torch import Tensor
 
-from svct_tools.errors import SvctError
 from svct_tools.physics.operator import Operator
 from svct_tools.priors.covariance import Covariance
 from svct_tools.priors.dct import idct
@@ -14,7 +13,6 @@ from svct_tools.sampling.innovation import Innovation
 from svct_tools.sampling.measurement import Measurement
 from svct_tools.sampling.noise import Noise, choose
 from svct_tools.sampling.preconditioner import coarse_space
-from svct_tools.sampling.run import Run
 
 ITERATIONS = 5000
 TOLERANCE = 1e-5
@@ -113,15 +111,4 @@ class Posterior:
         return (x + self.system.correction(self._solve(r))).float()
 
 
-_shared_posterior = lru_cache(maxsize=1)(Posterior)
-
-
-def exact(prior: MixturePrior, measurement: Measurement, run: Run) -> Tensor:
-    if not measurement.sigma_y:
-        raise SvctError("The exact posterior needs a noise level above zero.")
-    A = measurement.operator.detached(torch.float64)
-    model = (prior, A, measurement.sigma_y, measurement.smooth_share)
-    if measurement.relative_noise is None:
-        return _shared_posterior(*model).draw(measurement.y, run.noise)
-    rows = zip(measurement.y, measurement.relative_noise, run.noise.split(), strict=True)
-    return torch.cat([Posterior(*model, n).draw(y[None], z) for y, n, z in rows])
+cached_posterior = lru_cache(maxsize=1)(Posterior)
