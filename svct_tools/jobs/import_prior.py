@@ -1,4 +1,4 @@
-"""Someone else's network -> a prior."""
+"""Make a prior from someone else's network."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -10,7 +10,6 @@ from svct_tools.console import Advance, is_leader, say, warn
 from svct_tools.data.arrays import Array, open_array
 from svct_tools.errors import SvctError
 from svct_tools.jobs.hardware import Hardware
-from svct_tools.jobs.train.job import found_prior
 from svct_tools.plugins import source_digest
 from svct_tools.priors.adapters.entry_points import find_entry
 from svct_tools.priors.adapters.finding import find_source
@@ -19,9 +18,10 @@ from svct_tools.priors.card import SUFFIX
 from svct_tools.sampling.schedules import find_schedule, sampler_revision
 from svct_tools.store.ancestors import ancestors
 from svct_tools.store.fill import Work, fill
+from svct_tools.store.fingerprint import fingerprint
 from svct_tools.store.output import Output
 from svct_tools.store.plan import Plan
-from svct_tools.store.recipe import Recipe, fingerprint
+from svct_tools.store.recipe import Recipe
 
 if TYPE_CHECKING:
     import numpy as np
@@ -66,7 +66,7 @@ def import_prior(
         inputs["images"] = images.id
     recipe = importing.recipe(inputs)
     place = output.place(source.name, recipe, SUFFIX)
-    claim = output.claim(place, recipe, found_prior, links)
+    claim = output.claim(place, recipe, "prior", links)
     if claim.held:
         return place
 
@@ -83,21 +83,21 @@ def import_prior(
 
 
 def _network(source: Source, importing: Importing, hardware: Hardware) -> "ImportedPrior":
-    """A prior that has passed its checks, and has no Gaussian fit yet."""
+    """Load and check the network. Its Gaussian fit comes later."""
     from svct_tools.priors.adapters.checks import check_network
-    from svct_tools.priors.adapters.imported import ImportedPrior, blank_gaussian
+    from svct_tools.priors.adapters.imported import blank_gaussian
     from svct_tools.priors.adapters.readers import check_restored, read_source
 
     adapter, config, notes = read_source(source, importing.size, importing.value_range)
     for note in (*source.notes, *notes):
         warn(note)
-    prior = ImportedPrior(adapter, blank_gaussian(adapter.size)).to(hardware.device())
+    prior = adapter.with_gaussian(blank_gaussian(adapter.size)).to(hardware.device())
     prior.card = {
         "arch": source.arch,
         "size": prior.size,
         "rank": importing.rank,
         "value_range": [0, 1],
-        "adapter": prior.reading(),
+        "adapter": prior.adapter_card(),
         "network": config,
     }
     check_network(prior)
@@ -117,7 +117,7 @@ def _draws(
     inputs: dict[str, str],
     hardware: Hardware,
 ) -> Array:
-    """A store in the work folder, since a large network takes hours and must be able to resume."""
+    """Draw images into a store, since a large network takes hours and must be able to resume."""
     from svct_tools.jobs.train.staging import TOLERATED_RANGE
     from svct_tools.methods.draw import draw_prior
     from svct_tools.sampling.noise import Noise

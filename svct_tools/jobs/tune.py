@@ -1,4 +1,4 @@
-"""Sinograms and their truths -> the best value of a method's tunable option, as a JSON file."""
+"""Find the best value of a method's tunable option, and write it to a JSON file."""
 
 import json
 import math
@@ -17,7 +17,7 @@ from svct_tools.methods.declaration import Tuning
 from svct_tools.methods.registry import METHODS
 from svct_tools.methods.search import Trial, Trials, best_value, search
 from svct_tools.methods.settings import Settings
-from svct_tools.store.claim import Found
+from svct_tools.priors.adapters.entry_points import adapter_digest
 from svct_tools.store.output import Output
 from svct_tools.store.recipe import Recipe
 
@@ -61,12 +61,12 @@ def tune(
 
     options = settings.as_recipe() | {"n": effort.count, "refinements": effort.refinements}
     options |= {"seed": effort.seed, "sigma_y": sinograms.sigma_y, "aim": tuning.aim}
-    options |= sinograms.changes
+    options |= sinograms.changes | {"prior_source_revision": file and adapter_digest(file.card)}
     inputs = {"sinograms": source, "prior": file, "images": truth}
     links = {role: each.link for role, each in inputs.items() if each}
     recipe = Recipe("tune", options, {role: link.id for role, link in links.items()})
     path = output.place(f"{short_name(source)}-{settings.name}-weight", recipe, ".json")
-    claim = output.claim(path, recipe, _found, links.values())
+    claim = output.claim(path, recipe, "tuned weight", links.values())
     if not claim.held:
         trials = _trials(sinograms, truth, file, settings, tuning, effort, hardware)
         origin: dict[str, Any] = {
@@ -81,19 +81,14 @@ def tune(
     return path
 
 
-def _found(path: Path) -> Found | None:
-    tuned = read_tuned(path)
-    return Found(tuned["id"], tuned.get("recipe")) if tuned else None
-
-
 def _truth(sinograms: Sinograms, path: Path | None, tuning: Tuning) -> Array | None:
     source = sinograms.array
     try:
         truth = open_array(path, "images") if path else follow(source, "images", "--truth")
-    except SvctError:
+    except SvctError as error:
         if path or tuning.aim == "psnr":
             raise
-        warn("with no truths, NMC alone decides, and may choose a ruined image. Give --truth.")
+        warn(f"NMC alone decides, and no image is checked against its truth. {error}")
         return None
     size = sinograms.size
     if truth.shape != (len(source), size, size):

@@ -1,5 +1,6 @@
 """Measure the memory that a denoiser needs, and call it within a limit."""
 
+from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from svct_tools.priors.prior import Denoiser, Prior
 TRIAL_SIGMA = 0.01  # Low enough that no prior answers with its Gaussian fit alone.
 # Skip connections, gradients and the scratch space of a convolution, in units of the largest layer.
 TRANSIENT_LAYERS = 8
+MIN_SCALED_SIZE, SHRINK = 256, 4
 
 
 class PassMemory(NamedTuple):
@@ -23,15 +25,23 @@ class PassMemory(NamedTuple):
 
 
 def measure_pass(prior: Prior, size: int) -> PassMemory:
+    """A large image's pass can take a minute, so it is scaled from a small one's if it can be."""
+    if size >= MIN_SCALED_SIZE:
+        with suppress(Exception):  # A network that takes one size alone may fail in any way.
+            return PassMemory(*(SHRINK**2 * part for part in _count(prior, size // SHRINK)))
+    return _count(prior, size)
+
+
+def _count(prior: Prior, size: int) -> PassMemory:
     """Denoise one image, and count what autograd would save instead of saving it."""
     saved: dict[StorageWeakRef, int] = {}
 
-    def count(tensor: Tensor) -> None:
+    def note(tensor: Tensor) -> None:
         storage = tensor.untyped_storage()
         saved[StorageWeakRef(storage)] = storage.nbytes()
 
     x = torch.zeros(1, size, size, device=prior.device, requires_grad=True)
-    with torch.enable_grad(), torch.autograd.graph.saved_tensors_hooks(count, lambda _: x):
+    with torch.enable_grad(), torch.autograd.graph.saved_tensors_hooks(note, lambda _: x):
         prior.denoise(x, TRIAL_SIGMA)
     for weight in chain(prior.parameters(), prior.buffers()):
         saved.pop(StorageWeakRef(weight.untyped_storage()), None)

@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 
 from svct_tools import SvctError, load_prior
 from svct_tools.priors.adapters.finding import find_source
-from svct_tools.priors.adapters.imported import ImportedPrior, blank_gaussian
+from svct_tools.priors.adapters.imported import blank_gaussian
 from svct_tools.priors.adapters.readers import read_source
 from svct_tools.priors.adapters.schedule import named_alphas
 
@@ -44,7 +44,7 @@ def saved(folder, scheduler, **config):
 
 def adapted(source):
     adapter = read_source(find_source(str(source), None), None, None).adapter
-    return ImportedPrior(adapter, blank_gaussian(8))
+    return adapter.with_gaussian(blank_gaussian(8))
 
 
 def worst_difference(prior, unet, scheduler, steps=(0, 400, 999)):
@@ -80,10 +80,25 @@ def test_a_score_network_with_its_exploding_schedule(tmp_path):
     from diffusers import ScoreSdeVeScheduler
 
     unet = saved(tmp_path, ScoreSdeVeScheduler(sigma_max=50), time_embedding_type="fourier")
+    # Early releases saved the frequencies under two names.
+    weights = unet.state_dict() | {"time_proj.W": unet.time_proj.weight.clone()}
+    save_file(weights, tmp_path / "unet" / WEIGHTS)
     prior, x = adapted(tmp_path), torch.rand(1, 8, 8)
     score = unet(x[:, None], torch.tensor([0.5])).sample[:, 0]
     torch.testing.assert_close(prior.denoise(x, 0.5), x + 0.25 * score)
     assert prior.trained_range == (0.01, 50)
+
+
+def test_sharded_weights(tmp_path):
+    from diffusers import DDPMScheduler
+
+    unet = saved(tmp_path, scheduler := DDPMScheduler(clip_sample=False))
+    (tmp_path / "unet" / WEIGHTS).unlink()
+    unet.save_pretrained(tmp_path / "unet", max_shard_size="10KB")
+    assert worst_difference(adapted(tmp_path), unet, scheduler, [400]) < 1e-4
+    next(tmp_path.glob("unet/*-00002-of-*")).unlink()
+    with pytest.raises(SvctError, match="has no unet/diffusion_pytorch_model-00002"):
+        adapted(tmp_path)
 
 
 def test_named_schedules_are_those_of_diffusers():
@@ -114,11 +129,14 @@ def test_an_early_network_alone_on_the_hub(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", ask)
     monkeypatch.setattr(
         "huggingface_hub.try_to_load_from_cache",
-        lambda _, name: str(folder / name) if (folder / name).exists() else None,
+        lambda repo, name: (
+            str(folder / name) if "else" not in repo and (folder / name).exists() else None
+        ),
     )
     with pytest.raises(SvctError, match="the hub does not give it: no answer"):
         find_source("someone/else", None)
-    assert "without a scheduler" in find_source("someone/early", None).notes[0]
+    for name in ("someone/early", "someone/offline"):
+        assert "without a scheduler" in find_source(name, None).notes[0]
     assert worst_difference(adapted("someone/early"), unet, scheduler, [400]) < 1e-4
 
     del weights["conv_out.bias"]

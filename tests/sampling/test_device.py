@@ -30,7 +30,9 @@ def test_reading_a_value_is_seen():
 def test_a_step_never_reads_a_value_back(method):
     prior, A = load_prior("ct"), Projector(Geometry.even(128, 3))
     measurement = Measurement(A, A(torch.full((1, 128, 128), 0.3)), 0.5)
-    sample_posterior(prior, measurement, method, steps=2)  # Set-up may wait, once.
-    with Waits() as waits:
-        sample_posterior(prior, measurement, method, steps=3)
-    assert not waits.seen
+    counts = []
+    for steps in (2, 2, 3):  # The first run fills the caches, and each checks its result.
+        with Waits() as waits:
+            sample_posterior(prior, measurement, method, steps=steps)
+        counts.append(len(waits.seen))
+    assert counts[1] == counts[2]

@@ -11,6 +11,7 @@ from svct_tools import Method, Option, SvctError, condition, sample_posterior
 from svct_tools.methods.draw import sample_labels
 from svct_tools.sampling.noise import Noise
 from svct_tools.sampling.schedules import extrapolation, geometric
+from svct_tools.seeds import stream_of
 from tests.dense import DenseGaussian, matrix_of
 
 STEPS, SIGMA_Y = 6, 0.5
@@ -24,7 +25,8 @@ class Dense:
         _, self.measurement = problem(prior, 4, sigma_y=SIGMA_Y)
         self.prior, self.H = DenseGaussian.of(prior.gaussian), matrix_of(self.measurement.A, 12)
         self.y = self.measurement.y.flatten().double()
-        self.noise = Noise(sample_labels(0, "reconstruct", [0], 1), torch.device("cpu"))
+        stream = f"reconstruct {stream_of(self.measurement.y[0].numpy())}"
+        self.noise = Noise(sample_labels(0, stream, [0], 1), torch.device("cpu"))
 
     def z(self, count=144):
         return self.noise.normal(count)[0].double()

@@ -1,15 +1,16 @@
 import json
 import math
+from dataclasses import replace
 from itertools import product
 
 import pytest
 
-from svct_tools import SvctError
+from svct_tools import SvctError, sample_posterior
 from svct_tools.methods.registry import METHODS
 from svct_tools.methods.rules import RULES
 from svct_tools.methods.settings import Settings
 from svct_tools.priors.card import SHIPPED
-from svct_tools.store.recipe import fingerprint
+from svct_tools.store.fingerprint import fingerprint
 
 
 def default(method, views, prior=None, **options):
@@ -69,3 +70,11 @@ def test_a_weight_is_for_the_rule_in_force():
         3,
         {"rule": METHODS["dps"].options["rule"].default},
     )
+
+
+def test_sample_posterior_never_returns_nan(gaussian, problem):
+    _, measurement = problem(gaussian, 4)
+    with pytest.raises(SvctError, match="1 of 1 samples diverged"):
+        sample_posterior(gaussian, measurement, lambda *_: lambda x, sigma: x / 0, steps=2)
+    with pytest.raises(SvctError, match="y has NaN"):
+        sample_posterior(gaussian, replace(measurement, y=measurement.y / 0))

@@ -1,29 +1,23 @@
 """Someone else's network, and how to read it as a denoiser."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
 
 from svct_tools.errors import SvctError
+from svct_tools.priors.adapters.checks import check_network
+from svct_tools.priors.adapters.imported import PREDICTIONS, ImportedPrior
 from svct_tools.priors.adapters.schedule import Sigmas, Timesteps, named_alphas
 from svct_tools.priors.adapters.source import RANK, SIZES
-
-if TYPE_CHECKING:
-    from svct_tools.priors.prior import Prior
-
-# x₀ from the network's output f, where its input was a x, with x = x₀ + σz.
-PREDICTIONS: dict[str, Callable[[Tensor, Tensor, float, float], Tensor]] = {
-    "sample": lambda f, x, a, sigma: f,
-    "epsilon": lambda f, x, a, sigma: x - sigma * f,
-    "v": lambda f, x, a, sigma: x / (1 + sigma**2) - sigma / math.hypot(1, sigma) * f,
-    "score": lambda f, x, a, sigma: x + a * sigma**2 * f,
-}
+from svct_tools.priors.fitting import fit_gaussian
+from svct_tools.priors.gaussian import Gaussian
+from svct_tools.priors.prior import Prior
+from svct_tools.priors.training_set import TrainingSet
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,16 +66,15 @@ class Adapter:
             )
         return Sigmas(*self.noise_range)
 
-    def prior(self, images: Tensor) -> "Prior":
+    def with_gaussian(self, gaussian: Gaussian) -> ImportedPrior:
+        """The prior, unchecked, for a Gaussian fit that is already known. Not part of the API."""
+        return ImportedPrior(self.network, self.predicts, self._levels, self.value_range, gaussian)
+
+    def prior(self, images: Tensor) -> Prior:
         """A prior whose Gaussian is fitted to `images` (N, size, size), of about 0 to 1.
 
         It shares the network, which it freezes, and puts in float32 and evaluation mode.
         """
-        from svct_tools.priors.adapters.checks import check_network
-        from svct_tools.priors.adapters.imported import ImportedPrior
-        from svct_tools.priors.fitting import fit_gaussian
-        from svct_tools.priors.training_set import TrainingSet
-
         values = torch.as_tensor(images).detach().to("cpu", torch.float32)
         if values.shape[1:] != (self.size, self.size) or len(values) < 2:
             raise SvctError(
@@ -91,7 +84,7 @@ class Adapter:
         if not values.isfinite().all():
             raise SvctError("The images have NaN or infinite values. Remove them.")
         rows = TrainingSet.of(values.numpy(), None, None)
-        prior = ImportedPrior(self, fit_gaussian(rows, RANK, torch.Generator().manual_seed(0)))
+        prior = self.with_gaussian(fit_gaussian(rows, RANK, torch.Generator().manual_seed(0)))
         prior.to(next(self.network.parameters(), values).device)
         check_network(prior)
         return prior

@@ -3,6 +3,7 @@
 import math
 
 import torch
+from torch.autograd.graph import saved_tensors_hooks
 
 from svct_tools.errors import SvctError
 from svct_tools.priors.adapters.imported import ImportedPrior
@@ -33,7 +34,8 @@ def check_network(prior: ImportedPrior) -> None:
         with torch.no_grad():
             together, alone = prior.denoise(x, sigma)[:1], prior.denoise(x[:1], sigma)
         # D also depends on x directly, so only the network's own answer shows a cut graph.
-        with torch.enable_grad():
+        # Its activations are dropped, since they may not fit in memory.
+        with torch.enable_grad(), saved_tensors_hooks(lambda _: None, lambda _: x):
             answer = prior.network(x[:1, None].clone().requires_grad_(), level)
     except (RuntimeError, ValueError, TypeError, IndexError, AssertionError) as error:
         if isinstance(error, torch.OutOfMemoryError):

@@ -13,9 +13,10 @@ Find = Callable[[str], Path | None]
 
 INDEX, SCHEDULER = "model_index.json", "scheduler_config.json"
 WEIGHTS = [
-    f"diffusion_pytorch_model{variant}{ending}"
+    f"diffusion_pytorch_model{name}"
     for variant in ("", ".fp16")
     for ending in (".safetensors", ".bin")
+    for name in (f"{variant}{ending}", f"{ending}.index{variant}.json")  # An index lists shards.
 ]
 PREDICTIONS = {"epsilon": "epsilon", "v_prediction": "v", "sample": "sample"}
 OWN_ADAPTER = "Describe it with svct_tools.Adapter, and give --adapter."
@@ -34,7 +35,7 @@ def in_folder(folder: Path) -> Find:
 
 
 def diffusers_source(name: str, find: Find) -> Source:
-    """A pipeline, with or without a folder for each part, or a network alone."""
+    """Find the files of a pipeline, with or without a folder for each part, or a lone network."""
     if {"vae", "vqvae"} & _read(find(INDEX)).keys():
         raise SvctError(
             f"{name} is a latent model: it denoises an autoencoder's codes, not images. "
@@ -51,10 +52,16 @@ def diffusers_source(name: str, find: Find) -> Source:
     unet, scheduler = _read(config), _read(schedule)
     if objection := _unet_objection(unet, scheduler) or _scheduler_objection(unet, scheduler):
         raise SvctError(f"{name} {objection}")
-    weights = next(filter(None, (find(part + file) for file in WEIGHTS)), None)
-    if weights is None:
-        raise SvctError(f"{name} has no {part}{WEIGHTS[0]}. Copy or download it again.")
-    files = tuple(filter(None, (config, schedule, weights)))
+
+    def required(*choices: str) -> Path:
+        if found := next(filter(None, (find(part + file) for file in choices)), None):
+            return found
+        raise SvctError(f"{name} has no {part}{choices[0]}. Copy or download it again.")
+
+    weights = required(*WEIGHTS)
+    shards = _read(weights).get("weight_map", {}).values() if weights.suffix == ".json" else ()
+    shard_files = map(required, sorted({Path(shard).name for shard in shards}))
+    files = tuple(filter(None, (config, schedule, weights, *shard_files)))
     found = {"unet": unet, "scheduler": scheduler}
     notes = () if schedule else (NO_SCHEDULER,)
     return Source("diffusers", Path(name).resolve().name, weights, files, found, notes)

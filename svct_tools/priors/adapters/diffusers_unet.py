@@ -14,12 +14,12 @@ from torch import Tensor, nn
 
 from svct_tools.errors import SvctError
 from svct_tools.priors.adapters.adapter import Adapter
+from svct_tools.priors.adapters.checkpoints import LoadedNetwork, fill_network, read_checkpoint
 from svct_tools.priors.adapters.diffusers_files import PREDICTIONS, is_exploding
-from svct_tools.priors.adapters.reading import Read, fill_network, read_checkpoint
 from svct_tools.priors.adapters.source import Source, first_line
 
 BETAS = ("num_train_timesteps", "beta_start", "beta_end", "beta_schedule", "trained_betas")
-# Early releases had other names for the layers of attention.
+# Early releases had other names for the layers of attention, and for the Fourier frequencies.
 RENAMED = {"query": "to_q", "key": "to_k", "value": "to_v", "proj_attn": "to_out.0"}
 OLD_NAME = re.compile(rf"(?<=\.)({'|'.join(RENAMED)})(?=\.(weight|bias)$)")
 
@@ -41,27 +41,31 @@ def build(config: dict[str, Any]) -> nn.Module:
     return DiffusersNetwork(config)
 
 
-def read(source: Source, size: int | None) -> Read:
+def read(source: Source, size: int | None) -> LoadedNetwork:
     scheduler = source.config["scheduler"]
     try:
         network = DiffusersNetwork(source.config["unet"])
-        reading = _reading(scheduler)
+        arguments = _adapter_arguments(scheduler)
     except (ValueError, TypeError, RuntimeError, LookupError, NameError, ArithmeticError) as error:
         raise SvctError(
             f"diffusers cannot build {source.name}: {first_line(error)}. Check its config files, "
             "or upgrade diffusers."
         ) from error
-    weights = read_checkpoint(source.weights)
-    renamed = {OLD_NAME.sub(lambda old: RENAMED[old[0]], str(k)): v for k, v in weights.items()}
-    fill_network(network.unet, renamed, source.weights)
+    shards = (read_checkpoint(file) for file in source.files if file.suffix != ".json")
+    weights = {_current_name(str(k)): v for shard in shards for k, v in shard.items()}
+    fill_network(network.unet, weights, source.weights)
     stated = network.config.get("sample_size")
     size = size or (stated[0] if isinstance(stated, list) else stated)
     if size is None:
         raise SvctError(f"{source.name} does not state the size of its images. Give --size.")
-    return Read(Adapter(network, size, **reading), network.config)
+    return LoadedNetwork(Adapter(network, size, **arguments), network.config)
 
 
-def _reading(scheduler: dict[str, Any]) -> dict[str, Any]:
+def _current_name(weight: str) -> str:
+    return OLD_NAME.sub(lambda old: RENAMED[old[0]], weight).replace("proj.W", "proj.weight")
+
+
+def _adapter_arguments(scheduler: dict[str, Any]) -> dict[str, Any]:
     if is_exploding(scheduler):
         levels = scheduler["sigma_min"], scheduler["sigma_max"]
         return {"predicts": "score", "noise_range": levels}

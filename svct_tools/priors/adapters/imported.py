@@ -1,15 +1,24 @@
 """A prior whose denoiser is someone else's network."""
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from svct_tools.errors import SvctError
-from svct_tools.priors.adapters.adapter import PREDICTIONS, Adapter
+from svct_tools.priors.adapters.schedule import Sigmas, Timesteps
 from svct_tools.priors.gaussian import Gaussian
 from svct_tools.priors.prior import Prior
 
+# x₀ from the network's output f, where its input was a x, with x = x₀ + σz.
+PREDICTIONS: dict[str, Callable[[Tensor, Tensor, float, float], Tensor]] = {
+    "sample": lambda f, x, a, sigma: f,
+    "epsilon": lambda f, x, a, sigma: x - sigma * f,
+    "v": lambda f, x, a, sigma: x / (1 + sigma**2) - sigma / math.hypot(1, sigma) * f,
+    "score": lambda f, x, a, sigma: x + a * sigma**2 * f,
+}
 ROUNDING = 1e-5  # A σ this close to the end of the trained range is inside it.
 
 
@@ -20,11 +29,18 @@ class ImportedPrior(Prior):
     Below, D = x − σε with the ε of the lowest level, which is continuous there and tends to x.
     """
 
-    def __init__(self, adapter: Adapter, gaussian: Gaussian) -> None:
+    def __init__(
+        self,
+        network: nn.Module,
+        predicts: str,
+        levels: Sigmas | Timesteps,
+        value_range: tuple[float, float],
+        gaussian: Gaussian,
+    ) -> None:
         super().__init__(gaussian)
-        self.network = adapter.network.float()
-        self.predicts, self.levels = adapter.predicts, adapter._levels
-        self.value_range = tuple(map(float, adapter.value_range))
+        self.network = network.float()
+        self.predicts, self.levels = predicts, levels
+        self.value_range = tuple(map(float, value_range))
         self.register_buffer("alphas_cumprod", self.levels.alphas_cumprod)
         self.requires_grad_(False).eval()
 
@@ -43,10 +59,10 @@ class ImportedPrior(Prior):
         if sigma > highest * (1 + ROUNDING):
             return x - sigma * self.gaussian_at(x.shape[-1]).noise(x, [sigma])
         if sigma < lowest:
-            return torch.lerp(x, self._ask(x, lowest), sigma / lowest)
-        return self._ask(x, sigma)
+            return torch.lerp(x, self._by_network(x, lowest), sigma / lowest)
+        return self._by_network(x, sigma)
 
-    def _ask(self, x: Tensor, sigma: float) -> Tensor:
+    def _by_network(self, x: Tensor, sigma: float) -> Tensor:
         low, high = self.value_range
         x, sigma = low + (high - low) * x[:, None], (high - low) * sigma
         factor, level = self.levels.at(sigma)
@@ -60,7 +76,7 @@ class ImportedPrior(Prior):
             )
         return (PREDICTIONS[self.predicts](answer, x, factor, sigma)[:, 0] - low) / (high - low)
 
-    def reading(self) -> dict[str, Any]:
+    def adapter_card(self) -> dict[str, Any]:
         """What the card must hold, beside the size and the tensors, to make the adapter again."""
         return {
             "predicts": self.predicts,

@@ -7,8 +7,8 @@ from torch import nn
 
 from svct_tools.errors import SvctError
 from svct_tools.priors.adapters.adapter import Adapter
+from svct_tools.priors.adapters.checkpoints import LoadedNetwork
 from svct_tools.priors.adapters.entry_points import find_entry
-from svct_tools.priors.adapters.reading import Read
 from svct_tools.priors.adapters.source import Source, first_line
 
 
@@ -16,8 +16,8 @@ def build(config: dict[str, Any]) -> nn.Module:
     return _call(config["name"], None).network
 
 
-def read(source: Source, size: int | None) -> Read:
-    return Read(_call(source.config["name"], source.weights), source.config)
+def read(source: Source, size: int | None) -> LoadedNetwork:
+    return LoadedNetwork(_call(source.config["name"], source.weights), source.config)
 
 
 def _call(name: str, checkpoint: Path | None) -> Adapter:

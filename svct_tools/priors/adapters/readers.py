@@ -9,18 +9,20 @@ from torch import Tensor
 from svct_tools.errors import SvctError
 from svct_tools.priors.adapters import diffusers_unet, plugin, score_sde
 from svct_tools.priors.adapters.adapter import Adapter
+from svct_tools.priors.adapters.checkpoints import LoadedNetwork
 from svct_tools.priors.adapters.checks import BATCH_TOLERANCE, trial_images, trial_sigma
 from svct_tools.priors.adapters.imported import ImportedPrior
-from svct_tools.priors.adapters.reading import Read
 from svct_tools.priors.adapters.source import Source
 from svct_tools.priors.gaussian import Gaussian
 
-# By a card's `arch`. Each has `read(source, size) -> Read` and `build(config) -> network`.
+# By a card's `arch`. Each has `read(source, size) -> LoadedNetwork` and `build(config) -> network`.
 READERS = {"diffusers": diffusers_unet, "score_sde": score_sde, "plugin": plugin}
 
 
-def read_source(source: Source, size: int | None, values: tuple[float, float] | None) -> Read:
-    """`size` and `values` are the user's, and go before what the source says."""
+def read_source(
+    source: Source, size: int | None, values: tuple[float, float] | None
+) -> LoadedNetwork:
+    """Load the network. The user's `size` and `values` override what the source says."""
     found = READERS[source.arch].read(source, size)
     adapter = found.adapter
     adapter = replace(adapter, size=size or adapter.size, value_range=values or adapter.value_range)
@@ -28,13 +30,13 @@ def read_source(source: Source, size: int | None, values: tuple[float, float] | 
 
 
 def restore(card: dict[str, Any], gaussian: Gaussian, tensors: dict[str, Tensor]) -> ImportedPrior:
-    """The caller's random state is left as it was."""
+    """Rebuild a prior from its file, and leave the caller's random state as it was."""
     with torch.random.fork_rng(devices=[]):
         network = READERS[card["arch"]].build(dict(card["network"]))
-    reading = dict(card["adapter"])
-    if reading["schedule"] == "timesteps":
-        reading |= {"schedule": tensors["alphas_cumprod"], "noise_range": None}
-    prior = ImportedPrior(Adapter(network, gaussian.size, **reading), gaussian)
+    arguments = dict(card["adapter"])
+    if arguments["schedule"] == "timesteps":
+        arguments |= {"schedule": tensors["alphas_cumprod"], "noise_range": None}
+    prior = Adapter(network, gaussian.size, **arguments).with_gaussian(gaussian)
     prior.load_state_dict(tensors)
     return prior
 

@@ -13,8 +13,8 @@ from torch import Tensor, nn
 
 from svct_tools.errors import SvctError
 from svct_tools.priors.adapters.adapter import Adapter
+from svct_tools.priors.adapters.checkpoints import LoadedNetwork, fill_network, read_checkpoint
 from svct_tools.priors.adapters.diffusers_files import OWN_ADAPTER
-from svct_tools.priors.adapters.reading import Read, fill_network, read_checkpoint
 from svct_tools.priors.adapters.score_sde_network import ScoreSdeNetwork
 from svct_tools.priors.adapters.source import Source
 from svct_tools.priors.ncsnpp import ATTENTION_SIZE
@@ -39,7 +39,7 @@ def build(config: dict[str, Any]) -> nn.Module:
     return ScoreSdeNetwork(**config)
 
 
-def read(source: Source, size: int | None) -> Read:
+def read(source: Source, size: int | None) -> LoadedNetwork:
     path = source.weights
     checkpoint = read_checkpoint(path)
     state, notes = _state(checkpoint, path), []
@@ -68,7 +68,9 @@ def read(source: Source, size: int | None) -> Read:
         size = ATTENTION_SIZE << max(config["attention"]) if config["attention"] else USUAL_SIZE
         notes.append(f"{path} does not state its size, which is taken as {size} (--size).")
     levels = USUAL_NOISE if sigmas is None else (float(sigmas.min()), float(sigmas.max()))
-    return Read(Adapter(network, size, predicts="score", noise_range=levels), config, tuple(notes))
+    return LoadedNetwork(
+        Adapter(network, size, predicts="score", noise_range=levels), config, tuple(notes)
+    )
 
 
 def _state(checkpoint: Mapping[str, Any], path: Path) -> Layer:

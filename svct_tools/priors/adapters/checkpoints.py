@@ -14,8 +14,8 @@ from svct_tools.priors.adapters.adapter import Adapter
 from svct_tools.priors.adapters.source import first_line
 
 
-class Read(NamedTuple):
-    """`config` is JSON, from which the reader's `build` makes the network again."""
+class LoadedNetwork(NamedTuple):
+    """What a reader returns. `config` is JSON, from which its `build` makes the network again."""
 
     adapter: Adapter
     config: dict[str, Any]
