@@ -8,7 +8,7 @@ import numpy as np
 
 from svct_tools.console import say, warn
 from svct_tools.errors import SvctError
-from svct_tools.formats.containers.arrays import describe, reading, require_content, suffix_of
+from svct_tools.formats.containers.arrays import describe, require_content, suffix_of
 from svct_tools.formats.images.dicom import is_dicom
 from svct_tools.formats.images.image_files import find_volumes
 from svct_tools.formats.images.volume import Volume, array_volume
@@ -19,6 +19,7 @@ INSIDE = 0.5
 # JPEG leaves ripples in the black around a white shape.
 JPEG, INSIDE_JPEG = (".jpg", ".jpeg"), 127.5
 IMAGES = (".nii", ".nii.gz", ".png", ".tif", ".tiff", *JPEG)
+_FORMATS = "Give the mask as PNG, TIFF, NIfTI, DICOM, .npy, .npz, .h5, .mat, .mrc, .csv or Zarr."
 
 
 def read_mask(path: Path, shape: tuple[int, int, int]) -> Iterator[np.ndarray]:
@@ -45,16 +46,15 @@ def read_mask(path: Path, shape: tuple[int, int, int]) -> Iterator[np.ndarray]:
 def _volumes(path: Path) -> list[Volume]:
     require_content(path)
     if is_folder(path) or suffix_of(path) in IMAGES or (path.is_file() and is_dicom(path)):
-        return find_volumes([path])[0]
+        if not (volumes := find_volumes([path])[0]):
+            raise SvctError(f"The mask {path} holds no images.\n{_FORMATS}")
+        return volumes
     try:
         arrays = open_container(path).arrays
     except SvctError as error:
-        raise SvctError(
-            f"{str(error).splitlines()[0].replace('sinogram file', 'file')}\nGive the mask as "
-            "PNG, TIFF, NIfTI, DICOM, .npy, .npz, .h5, .mat, .mrc, .csv or Zarr."
-        ) from None
+        raise SvctError(f"{str(error).splitlines()[0]}\n{_FORMATS}") from None
     names = [name for name in arrays if name.split("/")[-1].lower() == "mask"]
-    names = names or [name for name, array in arrays.items() if sum(n > 1 for n in array.shape) > 1]
+    names = names or [name for name, array in arrays.items() if not array.is_list]
     if len(names) != 1:
         raise SvctError(f"{path} holds {len(names)} arrays of images. Save one, named `mask`.")
     return [array_volume(arrays[names[0]])]
@@ -63,7 +63,4 @@ def _volumes(path: Path) -> list[Volume]:
 def _slices(volumes: list[Volume]) -> Iterator[np.ndarray]:
     for volume in volumes:
         level = INSIDE_JPEG if suffix_of(volume.files[0]) in JPEG else INSIDE
-        with reading(volume.files[0], volume.kind):
-            read = volume.open()
-            for index in range(volume.shape[0]):
-                yield read(index) > level
+        yield from (values > level for values in volume.slices(range(volume.shape[0])))

@@ -8,9 +8,10 @@ import numpy as np
 from svct_tools.console import Advance, say
 from svct_tools.formats.images.slices import find_images
 from svct_tools.store.fill import Work, fill
+from svct_tools.store.fingerprint import fingerprint
 from svct_tools.store.output import Output
 from svct_tools.store.plan import Plan
-from svct_tools.store.recipe import Recipe, fingerprint
+from svct_tools.store.recipe import Recipe
 from svct_tools.store.store import Store, is_store
 
 
@@ -24,19 +25,16 @@ def import_images(
     for note in source.notes:
         say(note)
     say(f"images: {source.count:,}, groups: {len(set(source.groups)):,}")
-    options = {"size": size, "window": "{:.9g}:{:.9g}".format(*source.window)}
+    options = {"size": size, "window": "{:.9g}:{:.9g}".format(*source.window), "revision": 1}
     inputs = {"files": fingerprint(source.files), "groups": _digest(source.groups)}
-    if source.corrections:  # Only then, so that other files keep the names of their outputs.
-        inputs["reading"] = ",".join(source.corrections)
     recipe = Recipe("import", options, inputs)
 
     def compute(rows: Sequence[int], advance: Advance) -> np.ndarray:
         return np.concatenate([source.read(row, row + 1) for row in rows])
 
-    attributes = {"groups": source.groups, "window": source.window, "credits": source.credits}
     # The name is not the input's, which is often a patient's.
     plan = Plan("imported", "images", (source.count, size, size), recipe)
-    return fill(plan, lambda: Work(compute, 16, attributes), output)
+    return fill(plan, lambda: Work(compute, 16, source.as_attributes()), output)
 
 
 def _digest(groups: Sequence[int]) -> str:

@@ -1,8 +1,5 @@
 import numpy as np
-import tifffile
 import zarr
-
-from svct_tools.store.recipe import Recipe, fingerprint
 
 UNITS = np.random.default_rng(0).integers(-1500, 1500, (9, 8, 8), np.int16)
 
@@ -41,16 +38,6 @@ def test_the_recipe_follows_the_contents_and_the_options(svct, tmp_path):
     assert svct("import", file, "--size", 8, "--window", "0:300").path != first
     np.save(file, UNITS[::-1])
     assert svct("import", file, *options).path != first
-
-
-def test_only_a_corrected_reading_changes_the_recipe(svct, tmp_path):
-    file, stored = tmp_path / "x.tif", (UNITS.astype(int) + 32768).astype(np.uint16)
-    for calibration in ({}, {"cf": 0, "c0": -32768, "c1": 1, "vunit": "HU"}):
-        tifffile.imwrite(file, stored, imagej=True, metadata=calibration)
-        path = svct("import", file, "--size", 8, "--window", "0:65535").path
-        inputs = {"files": fingerprint([file]), "groups": Recipe("groups", {"groups": [0] * 9}).id}
-        plain = Recipe("import", {"size": 8, "window": "0:65535"}, inputs)
-        assert (plain.id[:8] in path.name) == (not calibration)
 
 
 def test_outputs_in_the_folder_are_not_imported(svct, tmp_path, monkeypatch):

@@ -80,7 +80,9 @@ def save_mat73(path, variables):
         for name, value in variables.items():
             text = isinstance(value, str)
             values = np.array([ord(c) for c in value], np.uint16) if text else value
-            file[name] = np.atleast_2d(values).T
-            file[name].attrs["MATLAB_class"] = np.bytes_("char" if text else "double")
+            logical = np.asarray(values).dtype == bool
+            file[name] = np.atleast_2d(values.astype(np.uint8) if logical else values).T
+            kind = "char" if text else "logical" if logical else "double"
+            file[name].attrs["MATLAB_class"] = np.bytes_(kind)
     with path.open("r+b") as file:
         file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")

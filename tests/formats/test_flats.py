@@ -43,10 +43,10 @@ def test_short_names_may_mean_something_else(tmp_path):
     sinogram, image = RNG.random((8, 11)) * 9, RNG.random((11, 11)).round()
     for ref in (image, sinogram):
         np.savez(tmp_path / "a.npz", sino=sinogram, ref=ref, dc=0.5)
-        assert not check(open_scan(tmp_path / "a.npz"), None, None, sinogram).corrections
+        check(open_scan(tmp_path / "a.npz"), None, None, sinogram)
     write(tmp_path / "motor/dc_motor_%d.tif", VIEWS)
     write(tmp_path / "motor/flat_%d.tif", FLATS)
-    assert not check(open_scan(tmp_path / "motor"), darks=None).corrections
+    check(open_scan(tmp_path / "motor"), darks=None)
 
 
 def test_darks_alone_make_each_file_a_view(tmp_path):
@@ -99,7 +99,7 @@ def test_given_frames_of_any_format_replace_those_found(tmp_path):
         scan = check(open_scan(tmp_path / "scan.npz", flats=path))
         assert path in (scan.files[-1], scan.files[-1].parent)
     as_darks = open_scan(tmp_path / "scan.npz", darks=tmp_path / "a.npy")
-    assert as_darks.corrections != open_scan(as_darks.files[0], flats=as_darks.files[1]).corrections
+    assert as_darks.identity() != open_scan(as_darks.files[0], flats=as_darks.files[1]).identity()
 
 
 def test_given_frames_take_the_shape_of_the_scan(tmp_path):
@@ -121,3 +121,30 @@ def test_a_given_file_in_the_scans_folder_is_no_view(tmp_path):
     write(tmp_path / "p%d.tif", VIEWS)
     tifffile.imwrite(tmp_path / "air.tif", FLATS[0])
     assert check(open_scan(tmp_path, flats=tmp_path / "air.tif"), FLATS[0], None).axes == "vsd"
+
+
+@pytest.mark.parametrize("names", [("flat_%05d", "dark_%05d"), ("rat_ob%d", "rat_dc%d")])
+def test_flats_in_files_above_the_views(tmp_path, names):
+    for name, frames in zip(("raw/rat_%03d", *names), (VIEWS, FLATS, DARKS), strict=True):
+        write(tmp_path / f"{name}.tif", frames)
+    for path in (tmp_path, tmp_path / "raw"):
+        assert not check(open_scan(path)).notes
+
+
+def test_flats_beside_one_sinogram(tmp_path):
+    sinogram, flats, darks = VIEWS[:, 0], FLATS[:2, 0], DARKS[0, 0]
+    tifffile.imwrite(tmp_path / "sinogram.tif", sinogram)
+    tifffile.imwrite(tmp_path / "reconstruction.tif", VIEWS[0])
+    write(tmp_path / "flat%d.tif", flats[:, None])
+    tifffile.imwrite(tmp_path / "dark.tif", darks[None])
+    for path in (tmp_path, tmp_path / "sinogram.tif"):
+        assert not check(open_scan(path), flats, darks, sinogram).notes
+    integrals = -np.log(sinogram / flats[0])
+    np.save(tmp_path / "integrals.npy", integrals)
+    assert not check(open_scan(tmp_path / "integrals.npy"), None, None, integrals).notes
+
+
+def test_a_flat_for_each_ray_is_handed_on_whole(tmp_path):
+    sinogram, blank = VIEWS[:, 0], FLATS.reshape(-1, 11)[:8]
+    np.savez(tmp_path / "a.npz", counts=sinogram, blank_scan=blank)
+    check(open_scan(tmp_path / "a.npz"), blank, None, sinogram)

@@ -139,15 +139,10 @@ def test_nxtomo_angles_are_the_samples(tmp_path):
         file["entry0000/instrument/beam/angle"] = np.full(12, 0.3)
     scan = open_scan(path)
     np.testing.assert_array_equal(scan.angles, DEGREES)
-    assert (scan.angle_unit, scan.corrections) == ("degrees", ("nxtomo-angles",))
+    assert scan.angle_unit == "degrees"
 
     del scan
     with h5py.File(path, "a") as file:
-        file["entry0000/data/rotation_angle"] = file["entry0000/sample/rotation_angle"]
-    assert open_scan(path).corrections == ()
-
-    with h5py.File(path, "a") as file:
-        del file["entry0000/data/rotation_angle"]
         file.move("entry0000/sample/rotation_angle", "entry0000/sample/theta")
     np.testing.assert_array_equal(open_scan(path).angles, DEGREES)
 
@@ -157,20 +152,50 @@ def test_nxtomo_angles_are_the_samples(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("theta", "units", "unit", "corrected"),
+    ("theta", "units", "unit"),
     [
-        (np.linspace(-10, 10, 12), None, "degrees", True),
-        (DEGREES, None, "degrees", False),
-        (np.radians(DEGREES), "rad", "radians", False),
+        (np.linspace(-10, 10, 12), None, "degrees"),
+        (np.radians(DEGREES), "rad", "radians"),
     ],
 )
-def test_data_exchange_theta_is_in_degrees_unless_it_says(tmp_path, theta, units, unit, corrected):
+def test_data_exchange_theta_is_in_degrees_unless_it_says(tmp_path, theta, units, unit):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file["exchange/data"], file["exchange/theta"] = SINOGRAM[:, None], theta
         if units:
             file["exchange/theta"].attrs["units"] = units
     scan = open_scan(tmp_path / "a.h5")
-    assert (scan.angle_unit, bool(scan.corrections)) == (unit, corrected)
+    assert scan.angle_unit == unit
+
+
+def save_with_motors(path, motors):
+    """The first frame is a flat. Each motor has its values and their unit."""
+    camera = {"data": np.vstack([SINOGRAM[:1], SINOGRAM]), "image_key": [1] + [0] * 12}
+    save(path, **{f"entry/instrument/camera/{name}": x for name, x in camera.items()})
+    with h5py.File(path, "a") as file:
+        file["entry/instrument/source/current"] = 300 - np.arange(13) / 7
+        for name, (values, unit) in motors.items():
+            file[f"entry/{name}"] = np.r_[values[0], values]
+            file[f"entry/{name}"].attrs.update({"units": unit} if unit else {})
+        file.require_group("entry/plot").attrs["axes"] = ["m7", ".", "."]
+
+
+@pytest.mark.parametrize(
+    ("motor", "unit"),
+    [("instrument/ss1_theta/value", ""), ("instrument/zebra/pos", "deg"), ("plot/m7", "")],
+)
+def test_angles_under_a_motors_name(tmp_path, motor, unit):
+    others = {"sample/rotation_angle": (0 * DEGREES, "deg"), "sample/x": (DEGREES / 99, "mm")}
+    save_with_motors(tmp_path / "a.nxs", others | {motor: (DEGREES + 90, unit)})
+    scan = open_scan(tmp_path / "a.nxs")
+    np.testing.assert_array_equal(scan.angles, DEGREES + 90)
+    assert motor in scan.notes[0]
+
+
+@pytest.mark.parametrize("unit", ["", "deg"])
+def test_motors_that_cannot_be_told_apart_are_all_stated(tmp_path, unit):
+    save_with_motors(tmp_path / "a.nxs", {"m1": (DEGREES, unit), "m2": (DEGREES / 2, unit)})
+    scan = open_scan(tmp_path / "a.nxs")
+    assert (scan.angles, list(scan.other_angles)) == (None, ["entry/m1", "entry/m2"])
 
 
 def test_empty_matlab_arrays_are_absent(tmp_path):

@@ -84,6 +84,25 @@ def test_oblong_pixels_are_not_distorted(tmp_path):
         np.testing.assert_allclose(read(path), expected(HU[0, :8].repeat(2, 0)), atol=1e-6)
 
 
+def test_one_series_keeps_its_spacing(tmp_path):
+    for z, image in enumerate(HU):
+        save_dicom(tmp_path / f"dicom/{z}.dcm", image, 9 + 3 * z, PixelSpacing=[0.5, 0.5])
+    nibabel.save(nibabel.Nifti1Image(HU.T, np.diag([-0.5, -0.5, 3, 1])), tmp_path / "a.nii")
+    np.savez(tmp_path / "a.npz", hu=HU, pixel_mm=[0.5] * 5, z_mm=-3 * np.arange(5))
+    stated = {"unit": "mm", "spacing": 3, "axes": "ZYX"}
+    tifffile.imwrite(tmp_path / "a.tif", HU, imagej=True, resolution=(2, 2), metadata=stated)
+    for path in tmp_path.iterdir():
+        attributes = find_images([path], 4).as_attributes()
+        assert (attributes["spacing"], attributes["positions"]) == (2, [0, 1.5, 3, 4.5, 6])
+    assert "spacing" not in find_images([tmp_path], 4).as_attributes()
+
+
+def test_a_window_does_not_make_values_hounsfield_units(tmp_path):
+    for values, is_ct in ((HU, True), (HU + 1024, False)):
+        np.save(tmp_path / "a.npy", values)
+        assert find_images([tmp_path], 8, (-1024, 1024)).as_attributes()["hounsfield"] == is_ct
+
+
 def test_a_dicom_archive_is_sorted_counted_and_anonymous(tmp_path):
     save_dicom(tmp_path / "1", HU[0])
     save_dicom(tmp_path / "2", HU[1], PatientID="John Doe", SeriesInstanceUID="1.2.4")
@@ -140,7 +159,6 @@ def test_monochrome1_is_inverted_within_its_range(tmp_path, dtype, bits):
     stored = (high - shown[0] * (high - low)).round().astype(dtype)
     save_stored(tmp_path / "a.dcm", stored, bits, "MONOCHROME1", Modality="CR")
     np.testing.assert_allclose(read(tmp_path, window=(low, high)), shown, atol=2.0**-bits)
-    assert find_images([tmp_path], 8, (low, high)).corrections
 
 
 def test_monochrome1_ct_keeps_its_hounsfield_units(tmp_path):
@@ -158,7 +176,6 @@ def test_a_modality_lookup_table_is_applied(tmp_path, first, entries, bits):
     save_stored(tmp_path / "a.dcm", stored, ModalityLUTSequence=[table])
     values = levels[(stored.astype(int) - first).clip(0, entries - 1)]
     np.testing.assert_allclose(read(tmp_path, window=(0, 4096))[0], values / 4096, atol=1e-6)
-    assert find_images([tmp_path], 8, (0, 4096)).corrections
     with pytest.raises(SvctError, match="--window"):
         read(tmp_path)
 

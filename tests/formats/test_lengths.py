@@ -47,7 +47,6 @@ def lengths_of(path):
 def test_lengths_under_their_usual_names(tmp_path, stated, expected):
     np.savez(tmp_path / "a.npz", sinogram=SINOGRAM, **stated)
     assert lengths_of(tmp_path / "a.npz") == expected
-    assert bool(open_scan(tmp_path / "a.npz").corrections) == expected[-1]
 
 
 @pytest.mark.parametrize("struct", ["CtDataFull", "CtDataLimited"])
@@ -85,6 +84,31 @@ def test_a_named_fan_diverges_and_a_helix_is_refused(tmp_path):
         open_scan(tmp_path / "b.npz")
 
 
+def test_tigres_struct_gives_its_mode_and_its_oblong_pixels(tmp_path):
+    geo = {"DSO": 120.0, "DSD": 300.0, "dDetector": [[0.25], [0.5]]}
+    for mode, expected in (
+        ("cone", Lengths(*CONE, aspect=2)),
+        ("parallel", Lengths(0.25, is_parallel=True, aspect=2)),
+    ):
+        scipy.io.savemat(tmp_path / "a.mat", {"proj": STACK, "geo": geo | {"mode": mode}})
+        assert open_scan(tmp_path / "a.mat").lengths == expected
+
+
+@pytest.mark.parametrize(
+    ("stated", "is_curved"),
+    [
+        ({"detector_shape": "Curved"}, True),
+        ({"detector/type": "arc"}, True),
+        ({"geometry": "equiangular fan"}, True),
+        ({"curved_detector": True}, True),
+        ({"curved_detector": False, "detector_shape": "flat", "trajectory": "arc"}, False),
+    ],
+)
+def test_a_curved_detector(tmp_path, stated, is_curved):
+    np.savez(tmp_path / "a.npz", sinogram=SINOGRAM, sod=120, du=0.25, **stated)
+    assert open_scan(tmp_path / "a.npz").lengths.is_curved == is_curved
+
+
 def state(path, group, lengths):
     with h5py.File(path, "a") as file:
         for name, (value, unit) in lengths.items():
@@ -108,9 +132,11 @@ def test_nxtomo_gives_distances_from_the_sample(tmp_path, source, unit, expected
 def test_data_exchange_gives_the_pixel_behind_its_lens(tmp_path):
     save_data_exchange(tmp_path / "a.h5", STACK, DEGREES)
     lengths = {"detector/pixel_size_x": (6.5, "μm"), "detector/binning_x": (2, None)}
+    lengths |= {"detector/pixel_size_y": (6.5, "um"), "detector/binning_y": (4, None)}
     lengths |= {"objective/magnification": (10, None)}
     state(tmp_path / "a.h5", "measurement/instrument", lengths)
     assert lengths_of(tmp_path / "a.h5") == (0.0013, None, None, False)
+    assert open_scan(tmp_path / "a.h5").lengths.aspect == 2
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,14 @@ def test_unsigned_bytes_are_told_by_their_stated_range(tmp_path):
     np.testing.assert_array_equal(open_scan(tmp_path / "a.mrc").data[...], values)
 
 
+@pytest.mark.parametrize(("level", "label"), [(20_000, ""), (36_000, "Fei Company (c) 2003")])
+def test_counts_that_are_stored_less_32768_are_restored(tmp_path, level, label):
+    counts = level + 9 * STACK.astype(int)
+    with mrcfile.new(tmp_path / "a.mrc", (counts - 2**15).astype(np.int16)) as file:
+        file.header.label[0] = label
+    np.testing.assert_array_equal(open_scan(tmp_path / "a.mrc").data[...], counts)
+
+
 def test_a_damaged_stack_is_refused(tmp_path):
     whole = save(tmp_path / "a.mrc").read_bytes()
     for content in (whole[:-9], whole[:500], bytes(2000), b"\0\0\0\0Hi\0\0" * 300):
@@ -84,4 +92,4 @@ def test_the_line_that_converts_headerless_binary_works(tmp_path, name):
 def test_a_microscopes_own_file(data):
     scan = open_scan(data / "volumes/HAADF.mrc")
     assert (scan.data.shape, scan.angles[0], scan.angles[-1]) == ((77, 256, 256), -76, 76)
-    assert abs(np.median(scan.data[0]) + 31_886) < 50
+    assert abs(np.median(scan.data[0]) - (32_768 - 31_886)) < 50

@@ -6,6 +6,7 @@ import pytest
 import tifffile
 
 from svct_tools.errors import SvctError
+from svct_tools.formats.scans.raw_scan import Lengths
 from svct_tools.formats.scans.sinograms import open_scan
 
 VIEWS = np.random.default_rng(0).integers(9000, 50_000, (10, 5, 12)).astype(np.uint16)
@@ -84,7 +85,6 @@ def test_a_nikon_folder_with_its_clutter(nikon):
     "content",
     [
         NIKON.replace("\n", "\r\n").encode("utf-8-sig"),
-        NIKON.encode("utf-16"),
         NIKON.encode("cp1252"),
         NIKON.replace(".", ",").encode(),
         NIKON.upper().replace("=", " = ").replace("\nSRC", "\n  SRC").encode(),
@@ -110,12 +110,31 @@ def test_measured_angles_replace_the_even_steps(nikon, name, head, row):
     for text in ("".join(rows), "".join(rows).replace(".", ",")):
         (nikon / name).write_text(head + text)
         assert nikon / name in check(nikon, angles).files
-    faults = {"6 angles for 10": rows[:6], "5 after 3": rows[:3] + rows[4:]}
-    faults["from the first on"] = ["1\t\t0.5\n", *rows[1:]]
+    faults = {"projection 7": rows[:6], "projection 4": rows[:3] + rows[4:]}
+    faults[r"projection 1\."] = ["1\t\t0.5\n", *rows[1:]]
     for cause, kept in faults.items():
         (nikon / name).write_text(head + "".join(kept))
         with pytest.raises(SvctError, match=cause):
             open_scan(nikon)
+
+
+def test_a_list_that_contradicts_the_step_is_stated_beside_it(nikon):
+    def listing(angles):
+        (nikon / "gear 7.ang").write_text("".join(f"{i}: {x}\n" for i, x in enumerate(angles, 1)))
+        return open_scan(nikon)
+
+    assert not listing((STEPS + 200) % 360).other_angles
+    assert "against AngularStep" in listing(-STEPS).notes[0]
+    scan = listing(STEPS / 2)
+    np.testing.assert_allclose(scan.angles, STEPS / 2)
+    np.testing.assert_allclose(scan.other_angles["AngularStep in gear 7.xtekct"], STEPS)
+
+
+def test_the_sources_row(nikon, bruker):
+    (nikon / "gear 7.xtekct").write_text(NIKON + "DetectorOffsetY=0.3\n", "utf-8")
+    assert open_scan(nikon / "gear 7.xtekct").lengths.source_row == pytest.approx(3.5)
+    (bruker / "rat_2.log").write_text(BRUKER + "Number Of Rows=5\nOptical Axis (line)=4\n")
+    assert open_scan(bruker / "rat_2.log").lengths.source_row == 0.5
 
 
 def test_lost_files_move_no_angle(nikon):
@@ -139,6 +158,12 @@ def test_settings_that_cannot_be_used_are_named(nikon):
         open_scan(nikon)
     (nikon / "b.xtekct").write_text(NIKON.replace("805", "far"), "utf-8")
     with pytest.raises(SvctError, match="SrcToDetector=far"):
+        open_scan(nikon / "b.xtekct")
+    (nikon / "b.xtekct").write_text(NIKON + "ObjectTilt=30", "utf-8")
+    with pytest.raises(SvctError, match=r"ObjectTilt=30.*laminography"):
+        open_scan(nikon / "b.xtekct")
+    (nikon / "b.xtekct").write_text(NIKON, "utf-16")
+    with pytest.raises(SvctError, match="Save it as UTF-8"):
         open_scan(nikon / "b.xtekct")
     (nikon / "b.xtekct").write_text("")
     with pytest.raises(SvctError, match="is empty"):
@@ -166,6 +191,19 @@ def test_flats_are_applied_once(bruker):
     assert "scanner has corrected" in scan.notes[0]
     (bruker / "rat_2.log").write_text(BRUKER.replace("=ON", "=OFF"))
     np.testing.assert_array_equal(open_scan(bruker).flats[...], VIEWS[:2])
+
+
+def test_a_far_source_is_a_parallel_beam(bruker):
+    (bruker / "rat_2.log").write_text(BRUKER.replace("=50.0", "=1e7").replace("=200.0", "=1e7"))
+    assert open_scan(bruker).lengths == Lengths(0.00475, is_parallel=True)
+
+
+def test_a_log_that_lost_its_settings_is_not_passed_over(bruker):
+    (bruker / "rat_2.log").write_text("[System]\nScanner=SkyScan1272\n")
+    assert open_scan(bruker).lengths == Lengths(diverges=True)
+    (bruker / "rat_2.log").write_text("")
+    with pytest.raises(SvctError, match=r"rat_2\.log is empty"):
+        open_scan(bruker)
 
 
 def test_a_spiral_scan_is_refused(bruker):

@@ -14,6 +14,7 @@ from PIL import Image
 
 from svct_tools.errors import SvctError
 from svct_tools.formats.containers.arrays import Frames
+from svct_tools.formats.containers.limits import check_size
 from svct_tools.formats.scans.sinograms import open_scan
 from tests.formats.savers import (
     WITHOUT_ANGLES,
@@ -87,19 +88,17 @@ def test_pickles_are_refused(tmp_path):
 
 
 @pytest.mark.parametrize("shape", [(5000, 5000), (10_001, 8), (5000, 2, 5000)])
-def test_the_size_limit_is_checked_before_any_data(tmp_path, shape):
+def test_the_size_limit_needs_only_the_header(tmp_path, shape):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("a", shape, "f4", external=[("absent.raw", 0, h5py.h5f.UNLIMITED)])
     with pytest.raises(SvctError, match="limit of 4,096 detector pixels, 10,000 views"):
-        open_scan(tmp_path / "a.h5")
+        check_size("a", open_scan(tmp_path / "a.h5").data.shape)
 
 
-def test_angles_tell_which_axis_has_too_many_detectors(tmp_path):
-    np.savez(tmp_path / "a.npz", np.zeros((12, 5000)))
-    assert open_scan(tmp_path / "a.npz").data.shape == (12, 5000)
-    np.savez(tmp_path / "a.npz", np.zeros((12, 5000)), angles=ANGLES)
-    with pytest.raises(SvctError, match="limit"):
-        open_scan(tmp_path / "a.npz")
+def test_binning_brings_a_wide_detector_within_the_limit():
+    check_size("a", (12, 8193), "vd", bin=2)
+    with pytest.raises(SvctError, match="--bin"):
+        check_size("a", (12, 8194), "vd", bin=2)
 
 
 def test_several_candidates_are_listed_and_chosen_with_their_own_angles(tmp_path):

@@ -131,6 +131,8 @@ def test_angle_ranges_and_lists(spec, angles, unit):
         ("0\n22.5\n45\n", None),
         ("0, 22.5, 45", None),
         ("Angle (°)\n0\n22.5\n45\n", "degrees"),
+        ("Winkel (°)\n0\n22,5\n45\n", "degrees"),
+        ("# 2018-06-20\nExported 2018-06-20 12:00:59\nview,angle\n0,0\n1,22.5\n2,45\n", None),
         ("view;theta_rad\n1;0\n2;22,5\n3;45\n", "radians"),
     ],
 )
@@ -138,6 +140,23 @@ def test_angle_files(tmp_path, text, unit):
     (tmp_path / "a.txt").write_bytes(text.encode())
     parsed, stated = parse_angles(str(tmp_path / "a.txt"))
     assert (list(parsed), stated) == ([0, 22.5, 45], unit)
+
+
+def test_two_whole_numbers_are_never_read_as_one_decimal(tmp_path):
+    path, rows = tmp_path / "a.csv", "0,0\n1,15\n2,30\n"
+    path.write_text("Exported 2018-06-20; 12:00:59\nview,angle\n" + rows)
+    assert list(parse_angles(str(path))[0]) == [0, 15, 30]
+    path.write_text("Exported 2018-06-20; 12:00:59\n" + rows)
+    with pytest.raises(SvctError, match="not one list of angles"):
+        parse_angles(str(path))
+
+
+def test_text_is_read_as_utf8(tmp_path):
+    (tmp_path / "a.csv").write_text("µCT\n" + BODY, "cp1252")
+    np.testing.assert_array_equal(open_scan(tmp_path / "a.csv").data[...], VALUES)
+    (tmp_path / "a.csv").write_text(BODY, "utf-16")
+    with pytest.raises(SvctError, match="Save it as UTF-8"):
+        open_scan(tmp_path / "a.csv")
 
 
 def test_a_suffix_states_a_files_unit(tmp_path):

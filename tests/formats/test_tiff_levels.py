@@ -15,7 +15,7 @@ SIGNED = {"cf": 0, "c0": -32768.0, "c1": 1.0, "vunit": "Gray Value"}
 
 def imported(path, window=None):
     source = find_images([path], 8, window)
-    return source.read(0, source.count), source.corrections
+    return source.read(0, source.count)
 
 
 @pytest.mark.parametrize("options", [{"byteorder": ">"}, {"compression": "zlib"}])
@@ -27,10 +27,9 @@ def test_imagej_signed_values_are_restored_in_images_and_scans(tmp_path, options
     for index, page in enumerate(stored):
         tifffile.imwrite(folder / f"{index}.tif", page, imagej=True, metadata=SIGNED, **options)
     for path in (tmp_path / "a.tif", folder):
-        np.testing.assert_allclose(imported(path)[0], (HU + 1024) / 2048, atol=1e-6)
+        np.testing.assert_allclose(imported(path), (HU + 1024) / 2048, atol=1e-6)
         scan = open_scan(path)
         np.testing.assert_array_equal(scan.data[:, 3], HU[:, 3])
-        assert scan.corrections == ("tiff-levels",)
 
 
 @pytest.mark.parametrize(
@@ -47,7 +46,6 @@ def test_a_calibration_means_what_it_does_in_imagej(tmp_path, stored, calibratio
     tifffile.imwrite(tmp_path / "a.tif", stored, imagej=True, metadata=calibration)
     scan = open_scan(tmp_path / "a.tif")
     np.testing.assert_array_equal(scan.data[...], values)
-    assert bool(scan.corrections) != np.array_equal(stored, values)
 
 
 def test_other_calibrations_are_refused(tmp_path):
@@ -60,9 +58,8 @@ def test_min_is_white_is_inverted_in_a_picture_and_refused_in_a_scan(tmp_path):
     path = tmp_path / "a.tif"
     for stored in (255 - GREY, 65535 - 257 * GREY.astype(np.uint16)):
         tifffile.imwrite(path, stored, photometric="miniswhite", byteorder=">")
-        images, corrections = imported(path)
+        images = imported(path)
         np.testing.assert_allclose(images[0], GREY / 255, atol=1e-6)
-        assert corrections
         with pytest.raises(SvctError, match="MinIsWhite"):
             open_scan(path)
     tifffile.imwrite(path, GREY / 255, photometric="miniswhite")
@@ -73,10 +70,10 @@ def test_min_is_white_is_inverted_in_a_picture_and_refused_in_a_scan(tmp_path):
 def test_one_bit_pictures(tmp_path):
     path, mask = tmp_path / "a.tif", GREY > 127
     tifffile.imwrite(path, mask)
-    np.testing.assert_array_equal(imported(path)[0][0], mask)
+    np.testing.assert_array_equal(imported(path)[0], mask)
     tifffile.imwrite(path, mask, photometric="miniswhite", metadata=None)
     with Image.open(path) as picture:
-        np.testing.assert_array_equal(imported(path)[0][0], np.asarray(picture))
+        np.testing.assert_array_equal(imported(path)[0], np.asarray(picture))
 
 
 def test_a_tiff_that_does_not_say_which_end_is_white_is_read_as_stored(tmp_path):
@@ -97,14 +94,13 @@ def test_a_grey_palette_gives_its_levels(tmp_path, factor):
         tifffile.imwrite(tmp_path / "a.tif", GREY, photometric="palette", colormap=palette)
         scan = open_scan(tmp_path / "a.tif")
         np.testing.assert_array_equal(scan.data[...], levels[GREY])
-        assert bool(scan.corrections) != np.array_equal(levels, np.arange(256))
 
 
 def test_a_colour_palette_is_grey_in_a_picture_and_refused_in_a_scan(tmp_path):
     picture = Image.fromarray(np.dstack([GREY, GREY.T, 255 - GREY])).quantize()
     picture.save(tmp_path / "a.tif")
     np.testing.assert_allclose(
-        imported(tmp_path / "a.tif")[0][0] * 255, np.asarray(picture.convert("L")), atol=1.01
+        imported(tmp_path / "a.tif")[0] * 255, np.asarray(picture.convert("L")), atol=1.01
     )
     with pytest.raises(SvctError, match="in colour"):
         open_scan(tmp_path / "a.tif").data[...]
@@ -115,7 +111,6 @@ def test_imagejs_colour_table_is_only_for_display(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", GREY, imagej=True, colormap=palette)
     scan = open_scan(tmp_path / "a.tif")
     np.testing.assert_array_equal(scan.data[...], GREY)
-    assert "colour table" in scan.notes[0]
 
 
 def test_mixed_pages_and_other_colour_spaces_are_refused(tmp_path):

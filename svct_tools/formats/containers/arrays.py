@@ -1,5 +1,6 @@
 """What the readers share: arrays known from their headers, and errors that name the file."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,10 @@ from typing import Any
 import numpy as np
 
 from svct_tools.errors import SvctError
+
+
+class NotTextError(SvctError):
+    """A file that should be text is not."""
 
 
 @contextmanager
@@ -48,10 +53,25 @@ def suffix_of(path: Path) -> str:
     return ".nii.gz" if path.name.lower().endswith(".nii.gz") else path.suffix.lower()
 
 
-def natural_key(path: Path) -> list[str | int]:
-    """Sorts `2.tif` before `10.tif`."""
-    parts = re.split(r"(\d+)", path.name.lower())
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)]
+def entries_of(folder: Path) -> list[Path]:
+    """A folder's files and folders without the hidden ones, with `2.tif` before `10.tif`."""
+
+    def natural_key(path: Path) -> list[str | int]:
+        parts = re.split(r"(\d+)", path.name.lower())
+        return [int(part) if i % 2 else part for i, part in enumerate(parts)]
+
+    with reading(folder, "folder"):
+        shown = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    return sorted(shown, key=natural_key)
+
+
+def read_text(path: Path) -> str:
+    """Read a file as UTF-8. Text in a Windows code page loses only its accents."""
+    with reading(path, "text"):
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise NotTextError(f"{path} is UTF-16 or binary, and svct reads UTF-8. Save it as UTF-8.")
+    return text
 
 
 def words_of(name: str) -> list[str]:
@@ -65,11 +85,7 @@ def describe(shape: tuple[int, ...]) -> str:
 
 @dataclass(frozen=True, eq=False)
 class FileArray:
-    """An array in a file. `open` gives something to slice, and runs only once data is wanted.
-
-    `corrections` names each rule that makes the values differ from those that svct 0.1.0 read
-    from the same file. They belong in a recipe, so that an output made then is not reused.
-    """
+    """An array in a file. `open` gives something to slice, and runs only once data is wanted."""
 
     path: Path
     kind: str
@@ -77,9 +93,12 @@ class FileArray:
     dtype: np.dtype
     open: Callable[[], Any]
     notes: tuple[str, ...] = ()
-    corrections: tuple[str, ...] = ()
     pixel_size: float | None = None
     """In mm, if the header states it."""
+    convert: Callable[[np.ndarray], np.ndarray] | None = None
+    """Turns stored numbers into values of `dtype`, where they differ."""
+    slice_step: float | None = None
+    """The distance between a stack's images in mm, if the header states it."""
 
     @cached_property
     def _opened(self) -> Any:
@@ -88,8 +107,18 @@ class FileArray:
     def __getitem__(self, key: Any) -> np.ndarray:
         with reading(self.path, self.kind):
             values = np.asarray(self._opened[key])
+        values = self.convert(values) if self.convert else values
         # A copy in native byte order, which torch insists on.
         return values.astype(values.dtype.newbyteorder("="))
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def is_list(self) -> bool:
+        """Whether it is one number or a list, even if stored as a matrix, as MATLAB does."""
+        return self.size == max(self.shape, default=1)
 
     def require_real(self) -> None:
         if self.dtype.kind == "c":

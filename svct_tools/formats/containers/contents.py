@@ -19,9 +19,13 @@ class Contents:
     arrays: dict[str, FileArray] = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)
     elsewhere: list[Path] = field(default_factory=list)
-    """Other files that values come from: those that `path` links to, or holds as a folder."""
+    """The files that `path` links to."""
     broken_links: dict[str, str] = field(default_factory=dict)
     """Names that lead nowhere, each with where it leads: "a.h5, which is missing"."""
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return tuple(dict.fromkeys([self.path, *self.elsewhere]))
 
     def add_value(self, name: str, value: Any) -> None:
         """Keep a text or numbers that are already in memory, and pass over anything else."""
@@ -29,10 +33,11 @@ class Contents:
             values = np.asarray(value)
         except ValueError:  # A ragged list.
             return
-        item = values.item() if values.size == 1 else None
-        if isinstance(item, str | bytes):
-            self.texts[name] = item.decode(errors="replace") if isinstance(item, bytes) else item
-        elif values.dtype.kind in "iufc":
+        if values.dtype.kind in "USO" and values.size:
+            items = [x.decode(errors="replace") if isinstance(x, bytes) else x for x in values.flat]
+            if all(isinstance(item, str) for item in items):
+                self.texts[name] = ":".join(items)  # As older NeXus files list their axes.
+        elif values.dtype.kind in "biufc":
             self.arrays[name] = FileArray(
                 self.path, "data", values.shape, values.dtype, lambda: values
             )

@@ -1,5 +1,6 @@
 """HDF5 files, which include NeXus and MATLAB 7.3."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,11 @@ import numpy as np
 from svct_tools.errors import SvctError
 from svct_tools.formats.containers.arrays import FileArray, reading
 from svct_tools.formats.containers.contents import Contents, join, unreachable
-from svct_tools.formats.containers.hdf5_sources import find_sources, why_unreachable
+from svct_tools.formats.containers.hdf5_sources import (
+    MissingSourceError,
+    find_sources,
+    why_unreachable,
+)
 
 
 def open_hdf5(path: Path) -> Contents:
@@ -20,15 +25,11 @@ def open_hdf5(path: Path) -> Contents:
     with reading(path, "HDF5"):
         root = h5py.File(path, "r")["/"]
         contents.add_attributes("", root.attrs)
-        behind: list[Path] = []
-        _add_members(contents, "", [root], behind)
-    contents.elsewhere += behind  # Last, since the order of the files is part of a recipe.
+        _add_members(contents, "", [root])
     return contents
 
 
-def _add_members(
-    contents: Contents, prefix: str, ancestors: list[h5py.Group], behind: list[Path]
-) -> None:
+def _add_members(contents: Contents, prefix: str, ancestors: list[h5py.Group]) -> None:
     # h5py's own visitors pass over links, which NeXus files are full of.
     for key, member in ancestors[-1].items():
         name = join(prefix, key)
@@ -39,15 +40,12 @@ def _add_members(
             continue
         contents.add_attributes(name, member.attrs)
         if isinstance(member, h5py.Group):
-            _add_members(contents, name, [*ancestors, member], behind)
+            _add_members(contents, name, [*ancestors, member])
         elif isinstance(member, h5py.Dataset) and member.shape is not None:
-            sources = find_sources(member)
-            contents.elsewhere += [Path(member.file.filename), *sources.named]
-            behind += sources.behind
-            _add_dataset(contents, name, member, sources.faults)
+            _add_dataset(contents, name, member)
 
 
-def _add_dataset(contents: Contents, name: str, dataset: h5py.Dataset, faults: list[str]) -> None:
+def _add_dataset(contents: Contents, name: str, dataset: h5py.Dataset) -> None:
     matlab_class = contents.texts.get(f"{name}/MATLAB_class")
     if dataset.attrs.get("MATLAB_empty"):  # The data set then holds the array's shape.
         contents.add_value(name, "" if matlab_class == "char" else np.empty((0, 0)))
@@ -56,16 +54,20 @@ def _add_dataset(contents: Contents, name: str, dataset: h5py.Dataset, faults: l
     elif h5py.check_string_dtype(dataset.dtype):
         if dataset.size == 1:
             contents.add_value(name, dataset[()])
-    elif matlab_class not in ("cell", "logical") and not dataset.dtype.hasobject:
+    elif not dataset.dtype.hasobject:
         shape = dataset.shape[::-1] if matlab_class else dataset.shape
         dtype = np.dtype(complex) if dataset.dtype.names == ("real", "imag") else dataset.dtype
-        opener = partial(_open_dataset, contents.path, dataset, bool(matlab_class), faults)
+        opener = partial(_open_dataset, contents.path, dataset, bool(matlab_class))
+        with suppress(MissingSourceError):  # It matters only if this data set is read.
+            contents.elsewhere += find_sources(dataset)
         contents.arrays[name] = FileArray(contents.path, "HDF5", shape, dtype, opener)
 
 
-def _open_dataset(path: Path, dataset: h5py.Dataset, column_major: bool, faults: list[str]) -> Any:
-    if faults:
-        raise unreachable(path, faults[0])
+def _open_dataset(path: Path, dataset: h5py.Dataset, column_major: bool) -> Any:
+    try:
+        find_sources(dataset)
+    except MissingSourceError as error:
+        raise unreachable(path, str(error)) from None
     pipeline = dataset.id.get_create_plist()
     for code, *_ in map(pipeline.get_filter, range(pipeline.get_nfilters())):
         if not h5py.h5z.filter_avail(code):

@@ -7,7 +7,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -18,39 +17,29 @@ _VIRTUAL_PREFIX, _LINK_PREFIX = "HDF5_VDS_PREFIX", "HDF5_EXT_PREFIX"
 _OWN_FILE = "."
 
 
-@dataclass
-class Sources:
-    """The files that a data set names, those further behind them, and what cannot be reached."""
-
-    named: list[Path] = field(default_factory=list)
-    behind: list[Path] = field(default_factory=list)
-    faults: list[str] = field(default_factory=list)
-    """Each completes the sentence "It keeps its data in ..."."""
+class MissingSourceError(Exception):
+    """Its text completes the sentence "The file keeps its data in ..."."""
 
 
-def find_sources(dataset: h5py.Dataset, through: tuple[h5py.Dataset, ...] = ()) -> Sources:
-    """`through` holds the virtual data sets that led to this one."""
-    found = Sources()
+def find_sources(dataset: h5py.Dataset, through: tuple[h5py.Dataset, ...] = ()) -> list[Path]:
+    """Every file that a data set is read from. `through` holds the virtual ones that led here."""
+    files = [Path(dataset.file.filename)]
+    if dataset in through:
+        raise MissingSourceError(f"{dataset.name} of {files[0].name}, which leads back to itself")
     by_source = defaultdict(list)
     for mapping in dataset.virtual_sources() if dataset.is_virtual else []:
         by_source[mapping.file_name, mapping.dset_name].append(mapping)
     for pattern, mappings in by_source.items():
         for block, (file_name, name) in enumerate(_expand(pattern)):
-            path, source = _open_source(dataset, file_name, name)
+            source = _open_source(dataset, file_name, name)
             if isinstance(source, str):
-                if block == 0:  # A numbered run ends with the first source that is absent.
-                    found.faults.append(source)
-                break
-            if source in (*through, dataset):
-                found.faults.append(f"{name} of {path.name}, which leads back to itself")
-                break
+                if block:  # A numbered run ends with the first source that is absent.
+                    break
+                raise MissingSourceError(source)
             if not all(_fills(source, mapping) for mapping in mappings):
-                found.faults.append(f"{path.name}, which holds only a part of {name}")
-            deeper = find_sources(source, (*through, dataset))
-            found.named.append(path)
-            found.behind += [Path(source.file.filename), *deeper.named, *deeper.behind]
-            found.faults += deeper.faults
-    return found
+                raise MissingSourceError(f"{file_name}, which holds only a part of {name}")
+            files += find_sources(source, (*through, dataset))
+    return files
 
 
 def why_unreachable(group: h5py.Group, name: str) -> str:
@@ -93,16 +82,14 @@ def _expand(pattern: tuple[str, str]) -> Iterator[tuple[str, ...]]:
         yield tuple("".join(meanings.get(piece, piece) for piece in name) for name in pieces)
 
 
-def _open_source(
-    dataset: h5py.Dataset, file_name: str, name: str
-) -> tuple[Path, h5py.Dataset | str]:
-    own = file_name == _OWN_FILE
-    file = dataset.file if own else _open_file(dataset, file_name, _VIRTUAL_PREFIX)
+def _open_source(dataset: h5py.Dataset, file_name: str, name: str) -> h5py.Dataset | str:
+    """A source of a virtual data set, or why it cannot be reached."""
+    is_own = file_name == _OWN_FILE
+    file = dataset.file if is_own else _open_file(dataset, file_name, _VIRTUAL_PREFIX)
     if isinstance(file, str):
-        return Path(file_name), file
+        return file
     source = file.get(name)
-    reached = isinstance(source, h5py.Dataset)
-    return Path(file.filename), source if reached else why_unreachable(file, name)
+    return source if isinstance(source, h5py.Dataset) else why_unreachable(file, name)
 
 
 def _open_file(owner: h5py.HLObject, name: str, variable: str) -> h5py.File | str:

@@ -1,6 +1,7 @@
 """MATLAB's .mat files. A struct's field is named `struct/field`."""
 
 import math
+import re
 from functools import partial
 from pathlib import Path
 
@@ -9,9 +10,10 @@ import scipy.io
 
 from svct_tools.formats.containers.arrays import FileArray, reading
 from svct_tools.formats.containers.contents import Contents, join
+from svct_tools.formats.containers.hdf5 import open_hdf5
 from svct_tools.formats.containers.limits import check_loadable
 
-_NUMERIC_CLASSES = {"double", "single"} | {f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)}
+_NUMERIC_CLASS = re.compile(r"double|single|logical|u?int\d+")
 _VERSION_7_3 = 2
 
 
@@ -19,12 +21,10 @@ def open_mat(path: Path) -> Contents:
     contents = Contents(path)
     with reading(path, "MATLAB"):
         if scipy.io.matlab.matfile_version(str(path))[0] == _VERSION_7_3:
-            from svct_tools.formats.containers.hdf5 import open_hdf5
-
             return open_hdf5(path)
         for name, shape, matlab_class in scipy.io.whosmat(str(path)):
-            if matlab_class in _NUMERIC_CLASSES:
-                dtype = np.dtype(matlab_class)
+            if _NUMERIC_CLASS.fullmatch(matlab_class):
+                dtype = np.dtype(matlab_class.replace("logical", "bool"))
                 load = partial(_load_numbers, path, name, math.prod(shape) * dtype.itemsize)
                 contents.arrays[name] = FileArray(path, "MATLAB", shape, dtype, load)
             elif matlab_class in ("char", "struct"):

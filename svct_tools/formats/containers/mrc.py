@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from svct_tools.formats.containers.arrays import FileArray, reading, require_length
+from svct_tools.formats.containers.units import square_pixel
 
 MRC_SUFFIXES = (".mrc", ".mrcs", ".st", ".ali", ".preali", ".rec", ".map")
-_MM_PER_ANGSTROM = 1e-7
 _UNSET_VOXEL = 1.0
 """In Å. Programs write this where they know no size."""
+_LOWEST_NOISE = -1024
+"""Subtracting a camera's dark frame takes counts below zero, but not this far."""
 
 
 def open_mrc(path: Path) -> FileArray:
@@ -30,7 +33,20 @@ def open_mrc(path: Path) -> FileArray:
     require_length(path, offset + math.prod(shape) * dtype.itemsize)
     shape = shape[1:] if shape[0] == 1 else shape
     mapped = partial(np.memmap, path, dtype, "r", offset, shape)
-    return FileArray(path, "MRC", shape, dtype, mapped, pixel_size=_pixel_size(header))
+    array = FileArray(path, "MRC", shape, dtype, mapped, pixel_size=_pixel_size(header))
+    if _is_shifted(array, header):
+        return replace(array, dtype=np.dtype(np.int32), convert=lambda x: x.astype("i4") + 2**15)
+    return array
+
+
+def _is_shifted(array: FileArray, header: Any) -> bool:
+    """Whether counts were stored less 32,768 to fit signed numbers, as FEI's microscopes do."""
+    if array.dtype.newbyteorder("=") != np.int16:
+        return False
+    is_fei = b"FEI" in (bytes(header.exttyp) + header.label.tobytes()).upper()
+    # Programs that rewrite such a stack may drop its label.
+    typical = np.median(array[array.shape[0] // 2])
+    return bool(typical < _LOWEST_NOISE or (is_fei and header.dmin < _LOWEST_NOISE))
 
 
 def _header(path: Path) -> Any:
@@ -52,6 +68,5 @@ def _pixel_size(header: Any) -> float | None:
     if min(header.mx, header.my) < 1:
         return None
     width, height = float(header.cella.x / header.mx), float(header.cella.y / header.my)
-    # Either side may lie along the detector, so only a square pixel has one width.
-    known = 0 < width < math.inf and np.isclose(width, height, rtol=1e-3)
-    return width * _MM_PER_ANGSTROM if known and not np.isclose(width, _UNSET_VOXEL) else None
+    size = square_pixel(width, height, "angstrom")
+    return None if np.isclose(width, _UNSET_VOXEL) else size

@@ -1,13 +1,12 @@
 """The INI files in which scanners keep their settings."""
 
 import configparser
-import json
 import math
 from dataclasses import dataclass
 from pathlib import Path
 
 from svct_tools.errors import SvctError
-from svct_tools.formats.containers.arrays import reading
+from svct_tools.formats.containers.arrays import read_text, reading
 
 
 @dataclass(frozen=True)
@@ -32,12 +31,12 @@ class Settings:
             raise SvctError(f"{self.path} has {key}={text[:30]}, not a number. Correct it.")
         return value
 
-    def size(self, key: str) -> float | None:
-        """A length or a count. Scanners write 0 for one that they do not know."""
+    def size(self, key: str, factor: float = 1) -> float | None:
+        """A length or a count, times `factor`. Scanners write 0 if they do not know it."""
         value = self.number(key)
         if value is not None and value < 0:
             raise SvctError(f"{self.path} has {key}={value:g}, which is negative. Correct it.")
-        return value or None
+        return value * factor if value else None
 
 
 def read_settings(path: Path) -> Settings:
@@ -53,13 +52,6 @@ def read_settings(path: Path) -> Settings:
         for key, value in parser[section].items():
             values.setdefault(_folded(key), (value or "").strip('"'))
     return Settings(path, values)
-
-
-def read_text(path: Path) -> str:
-    """UTF-8 or UTF-16. Text in a Windows code page loses only its accents."""
-    with reading(path, "text"):
-        content = path.read_bytes()
-        return content.decode(json.detect_encoding(content), errors="replace")
 
 
 def _folded(key: str) -> str:

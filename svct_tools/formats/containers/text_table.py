@@ -11,12 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from svct_tools.errors import SvctError
-from svct_tools.formats.containers.arrays import reading
+from svct_tools.formats.containers.arrays import read_text, reading
 from svct_tools.formats.containers.limits import MAX_TEXT_BYTES
 
+_LINES_SAMPLED = 30
 _MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
 _is_number = re.compile(r"[-+]?([.,]?\d[\d.,' ]*(e[-+]?\d+)?|nan|inf(inity)?)", re.I).fullmatch
-_is_error_cell = re.compile(r"#(N/A|[A-Z/0]+[!?])").match
+# A spreadsheet's errors, such as #DIV/0!, are cells.
+_is_comment = re.compile(r"\s*(%|#(?!N/A|[A-Z/0]+[!?]))").match
 _is_grouped = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{mark}' ]\d{{3}})+").fullmatch for mark in ".,"
 }
@@ -52,7 +54,7 @@ def read_table(path: Path) -> Table:
     rows, separator = _read_rows(path)
     numeric = [row for row in rows if row.is_numeric]
     if not numeric:
-        if any(re.search(r"\d[ij]\)?$", cell) for row in rows[:5] for cell in row.cells):
+        if any(re.search(r"\d[ij]\b", cell) for row in rows[:5] for cell in row.cells):
             raise SvctError(f"{path} holds complex numbers. Save their phase or real part.")
         raise SvctError(f"{path} holds no table of numbers.")
     widths = Counter(row.width for row in numeric)
@@ -95,23 +97,14 @@ def _read_rows(path: Path) -> tuple[list[_Row], str]:
         raise SvctError(
             f"{path} is past the limit of {MAX_TEXT_BYTES // 2**20} MiB for text. Save it as .npy."
         )
+    text = unicodedata.normalize("NFKC", read_text(path)).replace("\N{MINUS SIGN}", "-")
+    lines = text.splitlines()
+    rows: list[_Row] = []
     with reading(path, "text"):
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
-        if "\0" in text:
-            raise SvctError(f"{path} is binary or UTF-16, not plain text. Save it as CSV UTF-8.")
-        lines = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").splitlines()
-        separator = _separator(lines)
-        rows: list[_Row] = []
+        separator = _separator([line for line in lines if line.strip() and not _is_comment(line)])
         for number, line in enumerate(lines, 1):
-            if separator == " ":
-                line = " ".join(line.split())
-            comment = line.lstrip().startswith(("#", "%")) and not _is_error_cell(line)
-            reader = csv.reader(
-                [line.lstrip("#% ") if comment else line],
-                delimiter=separator,
-                skipinitialspace=True,
-            )
-            cells = [_clean(cell) for cell in next(reader, [])]
+            comment = _is_comment(line)
+            cells = _split(line.lstrip("#% ") if comment else line, separator)
             width = max((i + 1 for i, cell in enumerate(cells) if cell), default=0)
             numbers = 0 if comment else sum(1 for cell in cells if _is_number(cell))
             # A comment above the numbers may be their header, as numpy.savetxt writes it.
@@ -121,18 +114,34 @@ def _read_rows(path: Path) -> tuple[list[_Row], str]:
 
 
 def _separator(lines: list[str]) -> str:
-    """Judged on the line with most digits, which is never a title."""
-    line = max(lines[:50], key=lambda line: len(re.findall(r"\d", line)), default="")
+    """The lines vote with their digits, so that a title does not decide."""
+    pairs = sum(bool(re.fullmatch(r" *[-+]?\d+,\d+ *", line)) for line in lines)
+    whole = sum(line.strip("- ").isdigit() for line in lines)
+    # Lines like 1,15 are two columns, unless whole numbers among them show a list of decimals.
+    if whole > 1 and 0 < pairs == sum("," in line for line in lines):
+        return ";"
+    votes = Counter({",": 0})
+    for line in lines[:: len(lines) // _LINES_SAMPLED + 1]:
+        votes[_separator_in(line)] += sum(map(str.isdigit, line))
+    return "," if pairs > 1 else votes.most_common(1)[0][0]
+
+
+def _separator_in(line: str) -> str:
     unquoted = re.sub(r'"[^"]*"', "0", line).strip()
     for separator in ";|\t":
         if separator in unquoted and not (separator == "\t" and ",\t" in unquoted):
             return separator
     # Commas are decimal marks only if each stands alone in a number, between spaces.
-    spaced = re.sub(r"^[A-Za-z][^\s,]* ", "", unquoted).split()
-    decimal_commas = len(spaced) > 1 and all(
-        re.fullmatch(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?", word) for word in spaced
-    )
-    return " " if decimal_commas or ("," not in unquoted and " " in unquoted) else ","
+    words = re.sub(r"^[A-Za-z][^\s,]* ", "", unquoted).split()
+    are_decimals = all(re.fullmatch(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?", word) for word in words)
+    return " " if " " in unquoted and ("," not in unquoted or (are_decimals and words[1:])) else ","
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == " ":  # A unit in brackets stays with its name.
+        line = re.sub(r" (?=[(\[]\D)", "", " ".join(line.split()))
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return [_clean(cell) for cell in cells]
 
 
 def _clean(cell: str) -> str:

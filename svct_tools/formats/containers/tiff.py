@@ -3,11 +3,11 @@
 import logging
 import math
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 
@@ -15,7 +15,9 @@ from svct_tools.errors import SvctError
 from svct_tools.formats.containers.arrays import FileArray, Frames, reading, require_length
 from svct_tools.formats.containers.pictures import COLOUR_NOTE, to_grey
 from svct_tools.formats.containers.tiff_levels import find_levels
-from svct_tools.formats.containers.tiff_scale import find_pixel_size
+from svct_tools.formats.containers.units import millimetres_in, square_pixel
+
+TIFF_SUFFIXES = (".tif", ".tiff")
 
 
 def open_tiff(path: Path, as_picture: bool = False) -> FileArray:
@@ -38,7 +40,7 @@ def open_tiff(path: Path, as_picture: bool = False) -> FileArray:
         # tifffile may mark any axis of 3 or 4 as colour, but pictures are never float.
         colour = first.axes.endswith("S") and dtype.kind == "u"
         levels = find_levels(path, tiff, pages, as_picture)
-        pixel_size = find_pixel_size(tiff)
+        pixel_size, slice_step = _spacing(tiff)
     starts = [page.offset for page in pages]
     if colour:
         shape, offset = shape[:-1], None
@@ -58,23 +60,10 @@ def open_tiff(path: Path, as_picture: bool = False) -> FileArray:
             return Frames(shape, lambda i, key: decode([starts[i]]).reshape(shape[1:])[key])
         return decode(starts).reshape(shape)
 
-    def open_values() -> Any:
-        return _Converted(open_pages(), levels.convert) if levels.convert else open_pages()
-
     notes = levels.notes + ((COLOUR_NOTE,) if colour else ())
-    corrections = ("tiff-levels",) if levels.convert else ()
-    return FileArray(path, "TIFF", shape, levels.dtype, open_values, notes, corrections, pixel_size)
-
-
-@dataclass(frozen=True)
-class _Converted:
-    """Converts only the part that is read."""
-
-    stored: Any
-    convert: Callable[[np.ndarray], np.ndarray]
-
-    def __getitem__(self, key: Any) -> np.ndarray:
-        return self.convert(np.asarray(self.stored[key]))
+    return FileArray(
+        path, "TIFF", shape, levels.dtype, open_pages, notes, pixel_size, levels.convert, slice_step
+    )
 
 
 @contextmanager
@@ -89,6 +78,22 @@ def quiet_tiff(path: Path) -> Iterator[Any]:
             yield tiff
     finally:
         log.disabled = disabled
+
+
+def _spacing(tiff: Any) -> tuple[float | None, float | None]:
+    """Of pixels and of pages in mm, from OME's or ImageJ's metadata. Dots per inch do not count."""
+    try:
+        if tiff.is_ome:
+            stated = ElementTree.fromstring(tiff.ome_metadata).findall(".//{*}Pixels")[0].attrib
+            width, height, depth = (float(stated.get(f"PhysicalSize{x}", 0)) for x in "XYZ")
+            unit = stated.get("PhysicalSizeXUnit", "um")
+        else:
+            stated = tiff.imagej_metadata or {}
+            width, height = (1 / count for count in tiff.pages[0].resolution)
+            depth, unit = float(stated.get("spacing", 0)), str(stated["unit"])
+    except (LookupError, ValueError, ZeroDivisionError, ElementTree.ParseError):
+        return None, None
+    return square_pixel(width, height, unit), depth * (millimetres_in(unit) or 0) or None
 
 
 def _page_at(tiff: Any, offset: int) -> Any:

@@ -34,10 +34,8 @@ def find_levels(path: Path, tiff: Any, pages: list[Any], as_picture: bool) -> Le
     first = pages[0].keyframe
     dtype, kind = first.dtype.newbyteorder(tiff.byteorder), _photometric(first)
     if (imagej := tiff.imagej_metadata) and kind != "RGB":
-        # ImageJ saves its display's colour table as a palette or as MinIsWhite.
-        shown = kind in ("MINISWHITE", "PALETTE")
-        notes = ("ImageJ's colour table is left out, and its values are read",) if shown else ()
-        return _calibrated(path, imagej, dtype) or Levels(dtype, notes=notes)
+        # Its palette or MinIsWhite is only the display's colour table, which is left out.
+        return _calibrated(path, imagej, dtype)
     if len({_meaning(page.keyframe) for page in pages}) > 1:
         raise SvctError(
             f"{path} has pages with different palettes or colour models. Save one grey stack."
@@ -63,11 +61,11 @@ def _meaning(page: Any) -> tuple[str, bytes]:
     return kind, np.asarray(page.colormap).tobytes() if kind == "PALETTE" else b""
 
 
-def _calibrated(path: Path, imagej: Mapping[str, Any], dtype: np.dtype) -> Levels | None:
+def _calibrated(path: Path, imagej: Mapping[str, Any], dtype: np.dtype) -> Levels:
     """ImageJ calibrates only 8 and 16-bit images, and keeps signed ones as c0 = −32768, c1 = 1."""
     function = imagej.get("cf", 0 if "c1" in imagej else _IMAGEJ_UNCALIBRATED)
     if function == _IMAGEJ_UNCALIBRATED or dtype.kind not in "iu" or dtype.itemsize > 2:
-        return None
+        return Levels(dtype)
     coefficients = [float(imagej[name]) for name in _IMAGEJ_COEFFICIENTS if name in imagej]
     if function not in _IMAGEJ_POLYNOMIALS or len(coefficients) < function + 2:
         raise SvctError(
@@ -77,14 +75,12 @@ def _calibrated(path: Path, imagej: Mapping[str, Any], dtype: np.dtype) -> Level
     coefficients, clipped = coefficients[: function + 2], imagej.get("zeroclip")
     # ImageJ shifts signed numbers to start from 0 before it calibrates them.
     lowest = np.iinfo(dtype).min
-    if coefficients == [lowest, 1] and not (clipped and lowest):
-        return None
 
     def calibrate(values: np.ndarray) -> np.ndarray:
         result = np.polynomial.polynomial.polyval(values.astype(np.float64) - lowest, coefficients)
         return (np.maximum(result, 0) if clipped else result).astype(np.float32)
 
-    return Levels(np.dtype(np.float32), calibrate, ("ImageJ's calibration is applied",))
+    return Levels(np.dtype(np.float32), calibrate)
 
 
 def _from_palette(path: Path, page: Any, as_picture: bool) -> Levels:
@@ -96,13 +92,11 @@ def _from_palette(path: Path, page: Any, as_picture: bool) -> Levels:
         if not (palette % factor).any() and palette.max() <= 255 * factor:
             palette = (palette // factor).astype(np.uint8)
             break
-    if (palette == np.arange(len(palette))[:, None]).all():
-        return Levels(page.dtype.newbyteorder(page.parent.byteorder))
-    grey = (palette == palette[:, :1]).all()
+    is_grey = (palette == palette[:, :1]).all()
     return Levels(
         palette.dtype,
         lambda values: to_grey(palette[values.astype(np.intp)], path, as_picture),
-        ("the TIFF's palette is applied", *([COLOUR_NOTE] if as_picture and not grey else [])),
+        () if is_grey or not as_picture else (COLOUR_NOTE,),
     )
 
 

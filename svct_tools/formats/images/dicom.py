@@ -4,37 +4,33 @@ import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from svct_tools.errors import SvctError
 from svct_tools.formats.containers.arrays import reading, require_content, require_length, suffix_of
-from svct_tools.formats.images.dicom_values import (
-    Scale,
-    find_scale,
-    frame_field,
-    to_values,
-    value_bits,
-)
+from svct_tools.formats.images.dicom_values import Scale, find_scale, frame_field, to_values
 
-Role = Literal[
-    "axial CT", "other CT", "CT in other units", "not CT", "scout", "no grey image", "no pixels"
-]
+
+class Role(StrEnum):
+    """What a file holds, best first. Only the best kind that is found is imported."""
+
+    AXIAL_CT = "axial CT slices"
+    OTHER_CT = "slices that are not axial"
+    OTHER_UNITS = "slices that are not in Hounsfield units"
+    NOT_CT = "images that are not CT"
+    SCOUT = "scouts"
+    NO_IMAGE = "files with no grey image"
+    NO_PIXELS = "files with a header but no pixels"
+
 
 _AXIAL = (1, 0, 0, 0, 1, 0)
 _SECONDARY_CAPTURE = "1.2.840.10008.5.1.4.1.1.7"
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 _END_OF_SEQUENCE = b"\xfe\xff\xdd\xe0\0\0\0\0"
-
-
-class Layout(NamedTuple):
-    """How to turn a stored slice so that it looks the same whichever way the patient lay."""
-
-    transpose: bool
-    row_step: int
-    column_step: int
 
 
 class Series(NamedTuple):
@@ -45,7 +41,9 @@ class Series(NamedTuple):
     uid: str
     shape: tuple[int, int]
     aspect: float
-    layout: Layout
+    pixel_size: float
+    layout: tuple[bool, int, int]
+    """Whether to transpose, and the steps through rows and columns after that."""
     plane: int
     dtype: str
     scale: Scale
@@ -81,15 +79,15 @@ def list_slices(path: Path) -> list[tuple[Series, Slice]] | Role:
         header_only = _is_header_only(header, header.buffer or file)
         sop_class = header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID")
         if not header.get("Rows") and sop_class and "Image Storage" not in sop_class.name:
-            return "no grey image"
+            return Role.NO_IMAGE
         if header_only and (sop_class or header.get("Rows")):
-            return "no pixels"
+            return Role.NO_PIXELS
         if not header.get("Rows"):
             raise ValueError("its header ends early")
         if "LOCALIZER" in (header.get("ImageType") or ()):
-            return "scout"
+            return Role.SCOUT
         if not header.get("PhotometricInterpretation", "MONO").startswith("MONO"):
-            return "no grey image"
+            return Role.NO_IMAGE
         frames = int(header.get("NumberOfFrames") or 1)
         syntax = _syntax(header)
         if not syntax.is_compressed and not syntax.is_deflated:
@@ -121,16 +119,16 @@ def _is_header_only(header: Any, stream: Any) -> bool:
 
 def _role(scale: Scale, plane: int) -> Role:
     if scale.unit is None:
-        return "not CT"
+        return Role.NOT_CT
     if scale.other_unit:
-        return "CT in other units"
-    return "axial CT" if plane == 2 else "other CT"
+        return Role.OTHER_UNITS
+    return Role.AXIAL_CT if plane == 2 else Role.OTHER_CT
 
 
 def _describe(path: Path, header: Any, frame: int, is_ct: bool) -> tuple[Series, Slice]:
     cosines = frame_field(header, frame, "PlaneOrientation", "ImageOrientationPatient") or _AXIAL
     across, down = np.array(cosines, float).reshape(2, 3)
-    height, width = frame_field(header, frame, "PixelMeasures", "PixelSpacing") or (1, 1)
+    height, width = frame_field(header, frame, "PixelMeasures", "PixelSpacing") or (0, 0)
     shape = header.Rows, header.Columns
     # Columns follow the earlier of the patient's axes (left, back, head), and rows the later.
     transpose = bool(np.abs(across).argmax() > np.abs(down).argmax())
@@ -149,9 +147,10 @@ def _describe(path: Path, header: Any, frame: int, is_ct: bool) -> tuple[Series,
         uid=uid,
         shape=shape,
         aspect=round(float(height / width), 4) if height and width else 1.0,
-        layout=Layout(transpose, row_step, _sign(across)),
+        pixel_size=round(float(width), 6),
+        layout=(transpose, row_step, _sign(across)),
         plane=plane,
-        dtype="uint8" if value_bits(header, frame) == 8 else "float64",
+        dtype="uint8" if scale.bits == 8 else "float64",
         scale=scale,
     )
     corner = frame_field(header, frame, "PlanePosition", "ImagePositionPatient") or (0, 0, 0)

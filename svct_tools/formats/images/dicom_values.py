@@ -15,18 +15,13 @@ class Scale(NamedTuple):
     """What a frame's header says of its values. Only CT has a `unit`."""
 
     unit: str | None
-    has_table: bool
-    has_padding: bool
-    lowest_is_white: bool
+    bits: int
+    inverted: bool
+    """MONOCHROME1 only says how to show values, so those with a unit are never inverted."""
 
     @property
     def other_unit(self) -> str | None:
         return None if self.unit in (HOUNSFIELD, UNSPECIFIED) else self.unit
-
-    @property
-    def inverted(self) -> bool:
-        """MONOCHROME1 only says how to show values, so those with a unit stay as they are."""
-        return self.lowest_is_white and self.unit is None
 
 
 def frame_field(header: Any, frame: int, group: str, name: str) -> Any:
@@ -46,27 +41,19 @@ def find_scale(header: Any, frame: int, is_ct: bool) -> Scale:
         stated = table.get("ModalityLUTType") or UNSPECIFIED
     return Scale(
         unit=_unit(str(stated)) if is_ct else None,
-        has_table=table is not None,
-        has_padding=header.get("PixelPaddingValue") is not None,
-        lowest_is_white=header.get("PhotometricInterpretation") == "MONOCHROME1",
+        bits=header.BitsAllocated if table is None else table.LUTDescriptor[2],
+        inverted=header.get("PhotometricInterpretation") == "MONOCHROME1" and not is_ct,
     )
-
-
-def value_bits(header: Any, frame: int) -> int:
-    table = _table(header, frame)
-    return header.BitsAllocated if table is None else table.LUTDescriptor[2]
 
 
 def to_values(stored: np.ndarray, dataset: Any, frame: int, scale: Scale) -> np.ndarray:
     """float64 values in which more is brighter or denser, with air in the place of padding."""
-    if scale.has_table:
-        values, ends = _looked_up(stored, dataset, frame)
-    else:
-        values, ends = _rescaled(stored, dataset, frame)
+    convert = _rescaled if _table(dataset, frame) is None else _looked_up
+    values, ends = convert(stored, dataset, frame)
     if scale.inverted:
         values = sum(ends) - values
-    if scale.has_padding:
-        first, last = dataset.PixelPaddingValue, dataset.get("PixelPaddingRangeLimit")
+    first, last = dataset.get("PixelPaddingValue"), dataset.get("PixelPaddingRangeLimit")
+    if first is not None:
         # The cast wraps a signed padding value that was written unsigned, as 63536 for -2000.
         limits = np.array([first, first if last is None else last]).astype(stored.dtype)
         padding = (stored >= limits.min()) & (stored <= limits.max())

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from svct_tools.formats.containers.arrays import natural_key, reading, require_content, suffix_of
+from svct_tools.formats.containers.arrays import entries_of, require_content, suffix_of
 from svct_tools.formats.containers.numpy_files import open_npy, open_npz
 from svct_tools.formats.containers.pictures import open_picture
 from svct_tools.formats.containers.tiff import open_tiff
@@ -75,10 +75,8 @@ def _walk(path: Path, seen: set[Path], skipped: Counter[str]) -> Iterator[Path]:
     if not path.is_dir() or is_zarr(path):
         yield path
         return
-    with reading(path, "folder"):
-        children = sorted(sorted(path.iterdir()), key=natural_key)
-    for child in children:
+    for child in entries_of(path):
         if is_result(child):
             skipped["outputs of svct"] += 1
-        elif not child.name.startswith("."):
+        else:
             yield from _walk(child, seen, skipped)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from svct_tools.formats.containers.arrays import FileArray, reading, require_length, suffix_of
+from svct_tools.formats.containers.units import millimetres_in
 from svct_tools.formats.images.volume import NoImagesError, SliceReader, Volume
 
 
@@ -39,7 +40,10 @@ def nifti_volume(path: Path) -> Volume:
     stored_axes = np.argsort(turn[:, 0])
     order = sorted((2, 1, 0), key=lambda axis: stored_shape[stored_axes[axis]] > 1)
     count, rows, columns = (stored_shape[stored_axes[axis]] for axis in order)
-    _, height, width = nibabel.affines.voxel_sizes(image.affine)[stored_axes[order]]
+    depth, height, width = nibabel.affines.voxel_sizes(image.affine)[stored_axes[order]]
+    unit = header.get_xyzt_units()[0]
+    # With no unit the sizes are in mm, unless they are the 1 that programs write for none.
+    mm = millimetres_in(unit) or (None if depth == height == width == 1 else 1.0)
     scaled = (proxy.slope, proxy.inter) != (1, 0)
 
     def open_slices() -> SliceReader:
@@ -58,4 +62,6 @@ def nifti_volume(path: Path) -> Volume:
         patient=path,
         aspect=round(float(height / width), 4),
         notes=tuple(notes),
+        pixel_size=mm and float(width) * mm,
+        positions=np.arange(count) * float(depth) * mm if mm else None,
     )

@@ -2,17 +2,19 @@
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from svct_tools.errors import SvctError
-from svct_tools.formats.containers.arrays import describe, reading
+from svct_tools.formats.containers.arrays import describe
 from svct_tools.formats.images.image_files import find_volumes
 from svct_tools.formats.images.resize import fit_square
-from svct_tools.formats.images.volume import AIR_HU, MAX_IMAGE_SIDE, SliceReader, Volume
-from svct_tools.formats.images.window import Window, choose_window, finite_slice
+from svct_tools.formats.images.volume import AIR_HU, MAX_IMAGE_SIDE, Volume
+from svct_tools.formats.images.window import Window, choose_window, is_hounsfield
 
 
 class ImageSource:
@@ -33,29 +35,48 @@ class ImageSource:
         self.count = len(self.groups)
         self.files = [path for volume in volumes for path in volume.files]
         self.credits = list(dict.fromkeys(volume.credit for volume in volumes if volume.credit))
-        self.corrections = sorted({rule for volume in volumes for rule in volume.corrections})
         self.size = size
         self.window = window
         self.notes = list(notes)
         self._volumes = volumes
         self._starts = np.cumsum([0, *(volume.shape[0] for volume in volumes)])
-        self._open: tuple[Volume, SliceReader] | None = None
+        self._next = -1
+        self._images: Iterator[np.ndarray] = iter(())
 
     def read(self, start: int, stop: int) -> np.ndarray:
         """Slices start to stop, as float32 (n, size, size) in [0, 1]."""
         indices = range(self.count)[start:stop]
-        images = np.empty((len(indices), self.size, self.size), np.float32)
-        for image, index in zip(images, indices, strict=True):
-            number = int(np.searchsorted(self._starts, index, side="right")) - 1
-            image[:] = self._convert(self._volumes[number], index - int(self._starts[number]))
-        return images
+        if indices.start != self._next:
+            self._images = self._images_from(indices.start)
+        self._next = indices.stop
+        images = list(islice(self._images, len(indices)))
+        return np.array(images, np.float32).reshape(-1, self.size, self.size)
 
-    def _convert(self, volume: Volume, index: int) -> np.ndarray:
-        with reading(volume.files[0], volume.kind):
-            if self._open is None or self._open[0] is not volume:
-                self._open = None  # Free the last volume before loading the next.
-                self._open = volume, volume.open()
-            values = finite_slice(volume, index, self._open[1](index))
+    def as_attributes(self) -> dict[str, Any]:
+        """What a store keeps of the files. Only a single series has one spacing."""
+        volume, *others = self._volumes
+        found = {"groups": self.groups, "window": self.window, "credits": self.credits}
+        attributes: dict[str, Any] = found | {"hounsfield": is_hounsfield(self._volumes)}
+        count, rows, columns = volume.shape
+        places = np.zeros(1) if count == 1 else volume.positions
+        if others or not volume.pixel_size or places is None or len(places) != count:
+            return attributes
+        spacing = volume.pixel_size * max(rows * volume.aspect, columns) / self.size
+        if not 0 < spacing < math.inf or not (
+            (np.diff(places) > 0).all() or (np.diff(places) < 0).all()
+        ):
+            return attributes
+        return attributes | {
+            "spacing": spacing,
+            "positions": (np.abs(places - places[0]) / spacing).tolist(),
+        }
+
+    def _images_from(self, start: int) -> Iterator[np.ndarray]:
+        for volume, first in zip(self._volumes, self._starts, strict=False):
+            if indices := range(max(start - first, 0), volume.shape[0]):
+                yield from (self._convert(values, volume) for values in volume.slices(indices))
+
+    def _convert(self, values: np.ndarray, volume: Volume) -> np.ndarray:
         low, high = self.window
         # Scanners pad with values far below air, which must not bleed into the field of view.
         values = np.maximum(values.astype(np.float64), min(low, AIR_HU))

@@ -1,13 +1,13 @@
 """A run of slices as a file holds them, before any window or resizing."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from svct_tools.errors import SvctError
-from svct_tools.formats.containers.arrays import FileArray, describe
+from svct_tools.formats.containers.arrays import FileArray, describe, reading
 from svct_tools.formats.containers.contents import Contents
 
 MAX_IMAGE_SIDE = 8192
@@ -27,7 +27,7 @@ class Volume:
 
     `patient` is only ever compared, to number the groups. `aspect` is a pixel's height over
     its width. `other_unit` is one that the file names in the place of Hounsfield's.
-    `corrections` are as for `FileArray`.
+    `pixel_size` is a pixel's width, and `positions` are the slices' places along the axis, in mm.
     """
 
     files: tuple[Path, ...]
@@ -41,7 +41,8 @@ class Volume:
     credit: str | None = None
     notes: tuple[str, ...] = ()
     other_unit: str | None = None
-    corrections: tuple[str, ...] = ()
+    pixel_size: float | None = None
+    positions: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         if max(self.shape[1:]) > MAX_IMAGE_SIDE:
@@ -49,6 +50,18 @@ class Volume:
                 f"{self.files[0]} has images of {describe(self.shape[1:])} pixels; "
                 f"the limit is {MAX_IMAGE_SIDE} a side. Reduce or crop them first."
             )
+
+    def slices(self, indices: Iterable[int]) -> Iterator[np.ndarray]:
+        """Open the file and read these slices, which have to be finite."""
+        with reading(self.files[0], self.kind):
+            read = self.open()
+            for index in indices:
+                if not np.isfinite(values := read(index)).all():
+                    raise SvctError(
+                        f"Slice {index} of {self.files[0]} has NaN or infinite values. "
+                        "Replace them first."
+                    )
+                yield values
 
 
 def array_volume(array: FileArray) -> Volume:
@@ -71,8 +84,8 @@ def array_volume(array: FileArray) -> Volume:
     single = len(shape) == 2
 
     def open_slices() -> SliceReader:
-        opened = array.open()
-        return lambda i: np.asarray(opened[... if single else i]).reshape(shape[-2:])
+        opened = replace(array)  # A copy, so that the file is closed along with the reader.
+        return lambda i: opened[... if single else i].reshape(shape[-2:])
 
     return Volume(
         files=(path,),
@@ -82,7 +95,8 @@ def array_volume(array: FileArray) -> Volume:
         open=open_slices,
         patient=path.parent if single else path,
         notes=array.notes,
-        corrections=array.corrections,
+        pixel_size=array.pixel_size,
+        positions=np.arange(shape[0]) * array.slice_step if array.slice_step else None,
     )
 
 
@@ -101,8 +115,11 @@ def archive_volume(contents: Contents) -> Volume:
         )
 
     credit, licence = contents.texts.get("credit"), contents.texts.get("licence")
+    widths, places = (arrays[x][...].ravel() if x in arrays else None for x in ("pixel_mm", "z_mm"))
     return replace(
         array_volume(arrays[names[0]]),
+        pixel_size=float(widths[0]) if widths is not None and len(set(widths)) == 1 else None,
+        positions=places,
         hounsfield=names[0] == "hu",
         patient=contents.texts.get("patient") or path,
         credit=f"{credit} ({licence})" if credit and licence else credit or licence,

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from svct_tools.errors import SvctError
-from svct_tools.formats.containers.arrays import reading
 from svct_tools.formats.images.volume import AIR_HU, HIGHEST_AIR_HU, Volume
 
 Window = tuple[float, float]
@@ -42,6 +41,14 @@ def choose_window(volumes: Sequence[Volume]) -> tuple[Window, str]:
     return window, _REASONS[window]
 
 
+def is_hounsfield(volumes: Sequence[Volume]) -> bool:
+    """Whether the files are CT, by what they state or by holding air and tissue at their levels."""
+    try:
+        return choose_window(volumes)[0] == CT_WINDOW
+    except SvctError:
+        return False
+
+
 def _window_of(volumes: Sequence[Volume]) -> Window:
     first = volumes[0]
     if first.hounsfield:
@@ -70,20 +77,9 @@ def _sampled_range(volumes: Sequence[Volume]) -> Window:
     low, high = np.inf, -np.inf
     for v in _spread(len(volumes), _VOLUMES_SAMPLED):
         volume = volumes[v]
-        with reading(volume.files[0], volume.kind):
-            read = volume.open()
-            for i in _spread(volume.shape[0], _SLICES_SAMPLED):
-                values = finite_slice(volume, i, read(i))
-                low, high = min(low, float(values.min())), max(high, float(values.max()))
+        for values in volume.slices(_spread(volume.shape[0], _SLICES_SAMPLED)):
+            low, high = min(low, float(values.min())), max(high, float(values.max()))
     return low, high
-
-
-def finite_slice(volume: Volume, index: int, values: np.ndarray) -> np.ndarray:
-    if not np.isfinite(values).all():
-        raise SvctError(
-            f"Slice {index} of {volume.files[0]} has NaN or infinite values. Replace them first."
-        )
-    return values
 
 
 def _spread(count: int, most: int) -> list[int]:

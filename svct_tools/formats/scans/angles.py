@@ -80,29 +80,24 @@ def _parse_numbers(spec: str) -> np.ndarray:
 
 def _read_file(path: Path) -> tuple[np.ndarray, AngleUnit | None]:
     require_content(path)
-    if suffix_of(path) in TILT_SUFFIXES:
-        return _read_text(path)[0], "degrees"
-    if suffix_of(path) != ".npy":
-        return _read_text(path)
-    array = open_npy(path)
-    array.require_real()
-    if sum(length > 1 for length in array.shape) > 1:
-        raise SvctError(f"{path} holds {describe(array.shape)} values, not one list of angles.")
-    _require_count(math.prod(array.shape))
-    return array[...].astype(np.float64).ravel(), unit_named(path.stem)
-
-
-def _read_text(path: Path) -> tuple[np.ndarray, AngleUnit | None]:
-    table = read_table(path)
-    for column, name in enumerate(table.column_names):
-        if names_angles(name):
-            return table.values[:, column], unit_named(name) or unit_named(path.stem)
-    if 1 not in table.values.shape:
+    names: list[str] = []
+    if suffix_of(path) == ".npy":
+        array = open_npy(path)
+        array.require_real()
+        _require_count(max(array.shape, default=1))
+        values = array[...].astype(np.float64)
+    else:
+        table = read_table(path)
+        values, names = table.values, table.column_names
+        if named := next(filter(names_angles, names), None):
+            values, names = values[:, names.index(named)], [named]
+    if values.size != max(values.shape, default=1):
         raise SvctError(
-            f"{path} holds {describe(table.values.shape)} values, not one list of angles.\n"
+            f"{path} holds {describe(values.shape)} values, not one list of angles.\n"
             "Give one angle a line, with decimal points, or head their column `angle`."
         )
-    return table.values.ravel(), unit_named(" ".join([*table.column_names, path.stem]))
+    unit = unit_named(" ".join(names)) or unit_named(path.stem)
+    return values.ravel(), "degrees" if suffix_of(path) in TILT_SUFFIXES else unit
 
 
 def _require_count(count: int) -> None:

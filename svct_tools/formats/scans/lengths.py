@@ -1,17 +1,18 @@
-"""The scanner's lengths, from the numbers and texts beside a named array."""
+"""The beam and the scanner's lengths, from the numbers and texts near a named array."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
-from pathlib import PurePosixPath
+from functools import partial
 
 from svct_tools.errors import SvctError
 from svct_tools.formats.containers.arrays import words_of
 from svct_tools.formats.containers.contents import Contents
 from svct_tools.formats.scans.names import plain
 from svct_tools.formats.scans.raw_scan import Lengths
-from svct_tools.formats.scans.stated_numbers import Numbers, numbers_near
+from svct_tools.formats.scans.stated_numbers import Numbers
 
-_PARALLEL_BEYOND = 10_000
+PARALLEL_BEYOND = 10_000
 """In mm. Across a detector of 10 cm, rays from further away part by under 0.6°."""
 
 _SOURCE = "(source|src|focus)"
@@ -27,26 +28,41 @@ _SOURCE_TO_AXIS = f"sod|dso|sad|fod|{_between(_SOURCE, _AXIS)}|{_SOURCE}(distanc
 _SOURCE_TO_DETECTOR = f"dsd|fdd|{_between(_SOURCE, _DETECTOR)}"
 _AXIS_TO_DETECTOR = f"odd|dod|idd|{_between(_AXIS, _DETECTOR)}|{_DETECTOR}(distance|radius)"
 _PITCH = f"du|ddetector|{_DETECTOR}(pixel(size|width|pitch|spacing)?|spacing|pitch)[xu]?"
-_ROW_PITCH = f"dv|{_DETECTOR}(pixel(size|pitch|spacing)?|spacing|pitch)[yv]"
 _PIXEL = "x?pixel(size|pitch|width|spacing)[xu]?"
-_names_geometry = re.compile(
-    r"(beam|scan|proj|projection)?(geom|geometry|beam|type|trajectory)+"
+_ROW_PITCH = (
+    f"dv|{_DETECTOR}?((pixel(size|pitch|spacing)?|spacing|pitch)[yv]|pixelheight|row(pitch|spacing))"
+    "|ypixelsize"
+)
+_CURVED = r"curved|equi ?ang|cylind|\barc\b"
+_CAMERA, _LENS = "instrument/detector/", "instrument/(detection_system/)?objective/"
+_names_beam = re.compile(
+    r"(beam|scan|proj|projection)?(geom|geometry|beam|type|trajectory|mode)+"
 ).fullmatch
+_names_detector = re.compile(f"{_DETECTOR}(shape|type|geom|geometry|layout)?").fullmatch
 
 
 def stated_lengths(contents: Contents, name: str) -> Lengths:
-    """Those of the array `name`. A helical scan is refused."""
-    beam = _beam(contents)
-    numbers = numbers_near(contents, name)
-    lengths = _from_instrument(numbers, name) or _from_names(numbers, beam)
-    if lengths.detector is None:
-        lengths = replace(lengths, detector=contents.arrays[name].pixel_size)
-    width, height = numbers.named(_PITCH), numbers.named(_ROW_PITCH)
-    aspect = height / width if width and height else 1.0
-    if beam == "parallel":
-        return Lengths(lengths.detector, aspect=aspect)
-    diverges = lengths.diverges or beam is not None
-    return replace(lengths, diverges=diverges, is_fan=beam == "fan", aspect=aspect)
+    """What the file states for its array `name`. A helical scan is refused."""
+    numbers = Numbers(contents, name)
+    said = _said(contents, _names_beam)
+    if helix := re.search(r"\b(helical|helix|spiral)\b", said):
+        raise helical(contents.path, f"it says {helix[0]!r}")
+    beams = re.findall(r"\b(parallel|fan|cone)(?:flat|beam|\b)", said)
+    lengths = _from_instrument(numbers)
+    if not (lengths.detector or lengths.diverges or lengths.is_parallel):
+        lengths = _from_names(numbers, is_beam_stated=bool(beams))
+    lengths = replace(lengths, detector=lengths.detector or contents.arrays[name].pixel_size)
+    if beams[:1] == ["parallel"] or lengths.is_parallel:
+        return Lengths(lengths.detector, is_parallel=True, aspect=lengths.aspect)
+    shape = _said(contents, _names_detector)
+    is_curved = re.search(r"curved|equi ?ang", said) or re.search(_CURVED, shape)
+    return replace(
+        lengths,
+        diverges=lengths.diverges or bool(beams),
+        is_fan=beams[:1] == ["fan"],
+        is_curved=bool(is_curved or numbers.number(f"(is)?{_DETECTOR}?curved{_DETECTOR}?")),
+        source_row=numbers.number("(source|cent(er|re|ral))row"),
+    )
 
 
 def lengths_from(
@@ -71,86 +87,69 @@ def helical(path: object, evidence: str) -> SvctError:
     )
 
 
-def _beam(contents: Contents) -> str | None:
-    """What the file calls its beam: parallel, fan or cone."""
-    beams = []
+def _said(contents: Contents, matches: Callable[[str], object]) -> str:
+    """The words of all texts whose name matches, alone or after that of their group."""
+    words = []
     for name, text in contents.texts.items():
-        if _names_geometry(plain(name)):
-            words = " ".join(words_of(text))
-            if re.search(r"\b(helical|helix|spiral)\b", words):
-                raise helical(contents.path, f"{name} is {text[:40]!r}")
-            beams += re.findall(r"\b(parallel|fan|cone)(?:flat|beam|\b)", words)
-    return beams[0] if beams else None
+        if matches(plain(name)) or matches(plain("_".join(name.split("/")[-2:]))):
+            words += words_of(text)
+    return " ".join(words)
 
 
-def _from_instrument(numbers: Numbers, name: str) -> Lengths | None:
-    """NeXus and Data Exchange, which give each distance from the sample, and always a unit."""
-    homes = [group / part for group in PurePosixPath(name).parents for part in (".", "measurement")]
-    for home in homes:
-        if (lengths := _instrument_in(numbers, home)) != Lengths():
-            return lengths
-    return None
+def _from_instrument(numbers: Numbers) -> Lengths:
+    """NeXus and Data Exchange give distances from the sample. Only those with a unit count."""
+    length = partial(numbers.length, unit="")
+    sides = []
+    for x in "xy":
+        actual = length(f"{_CAMERA}(actual_pixel_size_{x}|{x}_actual_pixel_size)|{_LENS}resolution")
+        pitch = length(f"{_CAMERA}({x}_pixel_size|pixel_size(_{x})?)") or 0
+        pitch *= numbers.number(f"{_CAMERA}binning_{x}") or 1
+        sides.append(actual or pitch / (numbers.number(f"{_LENS}magnification") or 1) or None)
+    width, height = sides
+    aspect = height / width if width and height else 1.0
+    # The pixel at the sample allows for any lens, which the detector's own size may not.
+    at_axis, source = length("sample/x_pixel_size"), length("instrument/source/distance")
+    if source is None or source >= PARALLEL_BEYOND:
+        return Lengths(at_axis or width, is_parallel=source is not None, aspect=aspect)
+    behind = length(f"{_CAMERA}distance")
+    lengths = lengths_from(source, behind and source + behind, None if at_axis else width, at_axis)
+    return replace(lengths, aspect=aspect)
 
 
-def _instrument_in(numbers: Numbers, home: PurePosixPath) -> Lengths:
-    def under(group: str, *leaves: str) -> list[str]:
-        return [str(home / group / leaf) for leaf in leaves]
-
-    def factor(names: list[str]) -> float:
-        return next(filter(None, map(numbers.value, names)), 1.0)
-
-    camera = "instrument/detector"
-    lenses = ("instrument/objective", "instrument/detection_system/objective")
-    width = numbers.at(
-        *under(camera, "actual_pixel_size_x", "x_actual_pixel_size"),
-        *(name for lens in lenses for name in under(lens, "resolution")),
-    )
-    pitch = numbers.at(*under(camera, "x_pixel_size", "pixel_size_x", "pixel_size"))
-    if pitch and not width:
-        zoom = factor([name for lens in lenses for name in under(lens, "magnification")])
-        width = pitch * factor(under(camera, "binning_x")) / zoom
-    at_axis = numbers.at(*under("sample", "x_pixel_size"))
-    source = numbers.at(*under("instrument/source", "distance"))
-    if source is None or source >= _PARALLEL_BEYOND:
-        return Lengths(at_axis or width)
-    behind = numbers.at(*under(camera, "distance"))
-    if at_axis:
-        width = None  # It allows for any lens, which the detector's own size may not.
-    return lengths_from(source, behind and source + behind, width, at_axis)
-
-
-def _from_names(numbers: Numbers, beam: str | None) -> Lengths:
+def _from_names(numbers: Numbers, is_beam_stated: bool) -> Lengths:
     width = _width(numbers)
     # With no width, distances in pixels are already what the options would take.
     to_axis, to_detector, behind, sid, sdd = (
-        numbers.named(pattern, width or 1.0)
+        numbers.length(pattern, width or 1.0)
         for pattern in (_SOURCE_TO_AXIS, _SOURCE_TO_DETECTOR, _AXIS_TO_DETECTOR, "sid", "sdd")
     )
     # SID ends at the isocentre in CT, and at the image in radiography.
     if to_axis:
         to_detector = to_detector or sdd or sid
-    elif sid or beam:
+    elif sid or is_beam_stated:
         to_axis, to_detector = sid, to_detector or sdd
     # Otherwise SDD stands alone, and at a synchrotron it begins at the sample.
-    zoom = numbers.ratio("(geometric)?magnification")
+    zoom = numbers.number("(geometric)?magnification")
     if to_axis and not to_detector:
         to_detector = to_axis + behind if behind else zoom and to_axis * zoom
     elif to_detector and not to_axis:
         to_axis = to_detector - behind if behind else zoom and to_detector / zoom
-    at_axis = numbers.named("effectivepixelsizepost") or numbers.named("effectivepixelsize")
+    at_axis = numbers.length("effectivepixelsizepost") or numbers.length("effectivepixelsize")
+    height = numbers.length(_ROW_PITCH)
+    aspect = height / width if width and height else 1.0
     # A bare distance is taken as mm, but may be in µm or pixels, so its size tells nothing.
-    is_far = to_axis and to_axis >= _PARALLEL_BEYOND
-    if is_far and not beam and numbers.has_unit(f"{_SOURCE_TO_AXIS}|sid"):
-        return Lengths(at_axis or width)
-    return lengths_from(to_axis, to_detector, width, at_axis)
+    has_unit = numbers.length(f"{_SOURCE_TO_AXIS}|sid", unit="")
+    if has_unit and to_axis and to_axis >= PARALLEL_BEYOND:
+        return Lengths(at_axis or width, is_parallel=True, aspect=aspect)
+    return replace(lengths_from(to_axis, to_detector, width, at_axis), aspect=aspect)
 
 
 def _width(numbers: Numbers) -> float | None:
-    """Of the data's columns, which after binning are wider than the detector's pixels."""
-    if width := numbers.named("pixelsizepost") or numbers.named(_PITCH):
+    """The width of the data's columns, which after binning is more than a detector pixel's."""
+    if width := numbers.length("pixelsizepost") or numbers.length(_PITCH):
         return width
     # Only beside ASTRA's count is this a pixel's width, and not the whole detector's.
-    if numbers.ratio("detectorcount") and (width := numbers.named("detectorwidth")):
+    if numbers.number("detectorcount") and (width := numbers.length("detectorwidth")):
         return width
-    width = numbers.named(_PIXEL)
-    return width and width * (numbers.ratio("binningpost") or 1)
+    width = numbers.length(_PIXEL)
+    return width and width * (numbers.number("binningpost") or 1)

@@ -1,41 +1,31 @@
-"""Finding the sinogram, angles, flats and darks among a file's named arrays."""
+"""Finding the sinogram, flats and darks among a file's named arrays."""
 
 import math
 import re
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 import numpy as np
 
 from svct_tools.errors import SvctError
 from svct_tools.formats.containers.arrays import FileArray, Frames, describe
 from svct_tools.formats.containers.contents import Contents, join, unreachable
-from svct_tools.formats.containers.limits import MAX_SLICES, check_size
-from svct_tools.formats.scans.angles import names_angles, unit_named
+from svct_tools.formats.scans.angles import names_angles
 from svct_tools.formats.scans.lengths import stated_lengths
+from svct_tools.formats.scans.named_angles import with_listed_angles
 from svct_tools.formats.scans.names import (
     REFERENCES,
     Reference,
-    any_reference,
     beside,
-    full_reference,
     leaf_of,
     plain,
-    short_reference,
+    reference_named,
 )
-from svct_tools.formats.scans.raw_scan import AngleUnit, RawScan
-from svct_tools.formats.scans.reference_frames import named_reference
+from svct_tools.formats.scans.raw_scan import RawScan
+from svct_tools.formats.scans.reference_frames import suits, with_frames
 
-_names_unit = re.compile(r"(angle|theta)s?units?").fullmatch
 _AXIS_LETTERS = {"theta": "v", "y": "s", "x": "d"}
-_PROJECTION, _FLAT, _DARK = 0, 1, 2
-_is_in_degrees = re.compile(r"exchange(_?\d+)?/theta|CtData\w*/parameters/angles").fullmatch
-"""By the conventions of Data Exchange and of the Helsinki laboratory."""
-_MOST_GUESSED_AS_RADIANS = 13
-"""Larger angles with no unit are taken as degrees in any file."""
-_NXTOMO_ANGLES = "rotation_angle"
-_BEAM_GROUPS = {"beam", "source", "monochromator", "crystal", "mirror"}
-"""NeXus groups whose angles never turn the sample."""
+_IMAGE_KEYS = {"views": 0, "flats": 1, "darks": 2}
+"""NXtomo keeps all its frames in one stack, and tells them apart by these."""
 
 
 def scan_from(contents: Contents, array: str | None = None) -> RawScan:
@@ -47,60 +37,62 @@ def scan_from(contents: Contents, array: str | None = None) -> RawScan:
         raise SvctError(
             f"{title} has shape {data.shape}. A sinogram has 2 axes, and a stack of them 3."
         )
-    lengths = stated_lengths(contents, name)
-    corrections = {"source-distance"} if lengths.diverges else set()
-    notes = data.notes + _broken_link_notes(contents)
-    if key := _image_key(contents, name):
-        scan = _nxtomo(contents, name, key, title)
-        rules = tuple(sorted(corrections.union(scan.corrections)))
-        return replace(scan, notes=notes + scan.notes, lengths=lengths, corrections=rules)
+    notes = data.notes + tuple(
+        f"{link} is not used: it links to {place}"
+        for link, place in contents.broken_links.items()
+        if names_angles(leaf_of(link)) or reference_named(plain(link))
+    )
+    raw = RawScan(title, data, _axes(contents, name), notes=notes)
+    raw = replace(raw, sigma_y=_sigma_y(contents, name), lengths=stated_lengths(contents, name))
+    is_view = None
+    if (keys := _image_keys(contents, name)) is not None:
+        if not (views := _keyed(contents, name, "views")):
+            raise SvctError(f"{title} has no projections: its image_key is never 0.")
+        raw = replace(raw, data=views, axes="vsd" if len(data.shape) == 3 else "vd")
+        is_view = keys == _IMAGE_KEYS["views"]
+    for kind in REFERENCES:
+        if frames := _keyed(contents, name, kind) or _named_frames(contents, name, kind):
+            raw = with_frames(raw, kind, frames, [])
+    return with_listed_angles(raw, contents, name, is_view)
 
-    axes = _axes(contents, name)
-    check_size(title, data.shape, axes)
-    listed = _angle_list(contents, beside(contents, name, names_angles), data.shape)
-    angles, unit = _angles(contents, listed)
-    corrections.update(data.corrections)
-    if angles is not None and unit is None and _is_in_degrees(listed or ""):
-        unit = "degrees"
-        if np.abs(angles).max() <= _MOST_GUESSED_AS_RADIANS:
-            corrections.add("theta-in-degrees")
-    if angles is not None and axes is None and data.shape.count(len(angles)) == 1:
-        # With the views known, the detectors have to fit on another axis.
-        shortest = min(length for length in data.shape if length != len(angles))
-        check_size(title, (len(angles), shortest), "vd")
-    flats, darks = (named_reference(contents, name, kind) for kind in REFERENCES)
-    sigma_y, lists = _sigma_y(contents, name), _lists(contents, name) if angles is None else ()
-    corrections.update(*(frames.corrections for frames in (flats, darks) if frames is not None))
-    scan = RawScan(title, data, axes, angles, unit, flats, darks, notes, sigma_y, lengths=lengths)
-    return replace(scan, unknown_lists=lists, corrections=tuple(sorted(corrections)))
+
+def reference_from(contents: Contents, kind: Reference) -> FileArray:
+    """The flats or darks of a file that was given for them, and which need hold no views."""
+    for name, array in contents.arrays.items():
+        if array.size > 1 and reference_named(plain(name)) == kind:
+            return array
+    arrays = [array for array in contents.arrays.values() if array.size > 1]
+    if len(arrays) == 1:
+        return arrays[0]
+    if len(names := _candidates(contents)) != 1:
+        raise SvctError(
+            f"Cannot tell which array of {contents.path} holds the {kind}. Name it `{kind}`."
+        )
+    keyed = _keyed(contents, names[0], kind) or _keyed(contents, names[0], "views")
+    return keyed or contents.arrays[names[0]]
 
 
 def _choose(contents: Contents, wanted: str | None) -> str:
-    arrays = contents.arrays
-    candidates = _candidates(contents)
+    arrays, candidates = contents.arrays, _candidates(contents)
     _require_linked_data(contents, wanted, candidates)
-    listed = ", ".join(f"{name} ({describe(arrays[name].shape)})" for name in candidates[:20])
     if list(arrays) == [""] or candidates == [""]:
         if wanted:
             raise SvctError(f"{contents.path} holds one array, with no name. Leave out --array.")
         return ""
+    names = [wanted.strip("/"), wanted.replace(".", "/")] if wanted else candidates
+    if (found := [name for name in names if name in arrays]) and (wanted or len(found) == 1):
+        return found[0]
+    shown = (candidates or list(arrays))[:20]
+    listed = ", ".join(f"{name} ({describe(arrays[name].shape)})" for name in shown) or "none"
     if wanted:
-        for name in (wanted.strip("/"), wanted.replace(".", "/")):
-            if name in arrays:
-                return name
-        raise SvctError(
-            f"{contents.path} has no array {wanted!r}. --array can be: {listed or 'nothing'}."
-        )
-    if len(candidates) > 1:
+        raise SvctError(f"{contents.path} has no array {wanted!r}. --array can be: {listed}.")
+    if candidates:
         raise SvctError(
             f"{contents.path} holds several arrays: {listed}.\nChoose one with --array NAME."
         )
-    if candidates:
-        return candidates[0]
     contents.refuse_pickles()
-    held = ", ".join(f"{name} ({describe(arrays[name].shape)})" for name in list(arrays)[:8])
     raise SvctError(
-        f"{contents.path} has no array of numbers with 2 or 3 axes. It holds: {held or 'none'}."
+        f"{contents.path} has no array of numbers with 2 or 3 axes. It holds: {listed}."
     )
 
 
@@ -115,30 +107,21 @@ def _require_linked_data(contents: Contents, wanted: str | None, candidates: lis
             raise unreachable(contents.path, place)
 
 
-def _broken_link_notes(contents: Contents) -> tuple[str, ...]:
-    return tuple(
-        f"{name} is not used: it links to {place}"
-        for name, place in contents.broken_links.items()
-        if names_angles(leaf_of(name)) or any_reference(plain(name))
-    )
-
-
 def _candidates(contents: Contents) -> list[str]:
-    shapes = {
-        name: array.shape
+    """The arrays that could be the scan: a standard's own, or else all that have its shape."""
+    arrays = {
+        name: array
         for name, array in contents.arrays.items()
-        if len(array.shape) in (2, 3)
-        and array.dtype.kind in "iufc"
-        and not full_reference(plain(name))
-        and not names_angles(leaf_of(name))
+        if len(array.shape) in (2, 3) and array.size > 1 and array.dtype.kind in "iufc"
+        if not reference_named(plain(name), short=False) and not names_angles(leaf_of(name))
     }
     # An NXtomo entry links its frames under several names.
-    entries = {name.split("/")[0]: name for name in shapes if _image_key(contents, name)}
-    standard = [*entries.values(), *filter(re.compile(r"exchange(_?\d+)?/data").fullmatch, shapes)]
-    # MATLAB stores every number and vector as a matrix. A lone vector is a single view.
-    matrices = [name for name, shape in shapes.items() if math.prod(shape) > max(shape)]
-    matrices = [name for name in matrices if not short_reference(plain(name))] or matrices
-    return standard or matrices or [name for name, shape in shapes.items() if math.prod(shape) > 1]
+    entries = {name.split("/")[0]: name for name in arrays if _key_name(contents, name)}
+    standard = [*entries.values(), *filter(re.compile(r"exchange(_?\d+)?/data").fullmatch, arrays)]
+    # A lone list is a single view.
+    matrices = [name for name, array in arrays.items() if not array.is_list]
+    unmarked = [name for name in matrices if not reference_named(plain(name))]
+    return standard or unmarked or matrices or list(arrays)
 
 
 def _axes(contents: Contents, name: str) -> str | None:
@@ -150,105 +133,45 @@ def _axes(contents: Contents, name: str) -> str | None:
     return axes if sorted(axes) == sorted("vds"[:dimensions]) else None
 
 
-def _angle_list(contents: Contents, names: list[str], lengths: tuple[int, ...]) -> str | None:
-    """The first list whose length fits the data. One that does not is for the caller to refuse."""
-    shapes = {name: contents.arrays[name].shape for name in names}
-    lists = [name for name, shape in shapes.items() if math.prod(shape) == max(shape, default=1)]
-    fitting = [name for name in lists if math.prod(shapes[name]) in lengths]
-    fitting += [name for name in lists if 1 < math.prod(shapes[name]) <= MAX_SLICES]
-    return fitting[0] if fitting else None
-
-
-def _angles(contents: Contents, name: str | None) -> tuple[np.ndarray | None, AngleUnit | None]:
-    if name is None:
-        return None, None
-    contents.arrays[name].require_real()
-    stated = [contents.texts.get(join(name, key), "") for key in ("units", "unit")]
-    stated += [text for key, text in contents.texts.items() if _names_unit(plain(key))]
-    unit = next(filter(None, map(unit_named, [*stated[:2], leaf_of(name), *stated[2:]])), None)
-    return contents.arrays[name][...].astype(np.float64).ravel(), unit
-
-
-def _lists(contents: Contents, name: str) -> tuple[str, ...]:
-    def is_unknown(leaf: str) -> bool:
-        return not any_reference(plain(leaf))
-
-    shapes = {other: contents.arrays[other].shape for other in beside(contents, name, is_unknown)}
-    lengths = set(contents.arrays[name].shape) - {1}
-    return tuple(other for other, shape in shapes.items() if math.prod(shape) in lengths & {*shape})
-
-
 def _sigma_y(contents: Contents, name: str) -> float | None:
-    for other in beside(contents, name, lambda leaf: plain(leaf) == "sigmay"):
+    for other in beside(contents, name):
         stated = contents.arrays[other]
-        if math.prod(stated.shape) == 1 and stated.dtype.kind in "iuf":
+        if plain(other) == "sigmay" and stated.size == 1 and stated.dtype.kind in "iuf":
             value = float(stated[...].item())
             return value if 0 < value < math.inf else None
     return None
 
 
-def _image_key(contents: Contents, name: str) -> str | None:
+def _named_frames(contents: Contents, name: str, kind: Reference) -> FileArray | None:
+    """The flats or the darks among the arrays beside `name`."""
+    data, others = contents.arrays[name], beside(contents, name)
+    for other in others:
+        if reference_named(plain(other), short=False) == kind and contents.arrays[other].size:
+            contents.arrays[other].require_real()
+            return contents.arrays[other]
+    frames = (contents.arrays[other] for other in others if reference_named(plain(other)) == kind)
+    # With the data's own shape, `ref` is a sinogram to compare it with.
+    return next((x for x in frames if x.shape != data.shape and suits(x, data, kind)), None)
+
+
+def _key_name(contents: Contents, name: str) -> str | None:
     # image_key_control also tells alignment frames from projections.
     keys = (name.removesuffix("data") + key for key in ("image_key_control", "image_key"))
     return next((key for key in keys if leaf_of(name) == "data" and key in contents.arrays), None)
 
 
-def _nxtomo(contents: Contents, name: str, key: str, title: str) -> RawScan:
-    """NXtomo keeps projections, flats and darks in one stack, and tells them apart by a key."""
-    stack = contents.arrays[name]
-    if contents.arrays[key].shape != stack.shape[:1]:
-        raise SvctError(f"{title} has {stack.shape[0]} frames, which its image_key does not match.")
-    kinds = contents.arrays[key][...]
-    data = _frames_of(stack, kinds == _PROJECTION)
-    if data is None:
-        raise SvctError(f"{title} has no projections: its image_key is never 0.")
-    axes = "vsd" if len(stack.shape) == 3 else "vd"
-    check_size(title, data.shape, axes)
-    entry = name.split("/")[0] + "/" if "/" in name else ""
-    names = [other for other in contents.arrays if other.startswith(entry)]
-    names = [other for other in names if names_angles(leaf_of(other))]
-    lengths = len(kinds), data.shape[0]
-    listed = _angle_list(contents, _rotation_angles(contents, name, names), lengths)
-    angles, unit = _angles(contents, listed)
-    same = _same_angles(contents, listed, _angle_list(contents, names, lengths))
-    unusual = listed is not None and leaf_of(listed) != _NXTOMO_ANGLES
-    notes = (f"there is no {_NXTOMO_ANGLES}, so {listed} is taken for it",) if unusual else ()
-    if angles is not None and len(angles) == len(kinds):
-        angles = angles[kinds == _PROJECTION]
-    flats, darks = _frames_of(stack, kinds == _FLAT), _frames_of(stack, kinds == _DARK)
-    corrections = () if same else ("nxtomo-angles",)
-    return RawScan(title, data, axes, angles, unit, flats, darks, notes, corrections=corrections)
-
-
-def _rotation_angles(contents: Contents, name: str, names: list[str]) -> list[str]:
-    """NXtomo's angles are the sample's. Failing those, the `names` that may stand in for them."""
-    for group in PurePosixPath(name).parents:
-        if (specified := str(group / "sample" / _NXTOMO_ANGLES)) in contents.arrays:
-            return [specified]
-    names = [other for other in names if not _BEAM_GROUPS & set(other.split("/"))]
-    return [other for other in names if leaf_of(other) == _NXTOMO_ANGLES] or names
-
-
-def _same_angles(contents: Contents, first: str | None, second: str | None) -> bool:
-    """Whether two names hold one list, as a link and its target do."""
-    if first is None or second is None or first == second or leaf_of(first) != leaf_of(second):
-        return first == second
-    (one, unit), (other, other_unit) = _angles(contents, first), _angles(contents, second)
-    return unit == other_unit and np.array_equal(np.asarray(one), np.asarray(other))
-
-
-def nxtomo_frames(contents: Contents, kind: Reference) -> Frames | None:
-    """The flats or darks of an NXtomo file, which need hold no projections."""
-    for name, stack in contents.arrays.items():
-        if (key := _image_key(contents, name)) and contents.arrays[key].shape == stack.shape[:1]:
-            return _frames_of(
-                stack, contents.arrays[key][...] == (_FLAT if kind == "flats" else _DARK)
-            )
-    return None
-
-
-def _frames_of(stack: FileArray, chosen: np.ndarray) -> Frames | None:
-    indices = np.flatnonzero(chosen).tolist()
-    if not indices:
+def _image_keys(contents: Contents, name: str) -> np.ndarray | None:
+    if (key := _key_name(contents, name)) is None:
         return None
-    return Frames((len(indices), *stack.shape[1:]), lambda i, key: stack[(indices[i], *key)])
+    if contents.arrays[key].shape != contents.arrays[name].shape[:1]:
+        raise SvctError(f"The image_key of {contents.path} does not match the frames of {name}.")
+    return contents.arrays[key][...]
+
+
+def _keyed(contents: Contents, name: str, kind: str) -> FileArray | None:
+    """The frames of one kind in an NXtomo stack."""
+    stack, keys = contents.arrays[name], _image_keys(contents, name)
+    if keys is None or not (indices := np.flatnonzero(keys == _IMAGE_KEYS[kind]).tolist()):
+        return None
+    frames = Frames((len(indices), *stack.shape[1:]), lambda i, key: stack[(indices[i], *key)])
+    return replace(stack, shape=frames.shape, open=lambda: frames)

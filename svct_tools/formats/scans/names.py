@@ -1,52 +1,55 @@
-"""Looking among a file's arrays by name."""
+"""What the names of arrays, files and folders say about them."""
 
 import re
-from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Literal
 
 from svct_tools.formats.containers.arrays import words_of
-from svct_tools.formats.containers.contents import Contents
+from svct_tools.formats.containers.contents import Contents, join
 
 Reference = Literal["flats", "darks"]
 REFERENCES: tuple[Reference, ...] = ("flats", "darks")
 
-_FULL_NAMES: dict[Reference, str] = {
-    "flats": r"(data)?(flat|white|bright|openbeam)(field|frame|image)?s?",
-    "darks": r"(data)?dark(field|frame|image)?s?",
+_FULL_NAMES = {
+    "flats": r"(data)?(flat|white|bright|openbeam|blank)(field|frame|image|scan)?s?",
+    "darks": r"(data)?dark(field|frame|image|current)?s?",
 }
-_SHORT_NAMES: dict[Reference, str] = {"flats": r"(data)?(ob|refs?)", "darks": r"(data)?dc"}
+# These may mean something else: `ref` is also a reference image.
+_SHORT_NAMES = {"flats": r"(data)?(ob|refs?|ff|io)", "darks": r"(data)?(dc|df|di)"}
+
+names_result = re.compile(r"rec|recon\w*|(slice|preview|thumbnail|segmentation)s?").fullmatch
 
 
-def full_reference(*words: str) -> Reference | None:
-    """The kind of frames that one of these words can only mean."""
-    return _matching(_FULL_NAMES, words)
+def reference_named(*words: str, short: bool = True) -> Reference | None:
+    """Whether one of these words names flats or darks. With `short`, abbreviations count too."""
+    for names in (_FULL_NAMES, _SHORT_NAMES) if short else (_FULL_NAMES,):
+        for kind in REFERENCES:
+            if any(re.fullmatch(names[kind], word) for word in words):
+                return kind
+    return None
 
 
-def short_reference(*words: str) -> Reference | None:
-    """The kind that one of these words may mean: `ref` is also a reference image."""
-    return _matching(_SHORT_NAMES, words)
+def words_in(name: str) -> list[str]:
+    """The words of a file's or a folder's name, with "open beam" as one."""
+    return " ".join(words_of(name)).replace("open beam", "openbeam").split()
 
 
-def any_reference(*words: str) -> Reference | None:
-    return full_reference(*words) or short_reference(*words)
-
-
-def _matching(names: dict[Reference, str], words: tuple[str, ...]) -> Reference | None:
-    kinds = (kind for kind in REFERENCES for word in words if re.fullmatch(names[kind], word))
-    return next(kinds, None)
-
-
-def beside(contents: Contents, name: str, matches: Callable[[str], object]) -> list[str]:
-    """Other arrays with a matching name in the same group, below it or above it, nearest first."""
+def beside(contents: Contents, name: str) -> list[str]:
+    """The other arrays in the same group, below it or above it, nearest first."""
     home = PurePosixPath(name).parent
-    distances = {}
-    for other in contents.arrays:
-        group = PurePosixPath(other).parent
-        related = group.is_relative_to(home) or home.is_relative_to(group)
-        if other != name and related and matches(leaf_of(other)):
-            distances[other] = abs(len(group.parts) - len(home.parts))
-    return sorted(distances, key=distances.__getitem__)
+    groups = {other: PurePosixPath(other).parent for other in nearest_first(contents, name)}
+    return [other for other, at in groups.items() if at.is_relative_to(home) or at in home.parents]
+
+
+def nearest_first(contents: Contents, name: str) -> list[str]:
+    """All the other arrays, by the number of steps from group to group that lead to them."""
+    own = set(PurePosixPath(name).parents)
+    others = [other for other in contents.arrays if other != name]
+    return sorted(others, key=lambda other: len(own ^ set(PurePosixPath(other).parents)))
+
+
+def unit_attribute(contents: Contents, name: str) -> str:
+    return contents.texts.get(join(name, "units")) or contents.texts.get(join(name, "unit"), "")
 
 
 def leaf_of(name: str) -> str:

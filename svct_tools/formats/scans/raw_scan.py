@@ -6,7 +6,8 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
-from svct_tools.store.recipe import Recipe, fingerprint
+from svct_tools.store.fingerprint import fingerprint
+from svct_tools.store.recipe import Recipe
 
 AngleUnit = Literal["degrees", "radians"]
 

@@ -1,50 +1,61 @@
-"""A folder of TIFF, PNG or MRC files, one for each view or each slice."""
+"""A folder of frames, with one file for each view or each slice."""
 
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
 from svct_tools.errors import SvctError
-from svct_tools.formats.containers.arrays import suffix_of, words_of
-from svct_tools.formats.containers.binary import BINARY_SUFFIXES
-from svct_tools.formats.containers.contents import Contents
-from svct_tools.formats.scans.angles import names_angles, parse_angles
-from svct_tools.formats.scans.frame_files import entries_of, frames_in, group, holds_frames, stack
-from svct_tools.formats.scans.names import REFERENCES, full_reference
+from svct_tools.formats.scans.angle_files import in_order, with_named_angles
+from svct_tools.formats.scans.frame_files import (
+    by_kind,
+    frames_in,
+    is_reconstructed,
+    no_frames,
+    runs_of,
+    stack,
+)
+from svct_tools.formats.scans.names import REFERENCES
+from svct_tools.formats.scans.raw_scan import Lengths, RawScan
+from svct_tools.formats.scans.reference_frames import with_frames
+
+_MAIN_RUN = 0.9
+"""A run with more than this share of the files is the scan, and the others are strays."""
 
 
-def open_folder(folder: Path, taken: Collection[Path], top: Path) -> Contents:
-    """Each run of files is one array. `taken` are files that are known not to be views.
-
-    `top` is the folder that the user named, which may hold the angles of its child `folder`.
-    """
-    if not (pictures := frames_in(folder, taken)):
+def open_folder(folder: Path, array: str | None, taken: Collection[Path]) -> RawScan:
+    """`array` names one of several runs. `taken` are files that are known not to be views."""
+    kinds = by_kind(frames_in(folder, taken))
+    if not kinds[None]:
         raise no_frames(folder)
-    runs = group(pictures)
-    contents = Contents(folder, {name: stack(folder, paths, name) for name, paths in runs.items()})
-    contents.elsewhere += [path for paths in runs.values() for path in paths]
-    for kind in set(REFERENCES) & set(runs):
-        if not all(full_reference(*words_of(path.stem)) for path in runs[kind]):
-            rules = (*contents.arrays[kind].corrections, "short-reference-names")
-            contents.arrays[kind] = replace(contents.arrays[kind], corrections=rules)
-    for path in (path for place in dict.fromkeys([top, folder]) for path in entries_of(place)):
-        if names_angles(path.stem) and suffix_of(path) in (".txt", ".csv", ".npy"):
-            angles, unit = parse_angles(str(path))
-            contents.elsewhere.append(path)
-            contents.add_value("angles", angles)
-            contents.texts["angles/units"] = unit or ""
-    return contents
-
-
-def no_frames(folder: Path) -> SvctError:
-    entries = entries_of(folder)
-    remedy = "Name the sinogram's file itself."
-    if children := [path.name for path in entries if holds_frames(path)]:
-        remedy = f"Name one of its folders: {', '.join(children[:8])}."
-    elif any(suffix_of(path) in BINARY_SUFFIXES for path in entries):
-        remedy = (
-            "Convert its binary files to one .npy, with your own type and sizes:\n"
-            "numpy.save('scan.npy', [numpy.fromfile(name, 'uint16').reshape(-1, DETECTORS) "
-            "for name in FILES])"
+    others = [path for path in kinds[None] if array or not is_reconstructed(path.stem)]
+    others = others or kinds[None]
+    views, fields = in_order(_choose_run(folder, others, array))
+    data = stack(folder, views)
+    lengths = Lengths(data.pixel_size)
+    raw = RawScan(str(folder), data, notes=data.notes, files=tuple(views), lengths=lengths)
+    if data.kind == "MRC" and len(data.shape) == 3:
+        raw = replace(raw, view_axis=0)
+    if not array and (strays := sorted(set(others) - set(views))):
+        note = (
+            f"files named unlike the views, such as {strays[0].name}, are left out: {len(strays)}"
         )
-    return SvctError(f"{folder} holds no TIFF or PNG files. {remedy}")
+        raw = replace(raw, notes=(*raw.notes, note))
+    for kind in REFERENCES:
+        if files := kinds[kind]:
+            raw = with_frames(raw, kind, stack(folder, files, stacks=True), files)
+    return with_named_angles(raw, fields)
+
+
+def _choose_run(folder: Path, paths: list[Path], wanted: str | None) -> list[Path]:
+    runs = runs_of(paths)
+    longest = max(runs.values(), key=len)
+    if wanted in runs:
+        return runs[wanted]
+    if len(longest) == 1 and not wanted:  # Frames named by letters, or a single file.
+        return paths
+    if len(longest) > _MAIN_RUN * len(paths) and not wanted:
+        return longest
+    listed = ", ".join(f"{name} ({len(run)} files)" for name, run in list(runs.items())[:20])
+    raise SvctError(
+        f"{folder} holds these runs of frames: {listed}.\nChoose one with --array NAME."
+    )

@@ -1,27 +1,35 @@
-"""Opening a sinogram file of any format."""
+"""Opening a scan of any format."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from svct_tools.errors import SvctError
-from svct_tools.formats.containers.arrays import FileArray, require_content, suffix_of
+from svct_tools.formats.containers.arrays import FileArray, describe, require_content, suffix_of
+from svct_tools.formats.containers.contents import Contents
 from svct_tools.formats.containers.mrc import MRC_SUFFIXES
-from svct_tools.formats.export.files import read_metadata, read_record, states_acquisition
-from svct_tools.formats.scans.any_container import is_folder, open_container
-from svct_tools.formats.scans.frame_files import TIFF_SUFFIXES
-from svct_tools.formats.scans.given_frames import open_given, with_given
-from svct_tools.formats.scans.named_scan import scan_from
+from svct_tools.formats.containers.text_table import read_table
+from svct_tools.formats.export.files import read_metadata, read_record
+from svct_tools.formats.scans.angle_files import angle_files_in, tilts_beside, with_angle_file
+from svct_tools.formats.scans.any_container import (
+    ARRAY_READERS,
+    TEXT_SUFFIXES,
+    is_folder,
+    open_container,
+)
+from svct_tools.formats.scans.frame_files import no_frames, stack
+from svct_tools.formats.scans.named_scan import reference_from, scan_from
 from svct_tools.formats.scans.names import REFERENCES, Reference
+from svct_tools.formats.scans.nearby_frames import reference_files, views_folder, with_nearby
 from svct_tools.formats.scans.raw_scan import Exported, Lengths, RawScan
+from svct_tools.formats.scans.reference_frames import shaped, with_frames
 from svct_tools.formats.scans.scan_folder import open_folder
 from svct_tools.formats.scans.scanner_folder import find_settings, open_scanner
 from svct_tools.formats.scans.scanners import is_settings
-from svct_tools.formats.scans.sister_folders import projections_folder, with_sisters
-from svct_tools.formats.scans.tilts import tilts_beside, tilts_in, with_tilts
 from svct_tools.store.metadata import bad_value
+from svct_tools.store.migrations import states_acquisition
 
 
 def open_scan(
@@ -34,53 +42,77 @@ def open_scan(
     Slice the result with integers and ascending slices, which every format supports.
     """
     require_content(path)
-    places = dict(zip(REFERENCES, (flats, darks), strict=True))
-    given = [open_given(place, kind) for kind, place in places.items() if place is not None]
+    places = zip(REFERENCES, (flats, darks), strict=True)
+    given = {kind: _open_given(place, kind) for kind, place in places if place is not None}
     if is_folder(path) or is_settings(path):
-        taken = {file.resolve() for frames in given for file in frames.files}
-        wanted = [kind for kind, place in places.items() if place is None]
-        raw = _from_folder(path, array, taken, wanted)
+        taken = {file.resolve() for _, files in given.values() for file in files}
+        raw, place = _from_folder(path, array, taken)
     else:
         raw = _from_file(path, array)
-    for frames in given:
-        raw = with_given(raw, frames)
-    return _with_view_axis(raw)
+        place = None if raw.exported else path
+    for kind in REFERENCES:
+        if kind in given:
+            raw = _with_given(raw, kind, *given[kind])
+        elif place:
+            raw = with_nearby(raw, place, kind)
+    # Flats and darks are taken with projections, so then each file of a folder is a view.
+    sizes = [frames.shape[-2:] for frames in (raw.flats, raw.darks) if frames is not None]
+    return (
+        replace(raw, axes="vsd")
+        if is_folder(path) and raw.data.shape[1:] in sizes and len(raw.data.shape) == 3
+        else raw
+    )
 
 
 def _from_file(path: Path, array: str | None) -> RawScan:
     contents = open_container(path)
-    files = tuple(dict.fromkeys([path, *contents.elsewhere]))
-    raw = _with_record(replace(scan_from(contents, array), files=files), path)
-    has_tilts = suffix_of(path) in (*MRC_SUFFIXES, *TIFF_SUFFIXES) and raw.exported is None
-    return with_tilts(raw, tilts_beside(path)) if has_tilts else raw
+    raw = _with_record(replace(scan_from(contents, array), files=contents.files), path)
+    if suffix_of(path) in MRC_SUFFIXES and len(raw.data.shape) == 3:
+        raw = replace(raw, view_axis=0)  # Its tilt axis may lie along either side of a frame.
+    has_tilts = suffix_of(path) in ARRAY_READERS and raw.exported is None
+    return with_angle_file(raw, tilts_beside(path)) if has_tilts else raw
 
 
 def _from_folder(
-    path: Path, array: str | None, taken: Collection[Path], wanted: Collection[Reference]
-) -> RawScan:
-    """`path` is a folder, or a scanner's settings file in one."""
+    path: Path, array: str | None, taken: Collection[Path]
+) -> tuple[RawScan, Path | None]:
+    """The scan of a folder or a settings file, and where its flats and darks may lie."""
     folder, settings = (path, find_settings(path)) if path.is_dir() else (path.parent, path)
-    if settings is None and (folder := projections_folder(path)) != path:
+    if settings is None and (folder := views_folder(path)) != path:
         settings = find_settings(folder)
-    if settings is not None:
-        if array:
-            raise SvctError(f"{settings} says which files are the views. Leave out --array.")
-        raw, is_corrected = open_scanner(settings, taken)
-        return raw if is_corrected else with_sisters(raw, folder, wanted)
-    contents = open_folder(folder, taken, path)
-    raw = replace(scan_from(contents, array), files=tuple(dict.fromkeys(contents.elsewhere)))
-    return with_sisters(with_tilts(raw, tilts_in(folder) or tilts_in(path)), folder, wanted)
+    if settings is None:
+        lists = angle_files_in(folder) or angle_files_in(path)
+        return with_angle_file(open_folder(folder, array, taken), lists), folder
+    if array:
+        raise SvctError(f"{settings} says which files are the views. Leave out --array.")
+    raw, is_corrected = open_scanner(settings, taken)
+    return raw, None if is_corrected else folder
 
 
-def _with_view_axis(raw: RawScan) -> RawScan:
-    data = raw.data
-    if raw.axes or not isinstance(data, FileArray) or len(data.shape) != 3:
-        return raw
-    if data.kind == "MRC":  # Its tilt axis may lie along either side of a frame.
-        return replace(raw, view_axis=0)
-    # Flats and darks are taken with projections, so then each file is a view.
-    sizes = [frames.shape[-2:] for frames in (raw.flats, raw.darks) if frames is not None]
-    return replace(raw, axes="vsd") if is_folder(data.path) and data.shape[1:] in sizes else raw
+def _open_given(path: Path, kind: Reference) -> tuple[FileArray, Sequence[Path]]:
+    """The value of --flats or --darks, and the files that it is read from."""
+    require_content(path)
+    if is_folder(path):
+        if not (files := reference_files(path, kind)):
+            raise no_frames(path)
+        return stack(path, files, stacks=True), files
+    if suffix_of(path) in TEXT_SUFFIXES:
+        # A beam's profile may rise steadily, and is then not to be taken for labels.
+        contents = Contents(path)
+        contents.add_value("", read_table(path).values)
+    else:
+        contents = open_container(path)
+    return reference_from(contents, kind), contents.files
+
+
+def _with_given(raw: RawScan, kind: Reference, frames: FileArray, files: Sequence[Path]) -> RawScan:
+    frames.require_real()
+    if not (fitted := shaped(frames, raw.data.shape)):
+        raise SvctError(
+            f"--{kind} {frames.path} is {describe(frames.shape)}, which does not fit {raw.name}, "
+            f"of {describe(raw.data.shape)}.\nGive frames of the same size as a view."
+        )
+    return with_frames(raw, kind, fitted, files)
 
 
 def _with_record(raw: RawScan, path: Path) -> RawScan:

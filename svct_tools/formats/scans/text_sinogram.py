@@ -52,7 +52,8 @@ def open_text(path: Path) -> Contents:
         if angles is not None and values.size:
             contents.add_value("angles", angles)
             contents.texts.update({"angles/units": unit or "", "axes": axes})
-            notes.append(f"angles taken from a {side} of the table")
+            if named is None:
+                notes.append(f"the first {side} spans a turn or half of one, and gives the angles")
         values = _in_named_order(values, names[-values.shape[1] :]).T
     contents.arrays[""] = FileArray(
         path, "text", values.shape, values.dtype, lambda: values, tuple(notes)
