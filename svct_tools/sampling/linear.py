@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-from svct_tools.physics.operator import LinearMap
+from svct_tools.physics.linear import LinearMap
 from svct_tools.priors.prior import Denoiser, Prior
 
 # Asking a GPU whether all are done stalls it, so only long solves ask. Finished images idle.

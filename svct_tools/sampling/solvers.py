@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from svct_tools.physics.operator import LinearMap
+from svct_tools.physics.linear import LinearMap
 from svct_tools.sampling.innovation import white_innovation
 from svct_tools.sampling.linear import conjugate_gradients
 from svct_tools.sampling.measurement import Measurement

@@ -85,7 +85,7 @@ def test_the_leaderboard_has_one_set_of_sinograms(make, work, gaussian_prior):
         "N=4",
         "STEPS=--steps 3",
     ]
-    assert "Passes" in make("leaderboard", *options, f"WORK={work}").stdout
+    assert "Evaluations" in make("leaderboard", *options, f"WORK={work}").stdout
     pig, moments = rows(work / "leaderboard.csv")
     assert pig["sigma_y"] == moments["sigma_y"] and "sampler=ancestral" in pig["options"]
     assert np.asarray(Image.open(work / "leaderboard.png")).std() > 10
