@@ -8,7 +8,7 @@ from benchmarks.harness import measured, scratch, svct, table, verdict
 PRIOR = "generic"
 # Detectors, views and options. A few steps take as much memory as many.
 CASES = [(2048, 1500, ("--method", "fbp")), (1024, 30, ("--steps", 3))]
-MOST_BYTES = 4e9
+MAX_BYTES = 4e9
 
 
 def sinogram(detectors, views):
@@ -30,10 +30,10 @@ def rows():
             f"`{' '.join(map(str, options))}`",
             f"{run.seconds:.1f}",
             f"{run.peak_bytes / 1e9:.2f}",
-            verdict(run.peak_bytes <= MOST_BYTES),
+            verdict(run.peak_bytes <= MAX_BYTES),
         )
 
 
 def main():
-    columns = ["Detectors", "Views", "Options", "Seconds", "Peak GB", f"{MOST_BYTES / 1e9:g} GB"]
+    columns = ["Detectors", "Views", "Options", "Seconds", "Peak GB", f"{MAX_BYTES / 1e9:g} GB"]
     table("svct reconstruct sinogram.npy", columns, rows())

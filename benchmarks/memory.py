@@ -1,7 +1,7 @@
 """The peak memory of `reconstruct` by every method, as the number of images grows tenfold."""
 
 from benchmarks.harness import measured, scratch, svct, table, verdict
-from benchmarks.scale import MIDDLE, MOST_GROWTH, SMALL, VIEWS
+from benchmarks.scale import MIDDLE, MAX_GROWTH, SMALL, VIEWS
 from svct_tools.methods.registry import METHODS
 
 # Memory does not depend on the steps. Slow methods get smaller images, to finish in minutes.
@@ -26,7 +26,7 @@ def rows(folder):
         )
         growth = many / few
         cells = f"{few / 1e6:.0f}", f"{many / 1e6:.0f}", f"{growth:.2f}"
-        yield name, size, *cells, verdict(growth <= MOST_GROWTH)
+        yield name, size, *cells, verdict(growth <= MAX_GROWTH)
 
 
 def main():

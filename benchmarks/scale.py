@@ -4,7 +4,7 @@ from benchmarks.harness import measured, scratch, svct, table, verdict
 
 SMALL, MIDDLE, PAPER = 2_000, 20_000, 50_000
 FITTED_IMAGES, VIEWS = 64, 6
-MOST_GROWTH = 1.25
+MAX_GROWTH = 1.25
 
 
 def pipeline(run, prior, count):
@@ -54,12 +54,12 @@ def rows(prior, results):
 
 def growth(name, runs):
     memory = runs[MIDDLE].peak_bytes / runs[SMALL].peak_bytes
-    cells = name, f"{memory:.2f}", verdict(memory <= MOST_GROWTH)
+    cells = name, f"{memory:.2f}", verdict(memory <= MAX_GROWTH)
     if PAPER not in runs:
         return *cells, "", ""
     # Between the two larger counts, where start-up hides least.
     pace = (runs[PAPER].seconds / PAPER) / (runs[MIDDLE].seconds / MIDDLE)
-    return *cells, f"{pace:.2f}", verdict(pace <= MOST_GROWTH)
+    return *cells, f"{pace:.2f}", verdict(pace <= MAX_GROWTH)
 
 
 def main():
@@ -68,7 +68,7 @@ def main():
     columns = ["Command", "Images", "Seconds", "Peak MB", "Files"]
     table(f"A Gaussian prior, {VIEWS} views", columns, rows(prior, results))
     table(
-        f"Growth, each at most {MOST_GROWTH}x",
+        f"Growth, each at most {MAX_GROWTH}x",
         [
             *("Command", f"Peak, {MIDDLE:,} / {SMALL:,}", "Target"),
             *(f"Time an image, {PAPER:,} / {MIDDLE:,}", "Target"),

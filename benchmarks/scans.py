@@ -17,7 +17,7 @@ CASES = [
     ("tooth.h5", "0", 10),
 ]
 SMOOTHING = 1.0  # pixels
-LEAST_CORRELATION = 0.98
+MIN_CORRELATION = 0.98
 
 
 def checked(*arguments):
@@ -53,7 +53,7 @@ def rows():
             alike, _ = compared(smoothed(image), full)
             judged = "", ""
             if method == "moments":
-                closest = correlation >= max(LEAST_CORRELATION, *correlations)
+                closest = correlation >= max(MIN_CORRELATION, *correlations)
                 judged = verdict(closest), verdict(error < min(errors))
             figures = f"{correlation:.4f}", f"{distance:.1%}", f"{alike:.4f}", error, coverage
             yield name, f"::{step}", method, *figures, *judged
