@@ -7,10 +7,10 @@ from svct_tools.cli import options
 from svct_tools.cli.pipes import for_each
 from svct_tools.data.sinograms import read_angles
 from svct_tools.jobs.hardware import Hardware
-from svct_tools.jobs.project.job import MOST_SIZE, Rig
+from svct_tools.jobs.project.job import MAX_SIZE
 from svct_tools.jobs.project.job import project as job
+from svct_tools.jobs.project.rig import Rig
 from svct_tools.physics.responses import Response
-from svct_tools.scan.options import check_distances
 from svct_tools.store.output import Output
 
 
@@ -51,15 +51,15 @@ def project(
         int | None,
         typer.Option(
             min=2,
-            max=2 * MOST_SIZE,
-            help="Each a pixel wide at the axis.  [default: the image's width]",
+            max=2 * MAX_SIZE,
+            help="Detector pixels, each as wide as an image pixel at the axis.  "
+            "[default: the image's width]",
         ),
     ] = None,
     source_to_axis: options.SourceToAxis = None,
-    source_to_detector: Annotated[
-        float | None,
-        typer.Option(help="The same. The detectors widen with it, so the rays stay as they are."),
-    ] = None,
+    curved: Annotated[
+        bool, typer.Option("--curved", help="The fan's detector is an arc about the source.")
+    ] = False,
     values: Annotated[
         Response,
         typer.Option(help="Line integrals, or their derivative along the detector (schlieren)."),
@@ -81,10 +81,6 @@ def project(
     """
     if (views is None) == (angles is None):
         raise typer.BadParameter("Give either --views or --angles.")
-    if source_to_axis is not None:
-        check_distances(source_to_axis, source_to_detector or source_to_axis)
-    elif source_to_detector is not None:
-        raise typer.BadParameter("it goes with --source-to-axis", param_hint="--source-to-detector")
     rig = Rig(
         views or read_angles(angles or ""),
         detectors,
@@ -93,6 +89,7 @@ def project(
         photons,
         attenuation,
         source_to_axis,
+        curved,
     )
     hardware, destination = Hardware(device, batch_size), Output(output, force)
     for_each(

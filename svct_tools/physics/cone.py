@@ -13,7 +13,7 @@ from svct_tools.physics.geometry import Geometry
 from svct_tools.physics.vectors import cross, inner, length
 
 # Of the source's distance. The rows that see a point nearer to the source fan out without limit.
-WIDEST_SPREAD = 0.75
+MAX_SPREAD = WIDEST_SPREAD = 0.75
 # The rays at this many columns, and the one through the axis, bound those of a whole row.
 PROBED_COLUMNS = 17
 
@@ -74,7 +74,7 @@ class Cone:
         """The lowest and the highest slice number on each row's rays, (2, rows)."""
         if radius is None:
             radius = math.hypot(*geometry.origin) + geometry.size / 2
-            radius = min(radius, WIDEST_SPREAD * (geometry.source or math.inf))
+            radius = min(radius, MAX_SPREAD * (geometry.source or math.inf))
         extent = _extent_finder(geometry, radius)
         return (np.transpose([extent(row - self.middle) for row in self.rows]) + self.middle).round(
             9

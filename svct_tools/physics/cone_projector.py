@@ -11,7 +11,7 @@ from torch import Tensor
 
 from svct_tools.errors import SvctError
 from svct_tools.physics import cone_forms, cone_kernel
-from svct_tools.physics.cone import WIDEST_SPREAD, Cone, nearest
+from svct_tools.physics.cone import MAX_SPREAD, Cone, nearest
 from svct_tools.physics.cone_forms import Column, Sampled
 from svct_tools.physics.cone_kernel import CompiledCone, is_compiled
 from svct_tools.physics.fbp import fbp, filtered
@@ -139,7 +139,7 @@ def _obliquity(geometry: Geometry, cone: Cone, like: Tensor) -> Tensor:
 def _rows_seeing(upright: Geometry, slices: range, middle: float) -> range:
     """The rows of an upright detector on which these slices land, whether they were read or not."""
     reach, source = upright.reach + 1, upright.unturned.source
-    spread = min(reach * upright.curvature, WIDEST_SPREAD)
+    spread = min(reach * upright.curvature, MAX_SPREAD)
     climb = reach * abs(source[:, 2] / length(source)).max()
     heights = slices.start - 1 - climb - middle, slices.stop + climb - middle
     rows = [middle + height / depth for height in heights for depth in (1 - spread, 1 + spread)]

@@ -1,6 +1,6 @@
 """Deflections: the derivative of the line integrals along the detector, as schlieren measures it.
 
-A reading is the line integral at its detector's far edge, less that at its near edge.
+A measurement is the line integral at its detector pixel's far edge, less that at its near edge.
 """
 
 from collections.abc import Callable
@@ -49,10 +49,10 @@ class Deflections(Operator):
 
 
 def integrate(deflections: Tensor) -> Tensor:
-    """The line integrals at the detectors' middles."""
+    """The line integrals at the middles of the detector pixels."""
     return _at_edges(deflections)[..., 1:] - deflections / 2
 
 
 def _at_edges(deflections: Tensor) -> Tensor:
-    """The constant is lost, so the two ends are taken to be zero on average."""
+    """The line integrals at the pixels' edges. The two ends are taken to be zero on average."""
     return pad(deflections.cumsum(-1), (1, 0)) - deflections.sum(-1, keepdim=True) / 2

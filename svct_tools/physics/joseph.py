@@ -75,13 +75,13 @@ class MatrixFree:
     def project(self, x: Tensor) -> Tensor:
         y = x.new_empty(len(x), len(self._table))
         for rays, pixels, weights in _entries(self._table, self._size, x.dtype):
-            for image, readings in zip(x, y, strict=True):
-                readings[rays] = image.take(pixels).mul_(weights).sum(1)
+            for image, measured in zip(x, y, strict=True):
+                measured[rays] = image.take(pixels).mul_(weights).sum(1)
         return y
 
     def back_project(self, y: Tensor) -> Tensor:
         x = y.new_zeros(len(y), self._size**2)
         for rays, pixels, weights in _entries(self._table, self._size, y.dtype):
-            for image, readings in zip(x, y, strict=True):
-                image.scatter_add_(0, pixels.flatten(), (weights * readings[rays, None]).flatten())
+            for image, measured in zip(x, y, strict=True):
+                image.scatter_add_(0, pixels.flatten(), (weights * measured[rays, None]).flatten())
         return x

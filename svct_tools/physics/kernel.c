@@ -1,6 +1,6 @@
 /* Joseph's method for any table of rays, and its exact adjoint. kernel.py calls this.
  *
- * A pixel or a reading holds 1 or 8 lanes, one for each image, so the loops over lanes become
+ * A pixel or a measurement holds 1 or 8 lanes, one for each image, so the loops over lanes become
  * vector instructions. Lines of the image are taken a band at a time, which then stays in the
  * cache while every ray crosses it. A lane's sums have one order, whatever the batch and threads.
  */
@@ -49,11 +49,11 @@ INLINED void clear(float *band, int size, int lanes) {
     memset(band, 0, sizeof(float) * BAND * (size + MARGIN) * lanes);
 }
 
-INLINED void gather(float *image, float *restrict readings, float *restrict band, const Ray *rays,
+INLINED void gather(float *image, float *restrict measured, float *restrict band, const Ray *rays,
                     size_t count, int size, int turned, int first, int lanes) {
     clear(band, size, lanes);
     move(image, band, first, size, turned, lanes, 0);
-    for (const Ray *ray = rays; ray < rays + count; ray++, readings += lanes) {
+    for (const Ray *ray = rays; ray < rays + count; ray++, measured += lanes) {
         Crossings found;
         if (ray->turned != turned || !cross(ray, first, size, lanes, &found)) continue;
         float length = ray->length;
@@ -63,19 +63,19 @@ INLINED void gather(float *image, float *restrict readings, float *restrict band
                 const float *near = band + found.at[line] + lane;
                 sums[line % 2] += *near + found.share[line] * (near[lanes] - *near);
             }
-            readings[lane] += length * (sums[0] + sums[1]);
+            measured[lane] += length * (sums[0] + sums[1]);
         }
     }
 }
 
-INLINED void scatter(float *image, const float *restrict readings, float *restrict band,
+INLINED void scatter(float *image, const float *restrict measured, float *restrict band,
                      const Ray *rays, size_t count, int size, int turned, int first, int lanes) {
     clear(band, size, lanes);
-    for (const Ray *ray = rays; ray < rays + count; ray++, readings += lanes) {
+    for (const Ray *ray = rays; ray < rays + count; ray++, measured += lanes) {
         Crossings found;
         if (ray->turned != turned || !cross(ray, first, size, lanes, &found)) continue;
         float values[WIDE], length = ray->length;
-        EACH_LANE values[lane] = length * readings[lane];
+        EACH_LANE values[lane] = length * measured[lane];
         EACH_LINE(GCC unroll 16) {
             float *near = band + found.at[line], share = found.share[line];
             EACH_LANE {
@@ -89,18 +89,18 @@ INLINED void scatter(float *image, const float *restrict readings, float *restri
 
 /* Both add to their result, for the rays that are `turned` and the bands from `low` to `high`. */
 
-EXPORTED void project(float *image, float *readings, float *band, const Ray *rays, int count,
+EXPORTED void project(float *image, float *measured, float *band, const Ray *rays, int count,
                       int size, int turned, int low, int high, int lanes) {
     for (int first = low * BAND; first < high * BAND; first += BAND)
-        if (lanes == WIDE) gather(image, readings, band, rays, count, size, turned, first, WIDE);
-        else gather(image, readings, band, rays, count, size, turned, first, 1);
+        if (lanes == WIDE) gather(image, measured, band, rays, count, size, turned, first, WIDE);
+        else gather(image, measured, band, rays, count, size, turned, first, 1);
 }
 
-EXPORTED void back_project(float *image, float *readings, float *band, const Ray *rays, int count,
+EXPORTED void back_project(float *image, float *measured, float *band, const Ray *rays, int count,
                            int size, int turned, int low, int high, int lanes) {
     for (int first = low * BAND; first < high * BAND; first += BAND)
-        if (lanes == WIDE) scatter(image, readings, band, rays, count, size, turned, first, WIDE);
-        else scatter(image, readings, band, rays, count, size, turned, first, 1);
+        if (lanes == WIDE) scatter(image, measured, band, rays, count, size, turned, first, WIDE);
+        else scatter(image, measured, band, rays, count, size, turned, first, 1);
 }
 
 /* An empty module, so that pip builds this file and Python finds it. The calls go through ctypes. */

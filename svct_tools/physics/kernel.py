@@ -41,34 +41,34 @@ class Compiled:
         self._steps = len(self._rays) * geometry.size
 
     def project(self, x: Tensor) -> Tensor:
-        def work(image: Tensor, readings: Tensor) -> None:
+        def work(image: Tensor, measured: Tensor) -> None:
             def share(rays: range) -> None:
                 for turned in (False, True):
-                    self._call("project", image, readings, rays, turned, self._bands)
+                    self._call("project", image, measured, rays, turned, self._bands)
 
             in_threads(share, len(self._rays), self._steps)
 
         return _in_lanes(work, x, len(self._rays))
 
     def back_project(self, y: Tensor) -> Tensor:
-        def work(readings: Tensor, image: Tensor) -> None:
+        def work(measured: Tensor, image: Tensor) -> None:
             for turned in (False, True):
 
                 def share(bands: range, turned: bool = turned) -> None:
-                    self._call("back_project", image, readings, range(len(readings)), turned, bands)
+                    self._call("back_project", image, measured, range(len(measured)), turned, bands)
 
                 in_threads(share, len(self._bands), self._steps)
 
         return _in_lanes(work, y, self._size**2)
 
     def _call(
-        self, name: str, image: Tensor, readings: Tensor, rays: range, turned: bool, bands: range
+        self, name: str, image: Tensor, measured: Tensor, rays: range, turned: bool, bands: range
     ) -> None:
         if not image.is_cpu:
             raise SvctError(f"This projector was made for the CPU, and was given {image.device}.")
         lanes = image.shape[1]
         band = image.new_empty(BAND, self._size + MARGIN, lanes)
-        arrays = (image, readings[rays.start :], band, self._rays[rays.start :])
+        arrays = (image, measured[rays.start :], band, self._rays[rays.start :])
         getattr(library(), name)(
             *(ctypes.c_void_p(array.data_ptr()) for array in arrays),
             *(len(rays), self._size, turned, bands.start, bands.stop, lanes),
@@ -77,9 +77,9 @@ class Compiled:
 
 def in_threads(share: Callable[[range], None], count: int, steps: int) -> None:
     """Split `count` items, which take this many steps in all, between torch's threads."""
-    most = torch.get_num_threads()
-    own, *others = _split(count, max(1, min(most, steps // STEPS_A_THREAD)))
-    pending = [_workers(most).submit(share, part) for part in others]
+    threads = torch.get_num_threads()
+    own, *others = _split(count, max(1, min(threads, steps // STEPS_A_THREAD)))
+    pending = [_workers(threads).submit(share, part) for part in others]
     share(own)
     for future in pending:
         future.result()

@@ -1,29 +1,22 @@
-"""A small non-negative reconstruction in NumPy, so that reading a scan does not wait for torch."""
+"""A non-negative reconstruction, whose values keep their size even at three views."""
 
 import numpy as np
-from scipy import sparse
+import torch
+
+from svct_tools.physics.geometry import Geometry
+from svct_tools.physics.projector import Projector
 
 ITERATIONS = 30
+TINY = 1e-9
 
 
 def mlem(sinogram: np.ndarray, angles: np.ndarray) -> np.ndarray:
-    """The pixels of the inscribed circle by ML-EM, x ← x · Hᵀ(y / Hx) / Hᵀ1, skipping NaN."""
-    views, size = sinogram.shape
-    middle = (size - 1) / 2
-    y, x = np.indices((size, size)) - middle
-    inside = np.hypot(x, y) < middle
-    position = np.outer(np.cos(angles), x[inside]) - np.outer(np.sin(angles), y[inside]) + middle
-    left, weight = np.divmod(position, 1)
-    rows = (left.astype(int) + size * np.arange(views)[:, None]).ravel()
-    columns = np.tile(np.arange(inside.sum()), 2 * views)
-    known = np.isfinite(sinogram.ravel())
-    matrix = sparse.csr_array(
-        (np.concatenate([1 - weight, weight]).ravel(), (np.append(rows, rows + 1), columns)),
-        shape=(views * size, inside.sum()),
-    )[known]
-    measured = sinogram.ravel()[known] / np.nanmax(sinogram)
-    coverage = np.maximum(matrix.sum(axis=0), 1e-9)
-    image = np.ones(matrix.shape[1])
+    """The pixels of the inscribed circle by ML-EM, x ← x · Aᵀ(y / Ax) / Aᵀ1, skipping NaN."""
+    size, peak = sinogram.shape[1], np.nanmax(sinogram)
+    A, y = Projector(Geometry.of(size, angles)), torch.from_numpy(sinogram / peak)
+    offsets = torch.arange(size) - (size - 1) / 2
+    inside = offsets.hypot(offsets[:, None]) < offsets[-1]
+    x, coverage = inside.float(), A.T(y.isfinite()).clamp(min=TINY)
     for _ in range(ITERATIONS):
-        image *= matrix.T @ (measured / np.maximum(matrix @ image, 1e-9)) / coverage
-    return image * np.nanmax(sinogram)
+        x *= A.T(y.nan_to_num() / A(x).clamp(min=TINY)) / coverage
+    return x[inside].double().numpy() * peak

@@ -37,8 +37,8 @@ class Projector(Operator):
         self.dtype = dtype
         self._compiled = self.device.type == "cpu" and dtype == torch.float32 and bool(library())
         if sparse is None:
-            most = CACHED_BYTES if self._compiled else SPARSE_LIMIT_BYTES
-            sparse = self.device.type in CSR_DEVICES and sparse_bytes(geometry, dtype) <= most
+            limit = CACHED_BYTES if self._compiled else SPARSE_LIMIT_BYTES
+            sparse = self.device.type in CSR_DEVICES and sparse_bytes(geometry, dtype) <= limit
         self.sparse = sparse
         self._image = (geometry.size, geometry.size)
         self._sinogram = (geometry.views, geometry.detectors)

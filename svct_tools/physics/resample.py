@@ -18,7 +18,7 @@ def resize(planes: Tensor, size: int) -> Tensor:
 
 @dataclass(frozen=True)
 class Regridding:
-    """From an acquisition to the one with `size` pixels across, and detectors as wide as those."""
+    """From an acquisition to the one with `size` pixels across, and detector pixels as wide."""
 
     source: Acquisition
     size: int
@@ -28,13 +28,14 @@ class Regridding:
         return self.size / self.source.geometry.size
 
     @property
-    def reading_gain(self) -> float:
+    def gain(self) -> float:
+        """What measurements are multiplied by, since their lengths are in pixels."""
         return self.source.unit_length(self.zoom)
 
     @property
     def noise_gain(self) -> float:
-        """What independent noise is multiplied by, counted per new detector."""
-        return self.reading_gain * self.zoom**0.5
+        """What independent noise is multiplied by, counted per new detector pixel."""
+        return self.gain * self.zoom**0.5
 
     @property
     def target(self) -> Acquisition:
@@ -47,8 +48,10 @@ class Regridding:
         cone = cone and replace(cone, pitch=cone.pitch * self.zoom)
         return replace(self.source, geometry=geometry, sigma_y=sigma_y, cone=cone, photons=None)
 
-    def readings(self, y: Tensor) -> Tensor:
-        return self._along_detector(y, "bicubic") * self.reading_gain
+    def measurements(self, y: Tensor) -> Tensor:
+        return self._along_detector(y, "bicubic") * self.gain
+
+    readings, reading_gain = measurements, gain
 
     def relative_noise(self, levels: Tensor) -> Tensor:
         return self._along_detector(levels**-2, "bilinear").rsqrt()

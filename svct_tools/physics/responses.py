@@ -8,7 +8,7 @@ Response = Literal["integrals", "deflections"]
 class Traits(NamedTuple):
     label: str
     length_power: int
-    """Readings grow with this power of the number of pixels across the same object."""
+    """Measurements grow with this power of the number of pixels across the same object."""
 
 
 RESPONSES: dict[Response, Traits] = {

@@ -1,4 +1,4 @@
-"""Carry on views that the detector cuts off, since FBP makes a bright rim of a step."""
+"""Extend views that the detector cuts off, since FBP makes a bright rim of a step."""
 
 import math
 
@@ -9,7 +9,7 @@ from svct_tools.physics.operator import Operator
 from svct_tools.physics.projector import Projector
 from svct_tools.physics.redundancy import is_offset
 
-# Of the peak. Lower ends are air.
+# A view whose end is below this share of the peak ends in air.
 CUT = 0.1
 
 

@@ -43,7 +43,7 @@ PIXELS_AT_ONCE = 2**18
 def tv(A: Operator, y: Tensor, sigma_y: float | Tensor, weight: float | None = None) -> Tensor:
     """(..., views, detectors) -> (..., size, size). `weight` is λ, by default `default_weight`.
 
-    `sigma_y` broadcasts to y. Where it is infinite, the detector is dead and y is ignored. In a
+    `sigma_y` broadcasts to y. Where it is infinite, the pixel is dead and y is ignored. In a
     cone beam, TV stays within each slice, and each row has the weight that it would as a fan.
     """
     size = A.geometry.size
@@ -54,7 +54,7 @@ def tv(A: Operator, y: Tensor, sigma_y: float | Tensor, weight: float | None = N
     strength = _weight_rule(noise) if weight is None else weight * scale
     softness = torch.where(noise.isfinite(), strength * noise**2, math.inf)
     precondition = ramp_preconditioner(A, y)
-    if A.cone:
+    if A.coupled:
         share = scale / scale.max()
         return _solve(A, precondition, data * share, softness * share) * scale.max()
     count = max(1, PIXELS_AT_ONCE // size**2)
@@ -86,7 +86,7 @@ def _normalise(A: Operator, y: Tensor, sigma_y: float | Tensor) -> tuple[Tensor,
 
 
 def _weight_rule(noise: Tensor) -> Tensor:
-    # The whole sinogram's signal-to-noise ratio, which binning the detectors leaves as it is.
+    # The whole sinogram's signal-to-noise ratio, which binning the detector leaves as it is.
     snr = noise.pow(-2).sum((1, 2), keepdim=True).sqrt()
     return WEIGHT_FACTOR * snr.sqrt()
 
@@ -118,7 +118,7 @@ def _solve(
         if iteration % CHECK_EVERY:
             continue
         result[active] = new_x
-        if A.cone:
+        if A.coupled:
             if (new_x - checkpoint).norm() <= TOLERANCE * new_x.norm():
                 break
             checkpoint = new_x

@@ -49,8 +49,8 @@ def test_fbp_and_tv_invert_deflections(error):
 
 @pytest.mark.parametrize("values", ["integrals", "deflections"])
 @pytest.mark.parametrize("size", [35, 64])
-def test_regridded_readings_are_those_of_the_resized_image(error, values, size):
+def test_regridded_measurements_are_those_of_the_resized_image(error, values, size):
     image, source = blob(48)[0][None], Acquisition(UNUSUAL, values, 1.0)
     regridding = Regridding(source, size)
     expected = regridding.target.operator()(resize(image, size))
-    assert error(regridding.readings(source.operator()(image)), expected) < 0.04
+    assert error(regridding.measurements(source.operator()(image)), expected) < 0.04

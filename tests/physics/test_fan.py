@@ -6,7 +6,7 @@ import torch
 from svct_tools import Geometry, Projector, SvctError
 from svct_tools.physics import backprojection
 from svct_tools.physics.fbp import fbp
-from svct_tools.physics.frame import Frame
+from svct_tools.physics.region import Region
 from tests import ellipses
 
 
@@ -41,13 +41,13 @@ def test_fbp_of_a_full_turn_a_short_scan_and_an_offset_detector(
 
 @pytest.mark.parametrize("limit", [backprojection.MATRIX_LIMIT, 0])
 @pytest.mark.parametrize("source", [None, 90])
-def test_a_frame_is_that_part_of_the_grid(source, limit, error, monkeypatch):
+def test_a_region_is_that_part_of_the_grid(source, limit, error, monkeypatch):
     monkeypatch.setattr(backprojection, "MATRIX_LIMIT", limit)
-    whole, frame = Geometry.even(40, 11, source), Frame(3, 17, 20)
+    whole, region = Geometry.even(40, 11, source), Region(3, 17, 20)
     x = torch.rand(2, 20, 20)
-    y = Projector(frame.of(whole))(x)
-    assert error(y, Projector(whole)(frame.on_grid(x, 40))) < 1e-5
-    assert error(fbp(frame.of(whole), y), fbp(whole, y)[:, 3:23, 17:37]) < 0.03
+    y = Projector(region.of(whole))(x)
+    assert error(y, Projector(whole)(region.on_grid(x, 40))) < 1e-5
+    assert error(fbp(region.of(whole), y), fbp(whole, y)[:, 3:23, 17:37]) < 0.03
 
 
 def test_a_source_inside_the_image_is_refused():

@@ -3,9 +3,7 @@ import pytest
 import torch
 
 from svct_tools.errors import SvctError
-from svct_tools.physics.acquisition import Acquisition
 from svct_tools.physics.geometry import Geometry
-from svct_tools.physics.noise import ranges, reference_scan
 from svct_tools.physics.projector import Projector
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -76,10 +74,3 @@ def test_large_scans_are_matrix_free():
 def test_a_transposed_sinogram_is_refused():
     with pytest.raises(SvctError, match="21 x 60"):
         Projector(AWKWARD).T(torch.zeros(60, 21))
-
-
-def test_sinogram_range_is_the_longest_chord(ellipse):
-    phantom = ellipse(64)
-    images = torch.stack([phantom.image(), 3 * phantom.image()])
-    A = reference_scan(Acquisition(Geometry.even(64, 1))).operator()
-    assert ranges(A(images)).tolist() == pytest.approx([2 * phantom.a, 6 * phantom.a], rel=0.01)

@@ -1,96 +1,111 @@
 """The simulated scanner behind `svct project`."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+import numpy as np
 import torch
-from torch import Tensor
 
 from svct_tools.console import progress, say
 from svct_tools.data.arrays import Array, read_rows
 from svct_tools.errors import SvctError
 from svct_tools.jobs.hardware import Hardware
+from svct_tools.jobs.project.rig import Rig
 from svct_tools.physics.acquisition import Acquisition
-from svct_tools.physics.noise import NOISE_FRACTION, USUAL_DEPTH, Photons, ranges, reference_scan
+from svct_tools.physics.angles import even_angles
 from svct_tools.physics.operator import Operator
+from svct_tools.physics.photons import Photons
 from svct_tools.sampling.noise import Noise
+from svct_tools.seeds import stream_of
 from svct_tools.store.fill import Work
 
-if TYPE_CHECKING:
-    from svct_tools.jobs.project.job import Rig
+# The paper's Eq. 8: σ_y is this fraction of the mean range of the sinograms at this many views.
+NOISE_FRACTION, REFERENCE_VIEWS = 0.01, 180
+# By default, the longest ray through a typical image lets e⁻³ of its photons through.
+USUAL_DEPTH = 3.0
+# Line integrals may be below zero by this share of the largest, as those of a prior's draws can.
+MAX_NEGATIVE = 0.5
+# The images' attributes that tell `reconstruct` that they are the slices of one volume.
+INHERITED = ("spacing", "positions")
 
 
 class Scanner:
     def __init__(
-        self, images: Array, rig: "Rig", backend: str, seed: int, hardware: Hardware
+        self, images: Array, rig: Rig, backend: str, seed: int, hardware: Hardware
     ) -> None:
         size = images.shape[1]
-        self._images, self._seed, self._backend = images, seed, backend
+        self._images, self._backend = images, backend
         self._batch = hardware.batch_size or 2 * hardware.batch(size)
-        self._shape = rig.shape(size)
-        stated = {"size": size, "angles": rig.angles, "values": rig.values, "source": rig.source}
-        self._acquisition = Acquisition.from_attributes(stated, *self._shape)
+        # Other images get other noise. The first slices of two volumes may both be empty.
+        self._stream = (seed, "project", stream_of(read_rows(images, [len(images) // 2])))
+        self._acquisition = Acquisition.from_attributes(rig.as_attributes(size), *rig.shape(size))
         self._A = self._acquisition.operator(hardware.device(), backend)
-        self._photons = self._counting(rig.photons, rig.attenuation) if rig.photons else None
-        self._sigma_y = self._typical_noise() if rig.sigma_y is None else rig.sigma_y
+        self._photons: Photons | None = None
+        if rig.photons:
+            self._photons = Photons(rig.photons, rig.attenuation or self._usual_attenuation())
+            self._sigma_y = self._counting_noise(self._photons)
+        else:
+            self._sigma_y = self._papers_noise() if rig.sigma_y is None else rig.sigma_y
 
-    def readings(self) -> Work:
-        attributes = replace(self._acquisition, sigma_y=self._sigma_y).as_attributes()
-        if photons := self._photons:
-            attributes |= {"photons": photons.incident, "attenuation": photons.attenuation}
-            return self._work(lambda *given: photons.integrals(photons.counts(*given)), attributes)
-        return self._work(lambda clean, normal: clean + self._sigma_y * normal, attributes)
+    def work(self) -> Work:
+        taken = replace(self._acquisition, sigma_y=self._sigma_y, photons=self._photons)
+        stated = self._images.attributes
+        inherited = {name: stated[name] for name in INHERITED if stated.get(name)}
+        attributes = taken.as_attributes() | inherited
+        return Work(lambda rows, _: self._measure(rows), self._batch, attributes)
 
-    def levels(self) -> Work:
-        """The noise of each of those readings, when photons are counted."""
-        photons = self._photons
-        assert photons is not None
-        return self._work(lambda *given: photons.deviation(photons.counts(*given)), {})
+    def _measure(self, rows: Sequence[int]) -> np.ndarray:
+        clean = self._project(self._A, rows)
+        noise = Noise([(*self._stream, row) for row in rows], self._A.device)
+        normal = noise.normal(*clean.shape[1:]).cpu().numpy()
+        if self._photons:
+            return self._photons.measured(clean, normal)
+        return clean + self._sigma_y * normal
 
-    def _work(self, measure: Callable[[Tensor, Tensor], Tensor], attributes: dict) -> Work:
-        def values(rows: Sequence[int]) -> Tensor:
-            noise = Noise([(self._seed, "project", row) for row in rows], self._A.device)
-            return measure(self._A(self._read(rows)), noise.normal(*self._shape))
+    def _project(self, A: Operator, rows: Sequence[int]) -> np.ndarray:
+        return A(torch.from_numpy(read_rows(self._images, rows)).to(A.device)).cpu().numpy()
 
-        return Work(lambda rows, _: values(rows).cpu().numpy(), self._batch, attributes)
-
-    def _read(self, rows: Sequence[int]) -> Tensor:
-        return torch.from_numpy(read_rows(self._images, rows)).to(self._A.device)
-
-    def _mean(self, A: Operator, figure: Callable[[Tensor], Tensor]) -> float:
-        """Over the images, of a figure of each one's sinogram."""
-        count, total = len(self._images), 0.0
+    def _sinograms(self, A: Operator) -> Iterator[np.ndarray]:
+        """That of each image in turn, without noise."""
+        count = len(self._images)
         with progress("noise level", count) as advance:
             for first in range(0, count, self._batch):
                 rows = range(count)[first : first + self._batch]
-                total += float(figure(A(self._read(rows))).double().sum())
+                yield from self._project(A, rows)
                 advance(len(rows))
-        return total / count
 
     def _mean_range(self) -> float:
-        reference = reference_scan(self._acquisition).operator(self._A.device, self._backend)
-        return self._mean(reference, ranges)
+        geometry = self._acquisition.geometry
+        angles = tuple(even_angles(REFERENCE_VIEWS, fan=geometry.source is not None))
+        reference = replace(self._acquisition, geometry=replace(geometry, angles=angles))
+        sinograms = self._sinograms(reference.operator(self._A.device, self._backend))
+        return float(np.mean([np.ptp(sinogram) for sinogram in sinograms], dtype=float))
 
-    def _counting(self, incident: float, attenuation: float | None) -> Photons:
-        if attenuation is None:
-            if not (span := self._mean_range()):
-                raise SvctError("These images are blank, so they set no scale. Give --attenuation.")
-            attenuation = _rounded(USUAL_DEPTH / span)
-            say(f"Attenuation: {attenuation:g} a pixel of value 1 (--attenuation)")
-        return Photons(incident, attenuation)
-
-    def _typical_noise(self) -> float:
-        if photons := self._photons:
-
-            def variance(clean: Tensor) -> Tensor:
-                return photons.deviation(photons.expected(clean)).square().mean((1, 2))
-
-            return _rounded(math.sqrt(self._mean(self._A, variance)))
+    def _papers_noise(self) -> float:
         level = _rounded(NOISE_FRACTION * self._mean_range())
         say(f"Noise: sigma_y = {level:g} (1% of the mean range at 180 views; --sigma-y)")
         return level
+
+    def _usual_attenuation(self) -> float:
+        if not (span := self._mean_range()):
+            raise SvctError("These images are blank, so they set no scale. Give --attenuation.")
+        attenuation = _rounded(USUAL_DEPTH / span)
+        say(f"Attenuation: {attenuation:g} a pixel of value 1 (--attenuation)")
+        return attenuation
+
+    def _counting_noise(self, photons: Photons) -> float:
+        """The root mean square of all measurements' noise. Negative attenuation is refused."""
+        lowest, highest, variance = 0.0, 0.0, 0.0
+        for sinogram in self._sinograms(self._A):
+            lowest, highest = min(lowest, sinogram.min()), max(highest, sinogram.max())
+            variance += np.mean(photons.deviation(sinogram.clip(min=0)) ** 2) / len(self._images)
+        if lowest < -MAX_NEGATIVE * highest:
+            raise SvctError(
+                f"--photons needs images of attenuation, but line integrals of {self._images.path} "
+                f"go down to {lowest:.3g}. `svct import` maps Hounsfield units to the range 0 to 1."
+            )
+        return _rounded(math.sqrt(variance))
 
 
 def _rounded(value: float) -> float:
