@@ -28,12 +28,24 @@ def test_a_number_that_the_names_call_an_angle(tmp_path, pattern, angles):
 
 @pytest.mark.parametrize(
     ("pattern", "angles"),
-    [("s7_{0:g}_{1:03d}", GOLDEN), ("ts_{1}_{0:.2f}", TILTS), ("p-{0:05.1f}", TILTS + 55.5)],
+    [
+        ("s7_{0:g}_{1:03d}", GOLDEN),
+        ("ts_{1}_{0:.2f}", TILTS),
+        ("p-{0:05.1f}", TILTS + 55.5),
+        ("tilt_{1:02d}_{0:g}", TILTS),
+    ],
 )
 def test_other_numbers_may_be_angles_and_the_counter_gives_the_order(tmp_path, pattern, angles):
     scan = scan_named(tmp_path, pattern, angles)
     assert scan.angles is None
     np.testing.assert_allclose(list(scan.other_angles.values()), [angles])
+
+
+def test_an_angle_whose_decimals_follow_an_underscore(tmp_path):
+    for index, angle in enumerate(GOLDEN):
+        name = f"run_0070_{angle:07.3f}_{index:04d}".replace(".", "_")
+        tifffile.imwrite(tmp_path / f"{name}.tif", VIEWS[index])
+    np.testing.assert_allclose(list(open_scan(tmp_path).other_angles.values()), [GOLDEN])
 
 
 def test_renumbering_changes_a_scans_identity(tmp_path):

@@ -54,7 +54,7 @@ def test_a_table_reads_the_same_however_it_is_saved(
     writer = csv.writer(text, delimiter=separator, lineterminator=ending)
     writer.writerows([cell.replace(".", decimal) for cell in row] + [""] * trailing for row in rows)
 
-    scan = scan_of(tmp_path_factory.getbasetemp(), title + text.getvalue())
+    scan = scan_of(tmp_path_factory.mktemp("table"), title + text.getvalue())
     np.testing.assert_array_equal(scan.data[...], expected)
     if first == "angle":
         np.testing.assert_allclose(scan.angles, angles)

@@ -4,6 +4,8 @@ import csv
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -19,9 +21,7 @@ _MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
 _is_number = re.compile(r"[-+]?([.,]?\d[\d.,' ]*(e[-+]?\d+)?|nan|inf(inity)?)", re.I).fullmatch
 # A spreadsheet's errors, such as #DIV/0!, are cells.
 _is_comment = re.compile(r"\s*(%|#(?!N/A|[A-Z/0]+[!?]))").match
-_is_grouped = {
-    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{mark}' ]\d{{3}})+").fullmatch for mark in ".,"
-}
+_is_grouped = re.compile(r"[-+]?[1-9]\d{0,2}([.,' ]\d{3})+").fullmatch
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,6 @@ class _Row(NamedTuple):
     cells: list[str]
     numbers: int
     width: int  # Up to the last cell that is not empty.
-
-    @property
-    def indent(self) -> int:
-        return next(i for i, cell in enumerate(self.cells) if cell)
 
     @property
     def is_numeric(self) -> bool:
@@ -78,15 +74,16 @@ def read_table(path: Path) -> Table:
     headers = [row for row in above if width <= row.width <= room][-2:]
     width = min((row.width for row in headers), default=width)
 
-    columns = [i for i in range(width) if not _is_text([row.cells[i] for row in body])]
-    if not headers and not any(row.cells[0] for row in body):
-        columns = [i for i in columns if i >= min(row.indent for row in body)]
-    values = _to_numbers(path, body, columns, separator)
+    # Without a header, empty columns on the left are only an indent.
+    filled = (i for i in range(width) if headers or any(row.cells[i] for row in body))
+    columns = [i for i in range(next(filled), width) if not _is_text([r.cells[i] for r in body])]
+    cells = [(row.line, row.cells[i]) for row in body for i in columns]
+    values = np.reshape(_to_numbers(path, cells, separator), (len(body), -1))
     names = [" ".join(row.cells[i] for row in headers).strip() for i in columns] if headers else []
     row_names = [row.cells[columns[0] - 1] for row in body] if columns[0] else []
     row_names = row_names if any(row_names) else []
-    left_out = len(rows) - len(body)
-    notes = [f"lines of title, header or footer left out: {left_out}"] if left_out else []
+    left_out = len(rows) - len(body) - len(headers)
+    notes = [f"lines above or below the table are left out: {left_out}"] if left_out else []
     if gaps := int(np.isnan(values).sum()):
         notes.append(f"cells that are empty or NaN: {gaps:,}")
     return Table(values, names, row_names, notes)
@@ -153,12 +150,8 @@ def _clean(cell: str) -> str:
 
 
 def _is_word(cell: str) -> bool:
-    return (
-        cell[:1].isalpha()
-        and cell.lower() not in _MISSING
-        and not re.search(r"\d", cell)
-        and not _is_number(cell)
-    )
+    is_value = cell.lower() in _MISSING or _is_number(cell)
+    return bool(re.fullmatch(r"[^\W\d]\D*", cell)) and not is_value
 
 
 def _is_text(column: list[str]) -> bool:
@@ -177,47 +170,33 @@ def _numbers_the_columns(row: _Row) -> bool:
     return bool((steps > 0).all() and (even or len(steps) >= 6))
 
 
-def _to_numbers(path: Path, body: list[_Row], columns: list[int], separator: str) -> np.ndarray:
-    decimal = _decimal_mark(path, body, columns, separator)
-    grouping = "." if decimal == "," else ","
-
-    def number(cell: str, line: int) -> float:
-        if cell.lower() in _MISSING:
-            return np.nan
-        whole, point, fraction = cell.partition(decimal)
-        if _is_grouped[grouping](whole):
-            whole = re.sub(r"[.,' ]", "", whole)
-        try:
-            if decimal == "," and "." in whole:
-                raise ValueError
-            return float(f"{whole}.{fraction}" if point else whole)
-        except ValueError:
-            raise SvctError(
-                f"Line {line} of {path} has {cell[:30]!r} where a number should be.\n"
-                f"Correct it, with {decimal!r} as the decimal mark, or leave the cell empty."
-            ) from None
-
-    return np.array([[number(row.cells[i], row.line) for i in columns] for row in body])
-
-
-def _decimal_mark(path: Path, body: list[_Row], columns: list[int], separator: str) -> str:
-    """The first cell that can be read in only one way decides."""
-    doubtful = None
-    for row in body:
-        for cell in (row.cells[i] for i in columns):
-            marks = re.findall(r"[.,]", cell)
-            if not marks or not _is_number(cell):
-                continue
-            if not _is_grouped[marks[-1]](cell):
-                return marks[-1]
-            if len(marks) > 1:
-                return "." if marks[-1] == "," else ","
-            doubtful = doubtful or (row.line, cell, marks[-1])
-    usual = "," if separator == ";" else "."
-    if doubtful and doubtful[2] != usual:
-        line, cell, _ = doubtful
+def _to_numbers(path: Path, cells: list[tuple[int, str]], separator: str) -> list[float]:
+    """Read the cells, each with its line, by the decimal mark that suits them all."""
+    usual, other = ",." if separator == ";" else ".,"
+    doubtful = next(((line, cell) for line, cell in cells if other in cell), None)
+    readings = {mark: list(_numbers(cells, mark)) for mark in usual + (other if doubtful else "")}
+    mark = max(readings, key=lambda mark: len(readings[mark]))
+    if len(readings[mark]) < len(cells):
+        line, cell = cells[len(readings[mark])]
         raise SvctError(
-            f"Line {line} of {path} has {cell!r}, which could have decimals or thousands.\n"
-            "Save it with commas between cells, decimal points and no thousands separators."
+            f"Line {line} of {path} has {cell[:30]!r} where a number should be.\n"
+            f"Correct it, with {mark!r} as the decimal mark, or leave the cell empty."
         )
-    return usual
+    if doubtful and len(readings[usual]) == len(readings[other]):
+        raise SvctError(
+            f"Line {doubtful[0]} of {path} has {doubtful[1]!r}, which could have decimals or "
+            "thousands.\nSave it with commas between cells, decimal points and no thousands marks."
+        )
+    return readings[mark]
+
+
+def _numbers(cells: list[tuple[int, str]], mark: str) -> Iterator[float]:
+    """The cells' values, as far as they can be read with this decimal mark."""
+    with suppress(ValueError):
+        for _, cell in cells:
+            whole, point, fraction = ("nan" if cell.lower() in _MISSING else cell).partition(mark)
+            if _is_grouped(whole):
+                whole = re.sub(r"[.,' ]", "", whole)
+            if "." in whole:
+                return
+            yield float(f"{whole}.{fraction}" if point else whole)

@@ -1,10 +1,12 @@
-"""DICOM files: which slices they hold, and their pixels in the scanner's units."""
+"""DICOM files, sorted into volumes and turned to look alike."""
 
 import os
 import warnings
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +14,14 @@ import numpy as np
 
 from svct_tools.errors import SvctError
 from svct_tools.formats.containers.arrays import reading, require_content, require_length, suffix_of
-from svct_tools.formats.images.dicom_values import Scale, find_scale, frame_field, to_values
+from svct_tools.formats.images.dicom_values import (
+    HOUNSFIELD,
+    Scale,
+    find_scale,
+    frame_field,
+    to_values,
+)
+from svct_tools.formats.images.volume import SliceReader, Volume
 
 
 class Role(StrEnum):
@@ -67,7 +76,7 @@ def is_dicom(path: Path) -> bool:
     return start[128:] == b"DICM" or start[:4] in (b"\x08\0\0\0", b"\x08\0\x05\0", b"\x08\0\x08\0")
 
 
-def list_slices(path: Path) -> list[tuple[Series, Slice]] | Role:
+def _list_slices(path: Path) -> list[tuple[Series, Slice]] | Role:
     """The frames of a file, from its header; or why it has none to use."""
     import pydicom
 
@@ -158,7 +167,7 @@ def _describe(path: Path, header: Any, frame: int, is_ct: bool) -> tuple[Series,
     return series, Slice(position, int(header.get("InstanceNumber") or 0), frame, path)
 
 
-def read_dataset(path: Path) -> Any:
+def _read_dataset(path: Path) -> Any:
     import pydicom
 
     with _reading(path):
@@ -168,7 +177,7 @@ def read_dataset(path: Path) -> Any:
     return dataset
 
 
-def read_pixels(dataset: Any, item: Slice, series: Series) -> np.ndarray:
+def _read_pixels(dataset: Any, item: Slice, series: Series) -> np.ndarray:
     """(rows, columns), rescaled and turned, with air in the place of padding."""
     from pydicom.pixels import pixel_array
 
@@ -211,3 +220,46 @@ def _require_decoder(path: Path, header: Any) -> None:
         raise SvctError(
             f"{path} is compressed as {syntax.name}, which needs `pip install {package}`."
         )
+
+
+def dicom_volumes(paths: list[Path], skipped: Counter[str]) -> tuple[list[Volume], bool]:
+    """A volume for each series of the most preferred role that is found, and whether that is CT."""
+    found: dict[Series, list[Slice]] = defaultdict(list)
+    for path in paths:
+        slices = _list_slices(path)
+        if isinstance(slices, Role):
+            skipped[f"DICOM {slices}"] += 1
+            continue
+        for series, item in slices:
+            found[series].append(item)
+    best = min((series.role for series in found), key=list(Role).index, default=None)
+    volumes = []
+    for series, items in found.items():
+        if series.role == best:
+            volumes.append(_volume(series, sorted(items)))
+        else:
+            skipped[f"DICOM {series.role}"] += len(items)
+    return volumes, best not in (None, Role.NOT_CT)
+
+
+def _volume(series: Series, items: list[Slice]) -> Volume:
+    def open_slices() -> SliceReader:
+        dataset = lru_cache(maxsize=1)(_read_dataset)  # Frames share a file.
+        return lambda i: _read_pixels(dataset(items[i].path), items[i], series)
+
+    return Volume(
+        files=tuple(dict.fromkeys(item.path for item in items)),
+        kind="DICOM",
+        shape=(len(items), *series.shape),
+        dtype=np.dtype(series.dtype),
+        open=open_slices,
+        patient=series.patient,
+        hounsfield=series.scale.unit == HOUNSFIELD,
+        aspect=series.aspect,
+        notes=("DICOM with its lowest value as white is inverted",)
+        if series.scale.inverted
+        else (),
+        other_unit=series.scale.other_unit,
+        pixel_size=series.pixel_size or None,
+        positions=np.array([item.position for item in items]),
+    )

@@ -10,8 +10,7 @@ from svct_tools.formats.containers.pictures import open_picture
 from svct_tools.formats.containers.tiff import open_tiff
 from svct_tools.formats.containers.zarr_files import is_zarr, open_zarr
 from svct_tools.formats.export.results import is_result
-from svct_tools.formats.images.dicom import is_dicom
-from svct_tools.formats.images.dicom_series import dicom_volumes
+from svct_tools.formats.images.dicom import dicom_volumes, is_dicom
 from svct_tools.formats.images.nifti import nifti_volume
 from svct_tools.formats.images.volume import NoImagesError, Volume, archive_volume, array_volume
 

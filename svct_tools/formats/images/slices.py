@@ -1,7 +1,6 @@
 """Other people's images, as square float32 slices in [0, 1]."""
 
 import math
-from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -39,7 +38,6 @@ class ImageSource:
         self.window = window
         self.notes = list(notes)
         self._volumes = volumes
-        self._starts = np.cumsum([0, *(volume.shape[0] for volume in volumes)])
         self._next = -1
         self._images: Iterator[np.ndarray] = iter(())
 
@@ -54,26 +52,14 @@ class ImageSource:
 
     def as_attributes(self) -> dict[str, Any]:
         """What a store keeps of the files. Only a single series has one spacing."""
-        volume, *others = self._volumes
-        found = {"groups": self.groups, "window": self.window, "credits": self.credits}
-        attributes: dict[str, Any] = found | {"hounsfield": is_hounsfield(self._volumes)}
-        count, rows, columns = volume.shape
-        places = np.zeros(1) if count == 1 else volume.positions
-        if others or not volume.pixel_size or places is None or len(places) != count:
-            return attributes
-        spacing = volume.pixel_size * max(rows * volume.aspect, columns) / self.size
-        if not 0 < spacing < math.inf or not (
-            (np.diff(places) > 0).all() or (np.diff(places) < 0).all()
-        ):
-            return attributes
-        return attributes | {
-            "spacing": spacing,
-            "positions": (np.abs(places - places[0]) / spacing).tolist(),
-        }
+        kept = {"groups": self.groups, "window": self.window, "credits": self.credits}
+        spacing = _spacing(self._volumes[0], self.size) if len(self._volumes) == 1 else {}
+        return kept | spacing | {"hounsfield": is_hounsfield(self._volumes)}
 
     def _images_from(self, start: int) -> Iterator[np.ndarray]:
-        for volume, first in zip(self._volumes, self._starts, strict=False):
-            if indices := range(max(start - first, 0), volume.shape[0]):
+        for volume in self._volumes:
+            indices, start = range(max(start, 0), volume.shape[0]), start - volume.shape[0]
+            if indices:
                 yield from (self._convert(values, volume) for values in volume.slices(indices))
 
     def _convert(self, values: np.ndarray, volume: Volume) -> np.ndarray:
@@ -101,24 +87,21 @@ def find_images(paths: Sequence[Path], size: int, window: Window | None = None) 
     window, reason = choose_window(volumes) if window is None else (window, "")
     mapping = f"{window[0]:g} to {window[1]:g} mapped to [0, 1] and clipped"
     notes.append(f"values taken as {reason}: {mapping} (--window overrides)" if reason else mapping)
-    notes += _resizing_notes(volumes, size)
+    if shapes := sorted({volume.shape[1:] for volume in volumes} - {(size, size)}):
+        sizes = ", ".join(map(describe, shapes)) if len(shapes) <= 3 else f"{len(shapes)} sizes"
+        notes.append(f"slices resized from {sizes} to {size} x {size}")
+    if any(abs(volume.shape[1] * volume.aspect - volume.shape[2]) >= 1 for volume in volumes):
+        notes.append("slices padded with 0 to a square")
     notes += dict.fromkeys(note for volume in volumes for note in volume.notes)
     return ImageSource(volumes, size, (float(window[0]), float(window[1])), notes)
 
 
-def _resizing_notes(volumes: Sequence[Volume], size: int) -> list[str]:
-    resized: Counter[str] = Counter()
-    padded = 0
-    for volume in volumes:
-        count, rows, columns = volume.shape
-        if (rows, columns) != (size, size):
-            resized[describe((rows, columns))] += count
-        if abs(rows * volume.aspect - columns) >= 1:
-            padded += count
-    notes = []
-    if resized:
-        shapes = ", ".join(resized) if len(resized) <= 3 else f"{len(resized)} sizes"
-        notes.append(f"slices resized from {shapes} to {size} x {size}: {resized.total():,}")
-    if padded:
-        notes.append(f"slices padded with 0 to a square: {padded:,}")
-    return notes
+def _spacing(volume: Volume, size: int) -> dict[str, Any]:
+    """A resized pixel's width in mm, and the slices' places in such pixels, if both are stated."""
+    count, rows, columns = volume.shape
+    places = np.zeros(1) if count == 1 else volume.positions
+    spacing = (volume.pixel_size or 0) * max(rows * volume.aspect, columns) / size
+    if places is None or len(set(places)) != count or not 0 < spacing < math.inf:
+        return {}
+    places = (places - places[0]) / spacing
+    return {"spacing": spacing, "positions": (-places if places[-1] < 0 else places).tolist()}

@@ -115,10 +115,11 @@ def archive_volume(contents: Contents) -> Volume:
         )
 
     credit, licence = contents.texts.get("credit"), contents.texts.get("licence")
-    widths, places = (arrays[x][...].ravel() if x in arrays else None for x in ("pixel_mm", "z_mm"))
+    keys = ("pixel_mm", "z_mm", "series")
+    widths, places, series = (arrays[x][...].ravel() if x in arrays else np.zeros(1) for x in keys)
     return replace(
         array_volume(arrays[names[0]]),
-        pixel_size=float(widths[0]) if widths is not None and len(set(widths)) == 1 else None,
+        pixel_size=float(widths[0]) if len(set(widths)) == len(set(series)) == 1 else None,
         positions=places,
         hounsfield=names[0] == "hu",
         patient=contents.texts.get("patient") or path,

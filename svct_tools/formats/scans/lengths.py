@@ -33,11 +33,12 @@ _ROW_PITCH = (
     f"dv|{_DETECTOR}?((pixel(size|pitch|spacing)?|spacing|pitch)[yv]|pixelheight|row(pitch|spacing))"
     "|ypixelsize"
 )
-_CURVED = r"curved|equi ?ang|cylind|\barc\b"
 _CAMERA, _LENS = "instrument/detector/", "instrument/(detection_system/)?objective/"
 _names_beam = re.compile(
     r"(beam|scan|proj|projection)?(geom|geometry|beam|type|trajectory|mode)+"
 ).fullmatch
+_is_arc = re.compile(r"curved|equi ?ang|cylind|\barc\b").search
+_is_equiangular = re.compile(r"curved|equi ?ang").search
 _names_detector = re.compile(f"{_DETECTOR}(shape|type|geom|geometry|layout)?").fullmatch
 
 
@@ -54,11 +55,11 @@ def stated_lengths(contents: Contents, name: str) -> Lengths:
     lengths = replace(lengths, detector=lengths.detector or contents.arrays[name].pixel_size)
     if beams[:1] == ["parallel"] or lengths.is_parallel:
         return Lengths(lengths.detector, is_parallel=True, aspect=lengths.aspect)
-    shape = _said(contents, _names_detector)
-    is_curved = re.search(r"curved|equi ?ang", said) or re.search(_CURVED, shape)
+    diverges = lengths.diverges or bool(beams)
+    is_curved = _is_arc(_said(contents, _names_detector)) or (diverges and _is_equiangular(said))
     return replace(
         lengths,
-        diverges=lengths.diverges or bool(beams),
+        diverges=diverges,
         is_fan=beams[:1] == ["fan"],
         is_curved=bool(is_curved or numbers.number(f"(is)?{_DETECTOR}?curved{_DETECTOR}?")),
         source_row=numbers.number("(source|cent(er|re|ral))row"),
@@ -99,14 +100,13 @@ def _said(contents: Contents, matches: Callable[[str], object]) -> str:
 def _from_instrument(numbers: Numbers) -> Lengths:
     """NeXus and Data Exchange give distances from the sample. Only those with a unit count."""
     length = partial(numbers.length, unit="")
-    sides = []
-    for x in "xy":
-        actual = length(f"{_CAMERA}(actual_pixel_size_{x}|{x}_actual_pixel_size)|{_LENS}resolution")
-        pitch = length(f"{_CAMERA}({x}_pixel_size|pixel_size(_{x})?)") or 0
-        pitch *= numbers.number(f"{_CAMERA}binning_{x}") or 1
-        sides.append(actual or pitch / (numbers.number(f"{_LENS}magnification") or 1) or None)
-    width, height = sides
-    aspect = height / width if width and height else 1.0
+    pitch, height = (length(f"{_CAMERA}({x}_pixel_size|pixel_size(_{x})?)") for x in "xy")
+    across = numbers.number(f"{_CAMERA}binning_x") or 1
+    down = numbers.number(f"{_CAMERA}binning_y") or across
+    aspect = (height / pitch if pitch and height else 1) * down / across
+    width = length(f"{_CAMERA}(actual_pixel_size_x|x_actual_pixel_size)|{_LENS}resolution")
+    if pitch and not width:
+        width = pitch * across / (numbers.number(f"{_LENS}magnification") or 1)
     # The pixel at the sample allows for any lens, which the detector's own size may not.
     at_axis, source = length("sample/x_pixel_size"), length("instrument/source/distance")
     if source is None or source >= PARALLEL_BEYOND:

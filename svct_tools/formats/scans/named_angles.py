@@ -7,10 +7,10 @@ import numpy as np
 
 from svct_tools.formats.containers.arrays import words_of
 from svct_tools.formats.containers.contents import Contents
-from svct_tools.formats.containers.limits import MAX_SLICES
 from svct_tools.formats.scans.angles import names_angles, unit_named
 from svct_tools.formats.scans.names import (
     beside,
+    is_number_list,
     leaf_of,
     nearest_first,
     plain,
@@ -33,31 +33,22 @@ def with_listed_angles(
     """`is_view` marks the views among the frames of the array `name`, if it holds others too."""
     names = _lists_near(contents, name, is_nexus=is_view is not None)
     lengths = contents.arrays[name].shape if is_view is None else (len(is_view), is_view.sum())
-    lists: dict[str, np.ndarray] = {}
-    for other in names:
-        if contents.arrays[other].size in lengths:
-            values = _read(contents, other)
-            values = (
-                values[is_view] if is_view is not None and len(values) == len(is_view) else values
-            )
-            # Links give one list several names, and a motor that stands still is logged too.
-            if np.ptp(values) > 0 and not any(np.array_equal(values, x) for x in lists.values()):
-                lists[other] = values
+    fitting = {x: _read(contents, x, is_view) for x in names if contents.arrays[x].size in lengths}
+    # A motor that stands still is logged too.
+    lists = {other: values for other, values in fitting.items() if np.ptp(values) > 0}
+    motors = _distinct({other: lists[other] for other in lists if _is_rotation(contents, other)})
     named = [other for other in names if names_angles(leaf_of(other))]
-    motors = [other for other in lists if _is_rotation(contents, other)]
-    if chosen := next((other for other in named if other in lists), None):
-        return replace(raw, angles=lists[chosen], angle_unit=_unit(contents, chosen))
-    if len(motors) == 1:
-        raw = replace(raw, notes=(*raw.notes, f"{motors[0]} is taken for the angles"))
-        return replace(raw, angles=lists[motors[0]], angle_unit=_unit(contents, motors[0]))
-    # A list with the right name that does not fit is for the caller to refuse.
-    misfits = [other for other in named if contents.arrays[other].size > 1 or 1 in lengths[:1]]
-    if misfits and not motors:
-        return replace(
-            raw, angles=_read(contents, misfits[0]), angle_unit=_unit(contents, misfits[0])
-        )
-    unknown = motors or [other for other in lists if not unit_attribute(contents, other)]
-    return replace(raw, other_angles={other: lists[other] for other in unknown})
+    best = [other for other in named if other in lists]
+    if not best and len(motors) == 1:
+        best = list(motors)
+        raw = raw.noting(f"{best[0]} is taken for the angles")
+    if not best and not motors:  # Angles that do not fit are for the caller to refuse.
+        best = [other for other in named if other in fitting or contents.arrays[other].size > 1]
+    if best:
+        angles = _read(contents, best[0], is_view)
+        return replace(raw, angles=angles, angle_unit=_unit(contents, best[0]))
+    unknown = {other: lists[other] for other in lists if not unit_attribute(contents, other)}
+    return replace(raw, other_angles=motors or _distinct(unknown))
 
 
 def _lists_near(contents: Contents, name: str, is_nexus: bool) -> list[str]:
@@ -69,13 +60,14 @@ def _lists_near(contents: Contents, name: str, is_nexus: bool) -> list[str]:
         names = [other for other in names if not _BEAM_GROUPS & set(other.split("/"))]
         names.sort(key=lambda other: leaf_of(other) != "rotation_angle")
         names.sort(key=lambda other: not other.endswith("sample/rotation_angle"))
-    arrays = {other: contents.arrays[other] for other in names}
-    return [
-        other
-        for other, array in arrays.items()
-        if array.is_list and array.dtype.kind in "iuf" and 0 < array.size <= MAX_SLICES
-        if not reference_named(plain(other)) and not leaf_of(other).startswith("image_key")
-    ]
+    names = [other for other in names if is_number_list(contents.arrays[other])]
+    return [other for other in names if not (reference_named(plain(other)) or "image_key" in other)]
+
+
+def _distinct(lists: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Each list once, since links give it several names."""
+    names = {values.tobytes(): name for name, values in reversed(lists.items())}.values()
+    return {name: values for name, values in lists.items() if name in names}
 
 
 def _is_rotation(contents: Contents, name: str) -> bool:
@@ -89,8 +81,9 @@ def _is_rotation(contents: Contents, name: str) -> bool:
     return (is_axis and not counts_frames) or any(map(_names_rotation, words))
 
 
-def _read(contents: Contents, name: str) -> np.ndarray:
-    return contents.arrays[name][...].astype(np.float64).ravel()
+def _read(contents: Contents, name: str, is_view: np.ndarray | None) -> np.ndarray:
+    values = contents.arrays[name][...].astype(np.float64).ravel()
+    return values[is_view] if is_view is not None and len(values) == len(is_view) else values
 
 
 def _unit(contents: Contents, name: str) -> AngleUnit | None:

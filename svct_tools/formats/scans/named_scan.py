@@ -155,9 +155,15 @@ def _named_frames(contents: Contents, name: str, kind: Reference) -> FileArray |
 
 
 def _key_name(contents: Contents, name: str) -> str | None:
+    """The list that says what each frame of `name` is. It may lie elsewhere in the entry."""
+    if leaf_of(name) != "data":
+        return None
     # image_key_control also tells alignment frames from projections.
-    keys = (name.removesuffix("data") + key for key in ("image_key_control", "image_key"))
-    return next((key for key in keys if leaf_of(name) == "data" and key in contents.arrays), None)
+    arrays, entry = contents.arrays, name[: name.find("/") + 1]
+    keys = [name.removesuffix("data") + key for key in ("image_key_control", "image_key")]
+    others = [key for key in arrays if key.startswith(entry) and leaf_of(key) == "image_key"]
+    keys += [key for key in others if arrays[key].shape == arrays[name].shape[:1]]
+    return next((key for key in keys if key in arrays), None)
 
 
 def _image_keys(contents: Contents, name: str) -> np.ndarray | None:

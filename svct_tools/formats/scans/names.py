@@ -4,8 +4,9 @@ import re
 from pathlib import PurePosixPath
 from typing import Literal
 
-from svct_tools.formats.containers.arrays import words_of
+from svct_tools.formats.containers.arrays import FileArray, words_of
 from svct_tools.formats.containers.contents import Contents, join
+from svct_tools.formats.containers.limits import MAX_SLICES
 
 Reference = Literal["flats", "darks"]
 REFERENCES: tuple[Reference, ...] = ("flats", "darks")
@@ -17,7 +18,7 @@ _FULL_NAMES = {
 # These may mean something else: `ref` is also a reference image.
 _SHORT_NAMES = {"flats": r"(data)?(ob|refs?|ff|io)", "darks": r"(data)?(dc|df|di)"}
 
-names_result = re.compile(r"rec|recon\w*|(slice|preview|thumbnail|segmentation)s?").fullmatch
+names_result = re.compile(r"rec|recon\w*|(preview|thumbnail|segmentation)s?").fullmatch
 
 
 def reference_named(*words: str, short: bool = True) -> Reference | None:
@@ -46,6 +47,10 @@ def nearest_first(contents: Contents, name: str) -> list[str]:
     own = set(PurePosixPath(name).parents)
     others = [other for other in contents.arrays if other != name]
     return sorted(others, key=lambda other: len(own ^ set(PurePosixPath(other).parents)))
+
+
+def is_number_list(array: FileArray) -> bool:
+    return array.is_list and array.dtype.kind in "biuf" and 0 < array.size <= MAX_SLICES
 
 
 def unit_attribute(contents: Contents, name: str) -> str:

@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from svct_tools.errors import SvctError
@@ -29,14 +28,9 @@ def views_folder(folder: Path) -> Path:
         return folder
     scans = [path for path in scans if any(map(_names_views, words_in(path.name)))] or scans
     # A parent may hold a photograph or two.
-    own = [
-        path
-        for path in entries
-        if suffix_of(path) in ARRAY_READERS and not _kind(path, short=False)
-    ]
-    if max(map(len, runs_of(own).values()), default=0) >= max(
-        len(entries_of(path)) for path in scans
-    ):
+    own = runs_of([p for p in entries if suffix_of(p) in ARRAY_READERS and not _kind(p, False)])
+    most = max(len(entries_of(path)) for path in scans)
+    if any(len(run) >= most for run in own.values()):
         return folder
     if len(scans) > 1:
         names = ", ".join(path.name for path in scans[:8])
@@ -55,22 +49,21 @@ def with_nearby(raw: RawScan, scan: Path, kind: Reference) -> RawScan:
     scan = scan.resolve()
     if getattr(raw, kind) is not None or not _is_scan(scan):
         return raw
+    if kind == "darks" and raw.flats is None and scan.is_file():
+        return raw  # Beside a lone file, df.tif may be another contrast.
     sources: list[Path] = []
+    advice = f"give --{kind}."
     with suppress(SvctError):  # Files that the user did not name are no reason to refuse the scan.
         sources, is_shared = _sources(scan, raw.files[0], kind)
         files = [file for source in sources for file in reference_files(source, kind)]
         if files and suits(frames := stack(scan.parent, files, stacks=True), raw.data, kind):
-            note = (
-                f"the {kind} in {sources[0]} are used. If they are another scan's, give --{kind}."
-            )
-            raw = with_frames(raw, kind, frames, files)
-            return replace(raw, notes=(*raw.notes, note)) if is_shared else raw
+            if is_shared or frames.shape == raw.data.shape:
+                raw = raw.noting(f"{sources[0]} is used. If it is another scan's, {advice}")
+            return with_frames(raw, kind, frames, files)
     # A folder `ref` may hold anything, and a lone sinogram is often corrected already.
     if scan.is_dir() and any(_kind(source, short=False) for source in sources):
-        note = (
-            f"the frames in {sources[0]} do not suit the views in size or level, and are not used"
-        )
-        return replace(raw, notes=(*raw.notes, f"{note}. If they are the {kind}, give --{kind}."))
+        problem = f"{sources[0]} does not suit the views in size or level, and is not used"
+        return raw.noting(f"{problem}. If it holds the {kind}, {advice}")
     return raw
 
 
@@ -120,7 +113,7 @@ def _holds_data(path: Path) -> bool:
 
 def _is_derived(path: Path) -> bool:
     words = _tokens(path)
-    is_rearranged = path.is_dir() and any(word.startswith("sino") for word in words)
+    is_rearranged = path.is_dir() and any(word.startswith(("sino", "slice")) for word in words)
     return is_rearranged or any(names_result(word) or _names_corrected(word) for word in words)
 
 

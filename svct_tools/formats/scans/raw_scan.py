@@ -1,8 +1,8 @@
 """What a scan's files state, before anything is inferred from the measurements."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, Self
 
 import numpy as np
 
@@ -89,6 +89,9 @@ class RawScan:
     def whole_record(self) -> dict[str, Any] | None:
         """The record of an export that states its whole acquisition."""
         return self.exported.record if self.exported and self.exported.is_whole else None
+
+    def noting(self, *notes: str) -> Self:
+        return replace(self, notes=tuple(dict.fromkeys(self.notes + notes)))
 
     def identity(self) -> str:
         """A hash for recipes: of the files' contents, and of all that was read from their names."""

@@ -20,8 +20,7 @@ def with_frames(raw: RawScan, kind: Reference, frames: FileArray, files: Sequenc
     """Make `frames` the scan's flats or darks. If they do not fit, preparing it will say so."""
     frames = shaped(frames, raw.data.shape) or frames
     raw = replace(raw, flats=frames) if kind == "flats" else replace(raw, darks=frames)
-    notes = tuple(dict.fromkeys(raw.notes + frames.notes))
-    return replace(raw, files=(*raw.files, *files), notes=notes)
+    return replace(raw, files=(*raw.files, *files)).noting(*frames.notes)
 
 
 def shaped(frames: FileArray, shape: tuple[int, ...]) -> FileArray | None:

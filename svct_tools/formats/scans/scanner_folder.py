@@ -65,7 +65,7 @@ def open_scanner(settings: Path, taken: Collection[Path]) -> tuple[RawScan, bool
         files = sorted(set(kinds[kind]) - set(run.values()))
         if files and scanner.is_corrected:
             note = f"the scanner has corrected these frames, so the {kind} beside them are not used"
-            raw = replace(raw, notes=(*raw.notes, f"{note}. If it has not, give --{kind}."))
+            raw = raw.noting(f"{note}. If it has not, give --{kind}.")
         elif files:
             raw = with_frames(raw, kind, stack(folder, files, stacks=True), files)
     # The level is that of the scanner's own 16 bits, and not of frames converted since.
@@ -151,9 +151,7 @@ def _with_angles(raw: RawScan, places: np.ndarray, scanner: Scanner, settings: P
     if even is None or _agree(angles, even):
         return raw
     if _agree(-angles, even):  # The direction of rotation is found from the views in any case.
-        return replace(
-            raw, notes=(*raw.notes, f"{file.name} turns against AngularStep, and is used")
-        )
+        return raw.noting(f"{file.name} turns against AngularStep, and is used")
     name = f"{raw.name} (with the angles in {file.name})"
     return replace(raw, name=name, other_angles={f"AngularStep in {settings.name}": even})
 
@@ -180,8 +178,8 @@ def _with_frame_size(raw: RawScan, scanner: Scanner, settings: Path) -> RawScan:
     (rows, columns), lengths = raw.data.shape[1:], raw.lengths
     factor = int((scanner.columns or 0) // columns)
     factor = factor if factor > 1 and (scanner.rows or 0) // factor == rows else 1
-    if scanner.source_below and (scanner.rows or rows) // factor == rows:
-        lengths = replace(lengths, source_row=(rows - 1) / 2 + scanner.source_below / factor)
+    if below := (scanner.rows or rows) / 2 - scanner.line if scanner.line else scanner.offset:
+        lengths = replace(lengths, source_row=(rows - 1) / 2 + below / factor)
     if not lengths.detector or scanner.columns in (None, columns):
         return replace(raw, lengths=lengths)
     note = (
@@ -190,4 +188,4 @@ def _with_frame_size(raw: RawScan, scanner: Scanner, settings: Path) -> RawScan:
         "If not, give --pixel-size."
     )
     lengths = replace(lengths, detector=lengths.detector * factor)
-    return replace(raw, lengths=lengths, notes=(*raw.notes, note))
+    return replace(raw, lengths=lengths).noting(note)

@@ -35,8 +35,10 @@ class Scanner:
     """Whether the scanner has already divided by its flats."""
     white: float | None
     """What the open beam then reads."""
-    source_below: float | None
+    offset: float = 0.0
     """By how many rows the source lies below the detector's middle."""
+    line: float | None = None
+    """Or the source's place, in rows from the bottom edge."""
     start: float = 0.0
     digits: float | None = None
     subfolder: str = ""
@@ -79,7 +81,7 @@ def _nikon(settings: Settings) -> Scanner:
         columns=settings.size("DetectorPixelsX"),
         is_corrected=bool(white),
         white=white,
-        source_below=offset * mm / height if offset and height else None,
+        offset=offset * mm / height if offset and height else 0.0,
         start=settings.number("InitialAngle") or 0.0,
         subfolder=settings.text("InputFolderName"),
     )
@@ -96,17 +98,16 @@ def _bruker(settings: Settings) -> Scanner:
     binned = _MM_PER_UM * (int(binning[0]) if binning else 1)
     width = None if at_axis else settings.size("Camera Pixel Size (um)", binned)
     is_corrected = settings.text("Flat Field Correction").upper() == "ON"
-    rows, line = settings.size("Number Of Rows"), settings.number("Optical Axis (line)")
     return Scanner(
         prefix=settings.text("Filename Prefix"),
         lengths=_lengths(to_axis, to_detector, width, at_axis),
         views=settings.size("Number Of Files"),
         step=settings.number("Rotation Step (deg)") or None,
-        rows=rows,
+        rows=settings.size("Number Of Rows"),
         columns=settings.size("Number Of Columns"),
         is_corrected=is_corrected,
         white=settings.size("Reference Intensity") if is_corrected else None,
-        source_below=rows / 2 - line if rows and line else None,  # Lines count from the bottom.
+        line=settings.number("Optical Axis (line)"),
         digits=settings.size("Filename Index Length"),
     )
 

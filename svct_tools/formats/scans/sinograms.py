@@ -12,20 +12,14 @@ from svct_tools.formats.containers.contents import Contents
 from svct_tools.formats.containers.mrc import MRC_SUFFIXES
 from svct_tools.formats.containers.text_table import read_table
 from svct_tools.formats.export.files import read_metadata, read_record
-from svct_tools.formats.scans.angle_files import angle_files_in, tilts_beside, with_angle_file
-from svct_tools.formats.scans.any_container import (
-    ARRAY_READERS,
-    TEXT_SUFFIXES,
-    is_folder,
-    open_container,
-)
-from svct_tools.formats.scans.frame_files import no_frames, stack
+from svct_tools.formats.scans.angles import angle_files_in, tilts_beside, with_angle_file
+from svct_tools.formats.scans.any_container import TEXT_SUFFIXES, is_folder, open_container
+from svct_tools.formats.scans.frame_files import no_frames, open_folder, stack
 from svct_tools.formats.scans.named_scan import reference_from, scan_from
 from svct_tools.formats.scans.names import REFERENCES, Reference
 from svct_tools.formats.scans.nearby_frames import reference_files, views_folder, with_nearby
 from svct_tools.formats.scans.raw_scan import Exported, Lengths, RawScan
 from svct_tools.formats.scans.reference_frames import shaped, with_frames
-from svct_tools.formats.scans.scan_folder import open_folder
 from svct_tools.formats.scans.scanner_folder import find_settings, open_scanner
 from svct_tools.formats.scans.scanners import is_settings
 from svct_tools.store.metadata import bad_value
@@ -57,11 +51,8 @@ def open_scan(
             raw = with_nearby(raw, place, kind)
     # Flats and darks are taken with projections, so then each file of a folder is a view.
     sizes = [frames.shape[-2:] for frames in (raw.flats, raw.darks) if frames is not None]
-    return (
-        replace(raw, axes="vsd")
-        if is_folder(path) and raw.data.shape[1:] in sizes and len(raw.data.shape) == 3
-        else raw
-    )
+    are_views = is_folder(path) and len(raw.data.shape) == 3 and raw.data.shape[1:] in sizes
+    return replace(raw, axes="vsd") if are_views else raw
 
 
 def _from_file(path: Path, array: str | None) -> RawScan:
@@ -69,8 +60,7 @@ def _from_file(path: Path, array: str | None) -> RawScan:
     raw = _with_record(replace(scan_from(contents, array), files=contents.files), path)
     if suffix_of(path) in MRC_SUFFIXES and len(raw.data.shape) == 3:
         raw = replace(raw, view_axis=0)  # Its tilt axis may lie along either side of a frame.
-    has_tilts = suffix_of(path) in ARRAY_READERS and raw.exported is None
-    return with_angle_file(raw, tilts_beside(path)) if has_tilts else raw
+    return with_angle_file(raw, tilts_beside(path)) if raw.angles is None else raw
 
 
 def _from_folder(

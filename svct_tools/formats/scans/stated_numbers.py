@@ -8,9 +8,15 @@ import numpy as np
 
 from svct_tools.formats.containers.arrays import suffix_of, words_of
 from svct_tools.formats.containers.contents import Contents
-from svct_tools.formats.containers.limits import MAX_SLICES
 from svct_tools.formats.containers.units import millimetres_in
-from svct_tools.formats.scans.names import beside, leaf_of, nearest_first, plain, unit_attribute
+from svct_tools.formats.scans.names import (
+    beside,
+    is_number_list,
+    leaf_of,
+    nearest_first,
+    plain,
+    unit_attribute,
+)
 
 _STEADY = 1e-3
 """A length that is recorded for each frame is one length if it varies by less than this part."""
@@ -57,10 +63,7 @@ class Numbers:
         """Each name with the magnitude of its number. Zero states nothing."""
         for key, name, part in self._keys:
             array = self._contents.arrays[name]
-            is_numbers = (
-                array.dtype.kind in "biuf" and array.is_list and 0 < array.size <= MAX_SLICES
-            )
-            if not is_numbers or not re.fullmatch(pattern, key):
+            if not re.fullmatch(pattern, key) or not is_number_list(array):
                 continue
             values = np.abs(array[...].ravel()[part] * 1.0)
             if 0 < values[0] < np.inf and np.ptp(values) <= _STEADY * values[0]:
