@@ -113,6 +113,11 @@ def test_numbered_sources_are_read(tmp_path):
     assert len(scan.files) == 13
 
 
+def test_links_to_one_array_leave_nothing_to_choose(tmp_path):
+    save(tmp_path / "a.nxs", **{"camera/frames": SINOGRAM, "plot": h5py.SoftLink("/camera")})
+    np.testing.assert_array_equal(open_scan(tmp_path / "a.nxs").data[...], SINOGRAM)
+
+
 def test_a_virtual_data_set_of_itself_is_refused(tmp_path):
     save_virtual(tmp_path / "a.h5", "b.h5")
     save_virtual(tmp_path / "b.h5", "a.h5")

@@ -285,6 +285,12 @@ def test_bad_arrays_are_refused(tmp_path, values, cause):
         read(tmp_path / "a.npy")
 
 
+def test_each_slice_of_an_archive_may_have_its_own_patient(tmp_path):
+    np.savez(tmp_path / "a", hu=HU, patient=list("xyxzz"))
+    np.savez(tmp_path / "b", hu=HU[:2], patient="y")
+    assert find_images([tmp_path], 8).groups == [0, 1, 0, 2, 2, 1, 1]
+
+
 def test_any_range_of_slices_can_be_read_across_files(tmp_path):
     for name, hu, patient in (("a", HU[:2], "x"), ("b", HU[2:3], "y"), ("c", HU[3:], "x")):
         np.savez(tmp_path / name, hu=hu, patient=patient, credit="Roe 2020", licence="CC0")

@@ -31,11 +31,12 @@ def open_hdf5(path: Path) -> Contents:
     with reading(path, "HDF5"):
         root = h5py.File(path, "r")["/"]
         contents.add_attributes("", root.attrs)
-        _add_members(contents, "", [root])
+        _add_members(contents, "", [root], {})
     return contents
 
 
-def _add_members(contents: Contents, prefix: str, ancestors: list[h5py.Group]) -> None:
+def _add_members(contents: Contents, prefix: str, ancestors: list[h5py.Group], seen: dict) -> None:
+    """`seen` has each data set's array, so that all the links to it give the same one."""
     # h5py's own visitors pass over links, which NeXus files are full of.
     for key, member in ancestors[-1].items():
         name = join(prefix, key)
@@ -46,9 +47,11 @@ def _add_members(contents: Contents, prefix: str, ancestors: list[h5py.Group]) -
             continue
         contents.add_attributes(name, member.attrs)
         if isinstance(member, h5py.Group):
-            _add_members(contents, name, [*ancestors, member])
+            _add_members(contents, name, [*ancestors, member], seen)
         elif isinstance(member, h5py.Dataset) and member.shape is not None:
             _add_dataset(contents, name, member)
+            if name in contents.arrays:
+                contents.arrays[name] = seen.setdefault(member, contents.arrays[name])
 
 
 def _add_dataset(contents: Contents, name: str, dataset: h5py.Dataset) -> None:

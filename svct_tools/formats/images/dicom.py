@@ -253,7 +253,7 @@ def _volume(series: Series, items: list[Slice]) -> Volume:
         shape=(len(items), *series.shape),
         dtype=np.dtype(series.dtype),
         open=open_slices,
-        patient=series.patient,
+        patients=[series.patient] * len(items),
         hounsfield=series.scale.unit == HOUNSFIELD,
         aspect=series.aspect,
         notes=("DICOM with its lowest value as white is inverted",)

@@ -59,7 +59,7 @@ def nifti_volume(path: Path) -> Volume:
         shape=(count, rows, columns),
         dtype=np.dtype(float) if scaled else dtype,
         open=open_slices,
-        patient=path,
+        patients=[path] * count,
         aspect=round(float(height / width), 4),
         notes=tuple(notes),
         pixel_size=mm and float(width) * mm,

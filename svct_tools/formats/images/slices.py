@@ -28,9 +28,8 @@ class ImageSource:
         self, volumes: Sequence[Volume], size: int, window: Window, notes: Sequence[str]
     ) -> None:
         numbers: dict[Hashable, int] = {}
-        self.groups: list[int] = []
-        for volume in volumes:
-            self.groups += [numbers.setdefault(volume.patient, len(numbers))] * volume.shape[0]
+        patients = [patient for volume in volumes for patient in volume.patients]
+        self.groups = [numbers.setdefault(patient, len(numbers)) for patient in patients]
         self.count = len(self.groups)
         self.files = [path for volume in volumes for path in volume.files]
         self.credits = list(dict.fromkeys(volume.credit for volume in volumes if volume.credit))
@@ -53,7 +52,8 @@ class ImageSource:
     def as_attributes(self) -> dict[str, Any]:
         """What a store keeps of the files. Only a single series has one spacing."""
         kept = {"groups": self.groups, "window": self.window, "credits": self.credits}
-        spacing = _spacing(self._volumes[0], self.size) if len(self._volumes) == 1 else {}
+        is_one_series = len(self._volumes) == 1 and not any(self.groups)
+        spacing = _spacing(self._volumes[0], self.size) if is_one_series else {}
         return kept | spacing | {"hounsfield": is_hounsfield(self._volumes)}
 
     def _images_from(self, start: int) -> Iterator[np.ndarray]:

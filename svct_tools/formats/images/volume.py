@@ -1,6 +1,6 @@
 """A run of slices as a file holds them, before any window or resizing."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -25,7 +25,7 @@ class NoImagesError(SvctError):
 class Volume:
     """`open()` gives a function from a slice's number to its (rows, columns) values.
 
-    `patient` is only ever compared, to number the groups. `aspect` is a pixel's height over
+    `patients` has one for each slice, and only numbers the groups. `aspect` is a pixel's height over
     its width. `other_unit` is one that the file names in the place of Hounsfield's.
     `pixel_size` is a pixel's width, and `positions` are the slices' places along the axis, in mm.
     """
@@ -35,7 +35,7 @@ class Volume:
     shape: tuple[int, int, int]
     dtype: np.dtype
     open: Callable[[], SliceReader]
-    patient: Hashable
+    patients: Sequence[Hashable]
     hounsfield: bool = False
     aspect: float = 1.0
     credit: str | None = None
@@ -50,6 +50,10 @@ class Volume:
                 f"{self.files[0]} has images of {describe(self.shape[1:])} pixels; "
                 f"the limit is {MAX_IMAGE_SIDE} a side. Reduce or crop them first."
             )
+
+    @property
+    def patient(self) -> Hashable:
+        return self.patients[0]
 
     def slices(self, indices: Iterable[int]) -> Iterator[np.ndarray]:
         """Open the file and read these slices, which have to be finite."""
@@ -93,7 +97,7 @@ def array_volume(array: FileArray) -> Volume:
         shape=(1 if single else shape[0], shape[-2], shape[-1]),
         dtype=array.dtype,
         open=open_slices,
-        patient=path.parent if single else path,
+        patients=[path.parent] if single else [path] * shape[0],
         notes=array.notes,
         pixel_size=array.pixel_size,
         positions=np.arange(shape[0]) * array.slice_step if array.slice_step else None,
@@ -117,11 +121,15 @@ def archive_volume(contents: Contents) -> Volume:
     credit, licence = contents.texts.get("credit"), contents.texts.get("licence")
     keys = ("pixel_mm", "z_mm", "series")
     widths, places, series = (arrays[x][...].ravel() if x in arrays else np.zeros(1) for x in keys)
+    volume = array_volume(arrays[names[0]])
+    patients = [contents.texts.get("patient") or path] * volume.shape[0]
+    if "patient" in arrays and arrays["patient"].shape == volume.shape[:1]:
+        patients = arrays["patient"][...].tolist()
     return replace(
-        array_volume(arrays[names[0]]),
+        volume,
         pixel_size=float(widths[0]) if len(set(widths)) == len(set(series)) == 1 else None,
         positions=places,
         hounsfield=names[0] == "hu",
-        patient=contents.texts.get("patient") or path,
+        patients=patients,
         credit=f"{credit} ({licence})" if credit and licence else credit or licence,
     )

@@ -121,7 +121,8 @@ def _candidates(contents: Contents) -> list[str]:
     # A lone list is a single view.
     matrices = [name for name, array in arrays.items() if not array.is_list]
     unmarked = [name for name in matrices if not reference_named(plain(name))]
-    return standard or unmarked or matrices or list(arrays)
+    names = standard or unmarked or matrices or list(arrays)
+    return list({arrays[name]: name for name in names}.values())  # Links share their array.
 
 
 def _axes(contents: Contents, name: str) -> str | None:
