@@ -6,11 +6,10 @@ import typer
 
 from svct_tools.cli import options
 from svct_tools.cli.groups import SAMPLING
-from svct_tools.cli.pipes import for_each
+from svct_tools.cli.pipes import for_each, input_names
 from svct_tools.cli.reading import reads_scans
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.reconstruct.command import Request, reconstruct_file
-from svct_tools.jobs.reconstruct.reading import Reading
 from svct_tools.methods.registry import DEFAULT_METHOD, METHODS
 from svct_tools.methods.settings import Settings
 from svct_tools.scan.options import ScanOptions
@@ -40,7 +39,7 @@ def reconstruct(
         bool | None,
         typer.Option(
             help="Write the samples' mean and standard deviation in their place.  "
-            "[default: on for a file written to TIFF or PNG without --samples]",
+            "[default: on for a scan written to TIFF or PNG without --samples]",
             show_default=False,
         ),
     ] = None,
@@ -74,7 +73,8 @@ def reconstruct(
     crop: Annotated[
         bool,
         typer.Option(
-            help="For a measured scan: sample only where the views' shadows allow an object.",
+            help="For a measured scan: sample a square around the object finely, and the rest "
+            "coarsely. It is faster.",
             rich_help_panel=SAMPLING,
         ),
     ] = True,
@@ -82,7 +82,7 @@ def reconstruct(
         bool | None,
         typer.Option(
             help="Draw each sample of a stack as one volume, so that error bars hold across "
-            "slices. Unrelated sinograms stay independent.  [default: on for a measured scan]",
+            "slices. Unrelated sinograms stay independent.  [default: on]",
             show_default=False,
             rich_help_panel=SAMPLING,
         ),
@@ -91,7 +91,7 @@ def reconstruct(
         bool,
         typer.Option(
             "--check",
-            help="For a file: test the result on views that it was not given, which are those "
+            help="Test the result on views that it was not given, which are those "
             "that --views leaves out, or else every fifth.",
         ),
     ] = False,
@@ -119,11 +119,25 @@ def reconstruct(
     settings = Settings(
         method, sampler, steps, options.assignments(assignments, particles=particles)
     )
-    request = Request(settings, prior, weight, samples, summary, seed, backend, crop, volume)
-    reading = Reading(replace(scan, sigma_y=sigma_y), size, check)
+    names = input_names(sinograms)
+    request = Request(
+        settings=settings,
+        scan=replace(scan, sigma_y=sigma_y),
+        prior=prior,
+        weight=weight,
+        samples=samples,
+        summary=summary,
+        size=size,
+        crop=crop,
+        volume=volume,
+        check=check,
+        seed=seed,
+        backend=backend,
+        report="brief" if len(names) > 1 else "full",
+    )
     hardware, destination = Hardware(device, batch_size), Output(output, force)
     for_each(
-        sinograms,
+        names,
         output,
-        lambda name: reconstruct_file(Path(name), request, reading, hardware, destination, shard),
+        lambda name: reconstruct_file(Path(name), request, hardware, destination, shard),
     )

@@ -9,6 +9,7 @@ from svct_tools.cli import options
 from svct_tools.cli.pipes import announce, for_each, input_names, input_paths
 from svct_tools.cli.reading import reads_scans
 from svct_tools.data.comparison import Given
+from svct_tools.jobs.show.centers import show_centers
 from svct_tools.jobs.show.choices import Choices
 from svct_tools.jobs.show.job import show as job
 from svct_tools.jobs.show.job import (
@@ -17,12 +18,11 @@ from svct_tools.jobs.show.job import (
     show_sections,
     show_side_by_side,
 )
-from svct_tools.jobs.show.scan_files import show_centers
 from svct_tools.jobs.show.scores import show_scores
 from svct_tools.scan.options import ScanOptions
 from svct_tools.store.output import Output
 
-USUAL_AXES, MOST_AXES = 8, 32
+USUAL_AXES, MAX_AXES = 8, 32
 
 
 class Kind(StrEnum):
@@ -105,7 +105,7 @@ def show(
             "give only one of --pixel, --sections, --calibration, --side-by-side, --plot and "
             "--centers"
         )
-    if hu and (calibration or plot):
+    if hu and (calibration or plot or centers):
         raise typer.BadParameter("it goes with pictures of images", param_hint="--hu")
     if columns is not None and plot is None:
         raise typer.BadParameter("it goes with --plot", param_hint="--columns")
@@ -155,8 +155,8 @@ def _axes(text: str) -> list[float]:
         count = int((last - first) / step + 1 + 1e-6)
     except (ValueError, ArithmeticError):
         count = 0
-    if not 1 <= count <= MOST_AXES:
+    if not 1 <= count <= MAX_AXES:
         raise typer.BadParameter(
-            f"give a range of up to {MOST_AXES} axes, as in 290:300:2", param_hint="--centers"
+            f"give a range of up to {MAX_AXES} axes, as in 290:300:2", param_hint="--centers"
         )
     return [round(first + step * number, 2) for number in range(count)]

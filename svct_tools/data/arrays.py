@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from svct_tools.console import warn
+from svct_tools.data.exported import exported_record, store_export
 from svct_tools.errors import SvctError
-from svct_tools.formats.export.files import read_metadata, states_acquisition
-from svct_tools.scan.options import ScanOptions
+from svct_tools.formats.export.files import read_metadata
+from svct_tools.store.fingerprint import fingerprint
 from svct_tools.store.links import Link
 from svct_tools.store.metadata import bad_value
-from svct_tools.store.recipe import fingerprint
 from svct_tools.store.store import Store, is_store, leads_to
 
 if TYPE_CHECKING:
@@ -24,8 +24,8 @@ AXES = {
     "noise": ("N", "views", "detectors"),
     "reconstructions": ("N", "samples", "H", "W"),
 }
-# What places an export's values in space.
-SPATIAL = ("pixel_size", "spacing", "bin", "values", "positions", "volume")
+# The attributes that place an array's values in space.
+SPATIAL = ("pixel_size", "spacing", "bin", "values", "positions", "volume", "unrelated")
 
 
 class BareArray:
@@ -74,29 +74,18 @@ Array = Store | BareArray
 
 
 def open_array(path: Path, kind: str) -> Array:
-    """A complete array of this kind."""
+    """Open an array of this kind. It raises if a store is of another kind, or is incomplete."""
     if not path.exists():
         raise SvctError(f"{path} does not exist.")
     if not is_store(path):
-        record = read_metadata(path) or {}
-        exported = kind == record.get("kind") == "sinograms" and states_acquisition(record)
-        return _exported_sinograms(path) if exported else BareArray(path, kind)
+        record = exported_record(path) if kind == "sinograms" else None
+        return store_export(path, record) if record else BareArray(path, kind)
     store = Store(path)
     if store.kind != kind:
         raise SvctError(f"{path} holds {store.kind}, but {kind} are needed here.")
     store.require_complete()
     store.remember()
     return store
-
-
-def _exported_sinograms(path: Path) -> Store:
-    """The very store that `svct reconstruct` makes of them."""
-    from svct_tools.data.scans import read_scan, store_scan
-
-    scan = read_scan(path, ScanOptions())
-    for warning in scan.warnings:
-        warn(warning)
-    return store_scan(scan, path, ScanOptions())
 
 
 def store_kind(store: Store) -> str:
@@ -121,10 +110,10 @@ def follow(owner: Array, role: str, option: str) -> Array:
 
 
 def read_rows(array: Array, rows: Sequence[int], finite: bool = True) -> "np.ndarray":
-    """Ascending rows, read a run at a time."""
+    """These rows of the array. Each run of consecutive rows is read at once."""
     import numpy as np
 
-    runs = np.split(np.asarray(rows), np.flatnonzero(np.diff(rows) > 1) + 1)
+    runs = np.split(np.asarray(rows), np.flatnonzero(np.diff(rows) != 1) + 1)
     values = np.concatenate([array.read(int(run[0]), int(run[-1]) + 1) for run in runs])
     if finite and not np.isfinite(values).all():
         first = rows[int(np.argwhere(~np.isfinite(values))[0, 0])]

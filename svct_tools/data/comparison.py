@@ -64,10 +64,10 @@ class Comparison:
 
     @classmethod
     def to_score(cls, path: Path, given: Given) -> Self:
-        """One that has enough for some figure."""
+        """Like `of`, but it raises unless some metric can be computed."""
         found = cls.of(path, given)
-        if found.sinograms and found.sinograms.stated("angles") is None:
-            turn = "a full" if found.sinograms.stated("source") else "half a"
+        if found.sinograms and not (given.angles or found.sinograms.array.attributes.get("angles")):
+            turn = "a full" if found.sinograms.acquisition.geometry.source else "half a"
             say(f"Angles: {found.views}, taken as even over {turn} turn (--angles)")
         if not (found.truth or found.sinograms):
             raise SvctError(
@@ -116,7 +116,7 @@ class Comparison:
         return groups
 
     def item(self, row: int) -> tuple["np.ndarray", "np.ndarray", "np.ndarray | None"]:
-        """Its samples, which of them have diverged, and its truth."""
+        """One item's samples, which of them have diverged, and its truth."""
         import torch
 
         from svct_tools.metrics.fidelity import diverged
@@ -130,6 +130,7 @@ class Comparison:
 
 
 def _fitting(samples: Array, source: Array, option: str, given: Given) -> Array:
+    """Return `source`, unless its shape cannot belong to these reconstructions."""
     count, _, height, width = samples.shape
     if source.kind == "images":
         fits, axes = source.shape == (count, height, width), "(N, H, W)"

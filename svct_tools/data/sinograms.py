@@ -1,22 +1,24 @@
 """Sinograms with their acquisition, from a store's attributes and the user's options."""
 
-from collections.abc import Sequence
+import dataclasses
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from svct_tools.console import say, warn
 from svct_tools.data.arrays import Array, follow, read_rows
 from svct_tools.errors import SvctError
+from svct_tools.seeds import stream_of
+from svct_tools.store.metadata import parsed
 
 if TYPE_CHECKING:
     import numpy as np
     from torch import Tensor
 
     from svct_tools.physics.acquisition import Acquisition
-    from svct_tools.physics.frame import Frame
-    from svct_tools.physics.operator import Operator
-    from svct_tools.sampling.measurement import Measurement
+
+TOO_THIN = "each ray also crosses slices that the result lacks; give more --slices"
 
 
 def read_angles(spec: str) -> list[float]:
@@ -33,12 +35,40 @@ def read_angles(spec: str) -> list[float]:
     return radians.tolist()
 
 
+def check_sigma_y(sigma_y: float) -> None:
+    if not 0 <= sigma_y < float("inf"):
+        raise SvctError(f"--sigma-y must be a finite number from 0 up, not {sigma_y}.")
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """What `svct prepare` records beside the acquisition. The defaults suit simulated sinograms."""
+
+    scale: float = 1.0
+    """The image value that a prior sees as 1."""
+    sign: int = 1
+    """-1 if the object is negative."""
+    field: int = 0
+    """The width of a grid that holds the whole object, if that is wider than the detector."""
+    pixel_size: float | None = None
+    """In mm, if values are per mm."""
+    bin: int = 1
+    positions: tuple[float, ...] = ()
+    """Each row's place along the axis, in pixels of the result."""
+    views: tuple[int, ...] = ()
+    """Each view's index in the scan's file."""
+    stream: int | None = None
+    findings: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
+
+
 @dataclass(frozen=True)
 class Sinograms:
-    """`given` has what the user's options or file state, under the names of the attributes."""
+    """`changes` has the options that override the store's attributes, which a recipe must name."""
 
     array: Array
-    given: dict[str, Any]
+    acquisition: "Acquisition"
+    prepared: Prepared
+    changes: Mapping[str, Any]
 
     @classmethod
     def of(
@@ -48,28 +78,32 @@ class Sinograms:
         angles: str | None = None,
         size: int | None = None,
         source: float | None = None,
-        positions: list[float] | None = None,
-    ) -> "Sinograms":
-        if sigma_y is not None:
-            check_sigma_y(sigma_y)
-        given = {"sigma_y": sigma_y, "angles": angles and read_angles(angles), "size": size}
-        given |= {"source": source, "positions": positions}
-        sinograms = cls(array, {name: value for name, value in given.items() if value is not None})
-        radians = sinograms.stated("angles")
-        if radians is not None and len(radians) != array.shape[1]:
-            raise SvctError(
-                f"{array.path} has {array.shape[1]} views, but there are {len(radians)} angles. "
-                "Check --angles."
-            )
-        return sinograms
+        scale: float | None = None,
+    ) -> Self:
+        from svct_tools.physics.acquisition import Acquisition
 
-    def stated(self, name: str) -> Any:
-        return self.given.get(name, self.array.attributes.get(name))
+        _, views, detectors = array.shape
+        stored = {"size": detectors} | {k: v for k, v in array.attributes.items() if v is not None}
+        given = {"angles": angles and read_angles(angles), "size": size}
+        given |= {"source": source, "scale": scale}
+        changes = {k: v for k, v in given.items() if v not in (None, stored.get(k))}
+        if sigma_y is not None:  # It also evens out the noise, so any value is a change.
+            check_sigma_y(sigma_y)
+            changes["sigma_y"] = sigma_y
+        attributes = stored | changes
+        if (count := len(attributes.get("angles") or range(views))) != views:
+            raise SvctError(
+                f"{array.path} has {views} views, but there are {count} angles. Check --angles."
+            )
+        acquisition = Acquisition.from_attributes(attributes, views, detectors)
+        if sigma_y is not None:
+            acquisition = replace(acquisition, smooth_share=0.0, photons=None)
+        return cls(array, acquisition, parsed(attributes, Prepared, array.path), changes)
 
     @property
     def count(self) -> int:
-        """The slices of a result. A cone beam has more rows than that, to see them."""
-        return len(self.stated("cone")["slices"] if self.stated("cone") else self.array)
+        """The number of slices in a result. Tilted rays need more rows than that to see them."""
+        return self.acquisition.item_count(len(self.array))
 
     @property
     def views(self) -> int:
@@ -77,121 +111,88 @@ class Sinograms:
 
     @property
     def size(self) -> int:
-        """Of the grid that it is reconstructed on."""
-        return self.stated("size") or self.array.shape[2]
+        """The width of the result."""
+        return self.acquisition.geometry.size
 
     @property
     def sigma_y(self) -> float | None:
-        return self.stated("sigma_y")
-
-    @property
-    def scale(self) -> float:
-        """The image value that a prior sees as 1."""
-        return self.stated("scale") or 1.0
-
-    @property
-    def positions(self) -> list[float]:
-        """Each slice's place along the axis, in pixels of the result."""
-        return [float(z) for z in self.stated("positions") or range(len(self.array))]
+        return self.acquisition.sigma_y
 
     @property
     def measured(self) -> bool:
-        """Whether they were read from a scan's file."""
-        return bool(self.stated("findings"))
-
-    @cached_property
-    def acquisition(self) -> "Acquisition":
-        from svct_tools.physics.acquisition import Acquisition
-
-        found = Acquisition.from_attributes(
-            self.array.attributes | self.given, *self.array.shape[1:]
-        )
-        return replace(found, smooth_share=0.0) if "sigma_y" in self.given else found
+        """Whether they come from a scan's file, and not from `svct project`."""
+        return bool(self.prepared.findings)
 
     @property
-    def changes(self) -> dict[str, Any]:
-        """What the options make other than the store has it, for a recipe."""
-        own = Sinograms(self.array, {})
-        usual = {"sigma_y": own.sigma_y, "angles": own.stated("angles"), "size": own.size}
-        # The positions follow from options that are already in the store's own recipe.
-        usual |= {"source": own.stated("source"), "positions": self.stated("positions")}
-        changes = {name: value for name, value in self.given.items() if value != usual[name]}
-        if "sigma_y" in self.given and "noise" in self.array.links:
-            changes["sigma_y"] = self.sigma_y  # It evens out the levels, whatever its value.
-            changes["noise_revision"] = None if self.noise is None else 2
-        return changes
+    def unit_length(self) -> float:
+        """What stored measurements are multiplied by, to be in the units of the scan's file."""
+        return self.acquisition.unit_length(self.prepared.pixel_size or self.prepared.bin)
+
+    @property
+    def row_positions(self) -> Sequence[float]:
+        return self.prepared.positions or range(len(self.array))
+
+    @cached_property
+    def positions(self) -> list[float]:
+        """Each slice's place along the axis, in pixels of the result."""
+        return [self.row_positions[row] for row in self.acquisition.level_rows(range(self.count))]
+
+    @property
+    def too_thin(self) -> bool:
+        """Whether no measurement can be predicted from the result's slices alone."""
+        from svct_tools.physics.blocks import predicting
+
+        return not any(predicting(self.acquisition, self.count, 1))
+
+    @cached_property
+    def stream(self) -> int:
+        """The number that gives these sinograms random numbers of their own."""
+        return self.prepared.stream or stream_of(self.read([0]))
 
     @cached_property
     def noise(self) -> Array | None:
-        """Each reading's standard deviation, with inf where it is dead, if they are not all alike.
+        """Each measurement's standard deviation, with inf where it is dead, if those are stored.
 
-        `--sigma-y` replaces the levels, but a dead reading stays dead.
+        `--sigma-y` replaces the levels, but a dead measurement stays dead.
         """
-        if "noise" not in self.array.links:
+        if "noise" not in self.array.links or self.acquisition.photons:
             return None
         try:
             levels = follow(self.array, "noise", "--sigma-y")
         except SvctError:
-            if "sigma_y" not in self.given:
+            if "sigma_y" not in self.changes:
                 raise
-            warn(f"the noise levels of {self.array.path} are lost, so no reading counts as dead.")
+            warn(f"the noise levels of {self.array.path} are lost, so no pixel counts as dead.")
             return None
-        return levels if "sigma_y" not in self.given or _has_dead(levels) else None
-
-    def object_frame(self) -> "Frame | None":
-        """Where a measured scan's object lies, if that is well inside the grid."""
-        from svct_tools.scan.shadows import find_frame
-
-        if not self.measured or self.acquisition.values != "integrals" or self.stated("field"):
-            return None
-        each = (self.read([row])[0] for row in range(len(self.array)))
-        return find_frame(each, self.acquisition.geometry, self.sigma_y or 0.0)
+        return levels if "sigma_y" not in self.changes or _has_dead(levels) else None
 
     def read(self, rows: Sequence[int]) -> "np.ndarray":
-        """Ascending rows."""
         return read_rows(self.array, rows)
 
+    def read_with_noise(self, rows: Sequence[int]) -> tuple["np.ndarray", "np.ndarray | None"]:
+        """The measurements, and the noise of each unless it is `sigma_y` for all."""
+        import numpy as np
+
+        y = self.read(rows)
+        if self.noise is None:
+            return y, self.acquisition.noise_levels(y)
+        levels = read_rows(self.noise, rows, finite=False)
+        if "sigma_y" in self.changes or not self.sigma_y:
+            levels[np.isfinite(levels)] = self.sigma_y or 0
+        return y, levels
+
+    def stated(self, name: str) -> Any:
+        return self.changes.get(name, self.array.attributes.get(name))
+
     def integrals(self, items: Sequence[int]) -> "Tensor":
-        """Those that go with items of a result, which tell what size of value to expect."""
+        """The line integrals level with slices of a result, which bound the values to expect."""
         import torch
 
-        if cone := self.acquisition.cone:
-            rows = (cone.rows.index(cone.slices[item]) for item in items)
-            return torch.cat([torch.from_numpy(self.read([row])) for row in rows])
-        return self.acquisition.operator().integrals(torch.from_numpy(self.read(items)))
-
-    def inverse(self, item: int) -> "Tensor":
-        """One item of a result, by FBP or FDK."""
-        import torch
-
-        from svct_tools.physics.cone import spread_of
-
-        acquisition, rows = self.acquisition, [item]
-        if cone := acquisition.cone:
-            slab = cone.only([cone.slices[item]], spread_of(acquisition.geometry))
-            acquisition, rows = replace(acquisition, cone=slab), [*map(cone.rows.index, slab.rows)]
-        return acquisition.operator().inverse(torch.from_numpy(self.read(rows)))[0]
-
-    def measurement(self, rows: Sequence[int], A: "Operator") -> "Measurement":
-        """Ascending rows, for this acquisition's operator."""
-        import torch
-
-        from svct_tools.sampling.measurement import Measurement
-
-        y, relative = torch.from_numpy(self.read(rows)).to(A.device), None
-        if self.noise is not None:
-            levels = torch.from_numpy(read_rows(self.noise, rows, finite=False)).to(A.device)
-            typical = None if "sigma_y" in self.given else self.sigma_y
-            relative = levels / typical if typical else levels.where(levels.isinf(), 1)
-        return Measurement(A, y, self.sigma_y or 0.0, relative, self.acquisition.smooth_share)
+        y = torch.from_numpy(self.read(self.acquisition.level_rows(items)))
+        return self.acquisition.planar.operator().integrals(y)
 
 
 def _has_dead(levels: Array) -> bool:
     import numpy as np
 
     return any(np.isinf(levels.read(row, row + 1)).any() for row in range(len(levels)))
-
-
-def check_sigma_y(sigma_y: float) -> None:
-    if not 0 <= sigma_y < float("inf"):
-        raise SvctError(f"--sigma-y must be a finite number from 0 up, not {sigma_y}.")

@@ -11,12 +11,12 @@ from svct_tools.errors import SvctError
 if TYPE_CHECKING:
     import numpy as np
 
-# The windows that `svct import` gives to what is not CT.
-GREY_LEVELS = ((0, 1), (0, 255), (0, 65535))
+# The window that `svct import` gives to CT alone. It marks CT in images that do not say so.
+CT_WINDOW = [-1024, 1024]
 
 
 class Units(NamedTuple):
-    """`pixel_size` is in mm. Values from deflections are not per mm, even so.
+    """`pixel_size` is in mm, and `per_mm` says whether values are per mm too.
 
     `window` has the Hounsfield units that 0 and 1 stand for, if those are wanted.
     """
@@ -36,12 +36,12 @@ class Units(NamedTuple):
 
     @property
     def width(self) -> float:
-        """Of a pixel, in mm or else in the scan's own pixels."""
+        """A pixel's width, in mm or else in the scan's own pixels."""
         return self.pixel_size or self.bin
 
     @property
     def name(self) -> str:
-        """Of a value."""
+        """The unit of a value."""
         return "HU" if self.window else "1/mm" if self.per_mm else ""
 
     @property
@@ -62,7 +62,7 @@ class Units(NamedTuple):
         return f"{'mm' if self.pixel_size else 'pixel'}^{dimensions}"
 
     def of_sum(self, dimensions: int) -> str:
-        """Of a value times an area or a volume."""
+        """The unit of a value times an area or a volume."""
         if self.name == "1/mm":
             return self.of_size(dimensions - 1).removesuffix("^1")
         return f"{self.name} {self.of_size(dimensions)}".strip()
@@ -92,9 +92,10 @@ def _hounsfield_window(array: Array, truth: Array | None) -> tuple[float, float]
     sources = [array, truth]
     with suppress(SvctError):
         sources.append(follow(array, "images", ""))
-    windows = (source.attributes.get("window") for source in sources if source)
-    window = next(filter(None, windows), None)
-    if window is None or tuple(window) in GREY_LEVELS:
+    stated = (source.attributes for source in sources if source)
+    imported = next((attributes for attributes in stated if attributes.get("window")), {})
+    window = imported.get("window")
+    if not (window and imported.get("hounsfield", window == CT_WINDOW)):
         raise SvctError(
             f"{array.path} does not lead back to CT images that `svct import` read, so its "
             "Hounsfield units are unknown.\nLeave out --hu, or put those images back if they moved."

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from svct_tools.console import say, warn
-from svct_tools.data.arrays import BareArray, open_array
+from svct_tools.data.arrays import Array, BareArray, open_array
 from svct_tools.data.comparison import Comparison, Given
 from svct_tools.data.masks import read_mask
 from svct_tools.data.units import Units, slice_positions
@@ -22,7 +22,7 @@ from svct_tools.store.store import Store, is_store
 
 @dataclass
 class Totals:
-    """Each sample's sum and size (K, 2), which of them are `lost`, and the truth's (2,) or NaN."""
+    """Each sample's sum and size (K, 2), which samples diverged, and the truth's (2,) or NaN."""
 
     samples: np.ndarray
     lost: np.ndarray
@@ -35,11 +35,14 @@ class Totals:
 
 
 def to_measure(path: Path, given: Given) -> Comparison:
-    """A store of images counts as one sample of each."""
+    """Open the input. A store of images counts as one sample of each."""
     if not is_store(path) or Store(path).kind != "images":
         return Comparison.of(path, given, lenient=True)
     images, samples = open_array(path, "images"), BareArray(path, "reconstructions")
-    samples.attributes["window"] = images.attributes.get("window")
+    known = ("window", "hounsfield", "spacing", "positions")
+    samples.attributes |= {
+        name: value for name, value in images.attributes.items() if name in known
+    }
     return Comparison(samples, None, None, given)
 
 
@@ -68,8 +71,24 @@ def _measure(
         spanned += bool(own.samples[:, 1].any())
         diverged += int(own.lost.sum())
         yield from _records(path, row, own, units)
-    yield from _records(path, None, volume, units)
     _caution(case, spanned, diverged, int(volume.lost.sum()))
+    error_bars = samples > 1 and (spanned < 2 or _samples_are_volumes(case.reconstructions))
+    for record in _records(path, None, volume, units):
+        yield record if error_bars else record | dict.fromkeys(("sd", "low", "high", "holds"))
+
+
+def _samples_are_volumes(array: Array) -> bool:
+    """The errors of slices that were sampled apart cancel in a sum, and the true errors do not."""
+    if array.attributes.get("volume") or array.attributes.get("unrelated"):
+        return True
+    if not (is_store(array.path) or read_record(array.path)):
+        say(f"The volume's error bars hold only if each sample in {array.path} is one volume.")
+        return True
+    warn(
+        f"the slices of {array.path} were sampled independently, so the volume has no error bars. "
+        "For those, reconstruct with the default --method, and without --no-volume."
+    )
+    return False
 
 
 def _slice_totals(
@@ -110,7 +129,7 @@ def _records(path: str, row: int | None, found: Totals, units: Units) -> Iterato
 
 
 def _caution(case: Comparison, spanned: int, diverged: int, lost_volumes: int) -> None:
-    """The region is found in `spanned` slices."""
+    """Say what limits the figures. The region was found in `spanned` slices."""
     array = case.reconstructions
     count, samples = array.shape[:2]
     if diverged:
@@ -121,9 +140,3 @@ def _caution(case: Comparison, spanned: int, diverged: int, lost_volumes: int) -
         warn(f"the region is empty in every sample of {array.path}. Check --above and --below.")
     if samples == 1:
         say("One sample has no error bars. For those, reconstruct with --samples 8 or more.")
-    elif spanned > 1 and not array.attributes.get("volume"):
-        were = "were" if isinstance(array, Store) else "may have been"
-        warn(
-            f"the slices of {array.path} {were} sampled independently, so the volume's error bars "
-            "may be much too narrow. If they are of one object, reconstruct with --volume."
-        )

@@ -47,7 +47,7 @@ def tune(
     if tuning is None:
         tunable = ", ".join(name for name, method in METHODS.items() if method.tuning)
         raise SvctError(f"{settings.name} declares nothing to tune. Those that do: {tunable}.")
-    if sinograms.stated("cone"):
+    if sinograms.acquisition.coupled:
         raise SvctError(
             f"`svct tune` takes slices on their own, and {source.path} is a cone beam. Tune on "
             "the store that `svct reconstruct --no-cone` makes of its middle --slices."
@@ -110,12 +110,12 @@ def _trials(
 ) -> Trials:
     import torch
 
-    from svct_tools.data.projections import projected
-    from svct_tools.jobs.reconstruct.consistency import fits_and_losses
+    from svct_tools.data.projections import Batch, beside
+    from svct_tools.jobs.reconstruct.consistency import nmc_and_diverged
     from svct_tools.jobs.reconstruct.engine import Reconstructor
     from svct_tools.metrics.fidelity import psnr
 
-    rows, engine = range(effort.count), Reconstructor(sinograms, file, hardware)
+    rows, engine = range(effort.count), Reconstructor(sinograms, file, settings, hardware)
     A = sinograms.acquisition.operator(engine.device)
     truths = torch.from_numpy(read_rows(truth, rows)) if truth else None
     option = settings.declared.options[tuning.option]
@@ -129,7 +129,8 @@ def _trials(
                 return Trial(math.inf)
             tried = settings.with_options(**{tuning.option: value})
             images = torch.from_numpy(engine.draw(rows, 1, tried, (effort.seed, "tune"), advance))
-            fits, lost = fits_and_losses(projected(rows, images, sinograms, A), sinograms)
+            measured = beside(A(images.to(A.device)).cpu(), sinograms, rows)
+            fits, lost = nmc_and_diverged(Batch(rows, images, measured), sinograms)
             if lost.any():
                 return Trial(math.inf)
             quality = None if truths is None else psnr(images[:, 0], truths)

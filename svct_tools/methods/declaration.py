@@ -104,7 +104,7 @@ class Method:
     """Whether it differentiates the denoiser, whose activations must then fit in memory."""
     fits_data: bool = True
     """False for a direct inverse, whose misfit is no fault."""
-    takes_cone: bool = False
+    solves_slabs: bool = False
     """Whether it can solve a batch as one volume, where rays cross from slice to slice."""
     source_digest: str | None = None
     """A hash of a plug-in's code, which the registry fills in."""

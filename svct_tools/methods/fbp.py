@@ -24,5 +24,5 @@ METHOD = Method(
     sampler=None,
     needs_exact_adjoint=False,
     fits_data=False,
-    takes_cone=True,
+    solves_slabs=True,
 )

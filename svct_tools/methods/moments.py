@@ -6,5 +6,5 @@ METHOD = Method(
     "svct_tools.sampling.moments:moments",
     "moment matching, which needs no tuning",
     revision=2,
-    takes_cone=True,
+    solves_slabs=True,
 )

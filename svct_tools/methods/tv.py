@@ -31,5 +31,5 @@ METHOD = Method(
     # The weight is in the data's units, whatever those are.
     options={"weight": Option(float, "The smoothing. By default it suits the noise.", most=1e30)},
     tuning=Tuning(aim="psnr", start=_usual_weight),
-    takes_cone=True,
+    solves_slabs=True,
 )

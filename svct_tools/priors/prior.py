@@ -77,6 +77,3 @@ class WrappedPrior(Prior):
     @property
     def unwrapped(self) -> Prior:
         return self.inner.unwrapped
-
-
-with_denoiser = WrappedPrior

@@ -1,7 +1,7 @@
-"""What a cone beam cannot see: broad patterns that change quickly along the axis.
+"""Damp what tilted rays cannot see: broad patterns that change quickly along the axis.
 
 A tilted ray averages the slices that it crosses, so one of them could be empty and the next twice
-as dense. A prior of single slices has nothing against that. So it gains a term that says how
+as dense. A prior of single slices has nothing against that, so it gains a term that says how
 unlikely such modes are: at the in-plane frequency k and the axial one κ, a precision of
 
     (κ / a)⁴ / P(k),    a² = (SLOPE k)² + BROADEST²
@@ -22,7 +22,7 @@ BROADEST = 0.3  # radians a slice
 
 
 def smooth_along_axis(slices: Tensor, gaussian: Gaussian, sigma: float, pitch: float) -> Tensor:
-    """A denoised volume (slices, N, N) with that term. `pitch` is their distance, in pixels."""
+    """Apply that term to denoised slices (slices, N, N), which lie `pitch` pixels apart."""
     count, size = len(slices), slices.shape[-1]
     across = 2 * math.pi * pitch * radii(size).to(slices)
     along = math.pi / count * torch.arange(count).to(slices)[:, None]

@@ -4,15 +4,12 @@ from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor
-from torch.utils.checkpoint import checkpoint
 
 from svct_tools.physics.linear import LinearMap
-from svct_tools.priors.prior import Denoiser, Prior
+from svct_tools.priors.prior import Prior
 
 # Asking a GPU whether all are done stalls it, so only long solves ask. Finished images idle.
 GPU_ITERATIONS_A_CHECK = 64
-# A network keeps about 1 KB a pixel for its backward pass.
-MOST_KEPT_PIXELS = 3 * 2**20
 
 Dot = Callable[[Tensor, Tensor], Tensor]
 
@@ -50,22 +47,6 @@ def linearise(prior: Prior, x: Tensor, sigma: float) -> tuple[Tensor, LinearMap]
         return sigma**2 * torch.autograd.grad(denoised, x, v, retain_graph=True)[0]
 
     return denoised.detach(), covariance
-
-
-def in_batches(denoise: Denoiser, count: int) -> Denoiser:
-    """For a slab. Images beyond what memory keeps go forward again at each backward pass."""
-
-    def batched(x: Tensor, sigma: float) -> Tensor:
-        parts, kept = [], 0
-        for some in x.split(count):
-            kept += some.numel()
-            if kept > MOST_KEPT_PIXELS and some.requires_grad:
-                parts.append(checkpoint(denoise, some, sigma, use_reentrant=False))
-            else:
-                parts.append(denoise(some, sigma))
-        return torch.cat(parts)
-
-    return batched
 
 
 def conjugate_gradients(

@@ -11,9 +11,9 @@ from svct_tools.errors import SvctError
 from svct_tools.physics.foreign import as_operator
 from svct_tools.physics.operator import BareOperator, Operator
 from svct_tools.priors.dct import dct_matrix
-from svct_tools.sampling.linear import Dot, dot, dot_of_all
+from svct_tools.sampling.linear import Dot
 
-# Smooth noise is flat up to this many half cycles across the detector, and falls as 1/f² beyond.
+# Correlated noise is flat up to this many half cycles across the detector, then falls as 1/f².
 SMOOTH_KNEE = 8
 
 
@@ -21,9 +21,9 @@ SMOOTH_KNEE = 8
 class Measurement:
     """Sinograms y = A(x) + σ_y ε, of shape (B, views, detectors).
 
-    Where noise differs between readings, `relative_noise` has y's shape and multiplies `sigma_y`;
-    inf there marks a dead reading, which says nothing about x. `smooth_share` of the variance is
-    correlated along the detector, as drift and motion make it.
+    Where noise differs between measurements, `relative_noise` has y's shape and multiplies
+    `sigma_y`. It is inf for a dead one, which says nothing about x. The fraction `smooth_share` of
+    the variance is correlated along the detector, as drift and motion make it.
     """
 
     A: BareOperator
@@ -49,38 +49,38 @@ class Measurement:
 
     @cached_property
     def deviation(self) -> Tensor | float:
-        """The noise of each reading."""
+        """The standard deviation of each measurement's noise."""
         if self.relative_noise is None:
             return self.sigma_y
         return (self.sigma_y * self.relative_noise).where(self.relative_noise.isfinite(), torch.inf)
 
     @cached_property
     def resolution(self) -> float:
-        """The white noise on an image that is as strong, in a reading, as the measurement's own."""
+        """The level of white noise on an image whose projections are as noisy as `y`."""
         white = self.sigma_y**2 * (1 - self.smooth_share)
         return math.sqrt(white / (self.A.geometry.size * self.operator.gain().mean()))
 
     @property
     def dot(self) -> Dot:
-        """The inner product of each problem's readings. The rows of a cone beam are one problem."""
-        return dot_of_all if self.operator.cone else dot
+        """The inner product for each problem: a sinogram, or all the rows of a slab."""
+        return self.operator.dot
 
     def live(self, sinograms: Tensor) -> Tensor:
-        """Sinograms with their dead readings set to zero."""
+        """Sinograms with their dead measurements set to zero."""
         if self.relative_noise is None:
             return sinograms
         return sinograms.where(self.relative_noise.isfinite(), 0)
 
     def residual(self, x: Tensor) -> Tensor:
-        """y − A(x), and zero where a reading is dead."""
+        """y − A(x), and zero where a measurement is dead."""
         return self.live(self.y - self.A(x))
 
     def with_noise(self, projected: Tensor, u: Tensor) -> Tensor:
-        """(A V Aᵀ + σ_y²) u on the live readings, from `projected` = A V Aᵀ u."""
+        """(A V Aᵀ + σ_y²) u on the live measurements, from `projected` = A V Aᵀ u."""
         return self.live(projected + self.deviation * self._filtered(self._scaled(u), 1))
 
     def coloured(self, white: Tensor) -> Tensor:
-        """Standard normal sinograms, made into draws of the noise."""
+        """Turn standard normal sinograms into draws of the measurement noise."""
         return self._scaled(self._filtered(white, 0.5))
 
     def noise_spectrum(self) -> Tensor | None:
@@ -89,7 +89,7 @@ class Measurement:
         return noise_spectrum(self.y.shape[-1], self.smooth_share, self.y.device)
 
     def _filtered(self, sinograms: Tensor, power: float) -> Tensor:
-        """By this power of the noise's spectrum."""
+        """Filter along the detector by this power of the noise's spectrum."""
         if not self.smooth_share:
             return sinograms
         matrix = _filter(self.y.shape[-1], self.smooth_share, power, self.y.device).to(sinograms)

@@ -12,7 +12,7 @@ Label = tuple[int | str, ...]
 
 
 class Noise:
-    """One stream for each image of a batch. They are drawn on the CPU, so devices agree too."""
+    """One stream for each image of a batch. Numbers are drawn on the CPU, so all devices agree."""
 
     ties_slices = False
 
@@ -24,7 +24,7 @@ class Noise:
         return len(self._streams)
 
     def split(self) -> list["Noise"]:
-        """Each image's stream on its own."""
+        """One `Noise` for each image, which carries on its stream."""
         parts = [Noise([], self.device) for _ in self._streams]
         for part, stream in zip(parts, self._streams, strict=True):
             part._streams = [stream]
@@ -39,7 +39,7 @@ class Noise:
         return self.independent(size**2)
 
     def independent(self, *shape: int) -> Tensor:
-        """Standard normal values that no other slice shares, as for the noise of readings."""
+        """Standard normal values that no other slice shares, as for measurement noise."""
         values = torch.empty(len(self), *shape, pin_memory=self.device.type == "cuda")
         for stream, row in zip(self._streams, values.numpy(), strict=True):
             stream.standard_normal(dtype=np.float32, out=row)

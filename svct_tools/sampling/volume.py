@@ -10,7 +10,7 @@ slice's noise is exactly white. With ω of density ∝ (1 + ω²)⁻², slices d
     E cos(ω u) = (1 + u) exp(−u),    u = k d / s
 
 All slices of a sample draw the same waves and read them at their own z. No slice needs another's
-numbers, and the cost does not depend on the stretch s or on the number of slices.
+numbers, and the cost does not depend on the anisotropy s or on the number of slices.
 
 Two more parts are mixed in, as `Shares` says: one that all slices have, and each slice's own.
 """
@@ -32,33 +32,42 @@ from svct_tools.seeds import derive_seed
 # One gives the right correlations. More bring sums over slices nearer to a normal distribution.
 WAVES = 4
 # In cycles across the image. At zero, the mean level would be tied over any distance.
-LEAST_FREQUENCY = 0.25
+MIN_FREQUENCY = 0.25
+
+
+class Volume(NamedTuple):
+    """How alike the slices of an object are, as `anisotropy.py` estimates it."""
+
+    anisotropy: float
+    constant_fraction: float
 
 
 class Place(NamedTuple):
-    """The volume that an image is a slice of, and z / s, in the pixels that are sampled."""
+    """The volume that an image is a slice of, and its depth z / s in the sampled pixels."""
 
     volume: Label
     depth: float
 
 
 class Shares(NamedTuple):
-    """`steady` of the object's detail is the same in every slice.
+    """The fraction `constant` of the object's detail is the same in every slice.
 
-    Where a mode is pinned down by `views`, its error is that of the readings, of which `white` is
-    a slice's own. A ring of m cycles across the image has π m modes, and each view sees one.
+    Where `views` pin a mode down, its error is that of the measurements, and the fraction `white`
+    of that is a slice's own. A ring of m cycles across the image has π m modes, and each view
+    sees one of them.
     """
 
-    steady: float = 0.0
+    constant: float = 0.0
     views: int = 0
     white: float = 0.0
 
     def own(self, cycles: Tensor) -> Tensor:
+        """The fraction of the variance that no other slice shares."""
         return -self.white * torch.expm1(-self.views / (math.pi * cycles))
 
 
 class VolumeNoise(Noise):
-    """Values whose shape ends in (size, size) are images. Any others are independent."""
+    """Noise whose shape ends in (size, size) is correlated between slices. Any other is not."""
 
     ties_slices = True
 
@@ -72,9 +81,9 @@ class VolumeNoise(Noise):
     ) -> None:
         super().__init__(labels, device)
         self._places, self._size, self._drawn = list(places), size, 0
-        cycles = radii(size).clamp(min=LEAST_FREQUENCY / size)
+        cycles = radii(size).clamp(min=MIN_FREQUENCY / size)
         self._frequencies = (2 * math.pi * cycles).to(device)
-        self._steady = shares.steady if shares else 0.0
+        self._constant = shares.constant if shares else 0.0
         self._own = shares.own(size * cycles).to(device) if shares and shares.white else None
 
     def split(self) -> list[Noise]:
@@ -102,10 +111,11 @@ class VolumeNoise(Noise):
             height, rate, phase = self._waves(derive_seed(*volume, self._drawn))
             for row in rows:
                 plane[row] = (rate * self._places[row].depth).add_(phase).cos_().mul_(height).sum(0)
-            if self._steady:
-                rng = np.random.default_rng(derive_seed(*volume, self._drawn, "steady"))
+            if self._constant:
+                rng = np.random.default_rng(derive_seed(*volume, self._drawn, "constant"))
                 common = torch.from_numpy(rng.standard_normal(self._size**2, np.float32)).to(plane)
-                plane[rows] = (1 - self._steady) ** 0.5 * plane[rows] + self._steady**0.5 * common
+                plane[rows] *= (1 - self._constant) ** 0.5
+                plane[rows] += self._constant**0.5 * common
         self._drawn += 1
         if self._own is None:
             return plane

@@ -115,7 +115,8 @@ def test_uneven_noise_goes_beside_an_export_and_is_missed_if_lost(svct, sinogram
     svct("export", sinograms_of(svct("reconstruct", "y.npy", *fbp).path), "-o", "out.npy")
     (beside,) = Path().glob("out.noise-*.npy")
     assert np.argwhere(np.isinf(np.load(beside))).tolist() == [[0, 3, 10]]
-    assert "other unusable readings: 1" in svct("reconstruct", "out.npy", *fbp).stderr
+    again = Store(sinograms_of(svct("reconstruct", "out.npy", *fbp).path))
+    assert np.argwhere(np.isinf(again.noise.read(0, 1))).tolist() == [[0, 3, 10]]
     levels = beside.read_bytes()
     other = svct("reconstruct", "y.npy", *fbp, "--dead", 4).path
     svct("export", sinograms_of(other), "-o", "out.npy", "--force")

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import zarr
 
-from svct_tools.data import slabs
 from svct_tools.data.arrays import follow
 from svct_tools.data.sinograms import Sinograms
+from svct_tools.jobs.show.arrays import back_projection
+from svct_tools.physics import blocks
 from svct_tools.store.plan import Plan
 from svct_tools.store.store import Store
 from tests import ellipsoids
@@ -106,7 +107,7 @@ def test_samples_are_a_volume_that_other_commands_take(svct, run, gaussian_prior
 
 
 def test_show_draws_fdk_beside_a_result(fdk):
-    found = Sinograms.of(store_of(fdk)).inverse(20).numpy()
+    found = back_projection(Sinograms.of(store_of(fdk)), 20)
     assert np.allclose(found[3:-3, 3:-3], values(fdk)[20, 0, 3:-3, 3:-3], atol=1e-5)
 
 
@@ -114,12 +115,17 @@ def test_exported_sinograms_keep_their_heights(svct, run, tmp_path):
     made = run("--method", "fbp", "--slices", 20).path
     file = svct("export", store_of(made).path, "-o", tmp_path / "rows.npy").path
     again = values(svct("reconstruct", file, "--method", "fbp").path)
-    row = store_of(made).attributes["cone"]["rows"].index(20)
-    assert np.allclose(again[row], values(made)[0], atol=1e-5)
+    assert np.allclose(again, values(made), atol=1e-5)
+
+
+def test_slices_of_a_store_equal_those_of_the_whole(svct, fdk):
+    made = svct("reconstruct", store_of(fdk).path, "--method", "fbp", "--slices", "21,3").path
+    assert zarr.open_array(made).attrs["positions"] == [21, 3]
+    assert np.allclose((values(made) - values(fdk)[[21, 3]])[..., 3:-3, 3:-3], 0, atol=1e-5)
 
 
 def test_slabs_depend_on_neither_batch_nor_shards(run, gaussian_prior, monkeypatch, tmp_path):
-    monkeypatch.setattr(slabs, "SLAB_VOXELS", 4 * WIDTH**2)
+    monkeypatch.setattr(blocks, "SLAB_VOXELS", 4 * WIDTH**2)
     monkeypatch.setattr(Plan, "chunk_rows", 2)
     options = ("--prior", gaussian_prior, "--steps", 4, "--slices", "9:17")
     whole = values(run(*options, "-o", tmp_path / "whole.zarr").path)

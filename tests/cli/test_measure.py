@@ -125,10 +125,11 @@ def test_exact_samples_hold_the_truth_and_shuffled_pixels_do_not(
     assert coverage(shuffled) < 0.9 - tolerance
 
 
-def test_it_warns_of_independent_slices(svct, store, saved):
-    one = saved("one", BOX * (np.arange(8) == 2)[:, None, None])
-    assert "were sampled independently" in svct("measure", store()).stderr
-    assert "independently" not in svct("measure", store(), "--mask", one).stderr
+def test_independent_slices_give_error_bars_only_for_a_region_in_one(svct, measure, store, saved):
+    one, apart = saved("one", BOX * (np.arange(8) == 2)[:, None, None]), store(unrelated=False)
+    assert "were sampled independently" in svct("measure", apart).stderr
+    assert measure(apart)["sum", None]["sd"] is None and measure(apart)["sum", 0]["sd"] > 0
+    assert measure(apart, "--mask", one)["sum", None]["sd"] > 0
     assert not svct("measure", store(volume={"stretch": 1.0})).stderr
 
 

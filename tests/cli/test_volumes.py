@@ -32,18 +32,18 @@ ONLY_NOISE = Method(only_noise, style="sampler", steps=2)
 @pytest.fixture
 def plugin(monkeypatch):
     entry = EntryPoint("noise", f"{__name__}:ONLY_NOISE", "")
-    monkeypatch.setattr(registry, "_registered", lambda: {"noise": entry})
+    monkeypatch.setattr(registry, "registered", lambda group: {"noise": entry})
     return ("--method", "noise")
 
 
-def save_balls(path, seeds, reach=9, width=WIDTH):
+def save_balls(path, seeds):
     """Exact projections of small balls, with each slice through the cloud of its own seed."""
     sinograms = []
     for z, seed in enumerate(seeds):
         rng = np.random.default_rng(seed)
-        x, y, height = rng.uniform([-reach, -reach, -3], [reach, reach, 15], (24, 3)).T
+        x, y, height = rng.uniform([-9, -9, -3], [9, 9, 15], (24, 3)).T
         offset = np.outer(np.cos(ANGLES), x) + np.outer(np.sin(ANGLES), y)
-        across = np.arange(width)[:, None] - (width - 1) / 2 - offset[:, None]
+        across = np.arange(WIDTH)[:, None] - (WIDTH - 1) / 2 - offset[:, None]
         sinograms.append(np.sqrt(np.maximum(9 - across**2 - (z - height) ** 2, 0)).sum(-1) / 2)
     noise = np.random.default_rng(0).normal(0, 0.02, np.shape(sinograms))
     np.savez(path, sinogram=sinograms + noise, angles=ANGLES)
@@ -85,26 +85,36 @@ def test_a_measured_stack_is_a_volume_unless_refused(run, scan, method):
     assert likeness(joined[:]) > 0.3 > 0.2 > abs(likeness(apart[:]))
 
 
-def test_particles_come_with_a_warning(svct, gaussian_prior, scan):
-    options = ("--prior", gaussian_prior, "--method", "smc", "--steps", 3, "--slices", "4:6")
-    assert "its own particles" in svct("reconstruct", scan, *READING, *options).stderr
+def interval(svct, result):
+    """That of the whole volume's sum."""
+    record = json.loads(svct("measure", result.store.root, "--json").stdout.splitlines()[-2])
+    return record["low"] and (record["low"], record["high"])
 
 
-def test_a_store_is_a_volume_when_asked(svct, run, tmp_path):
+def test_slices_that_were_sampled_apart_have_no_joint_error_bars(svct, run, gaussian_prior, scan):
+    few = ("--steps", 3, "--slices", "4:6", "--samples", 2)
+    smc = ("--method", "smc", "--particles", 2)
+    assert interval(svct, run(scan, *few))
+    assert not interval(svct, run(scan, *few, "--no-volume"))
+    assert not interval(svct, run(scan, *few, *smc))
+    asked = (*READING, "--prior", gaussian_prior, *smc, "--volume")
+    assert "cannot sample a volume" in svct("reconstruct", scan, *asked, fails=True).stderr
+
+
+def test_the_projected_slices_of_a_volume_are_sampled_as_one(svct, run, tmp_path):
     z, y, x = np.mgrid[:8, :16, :16]
     np.save(tmp_path / "rod.npy", (np.hypot(x - 5 - z / 2, y - 8) < 3).astype(np.float32))
     sinograms = svct("project", tmp_path / "rod.npy", "--views", 6).path
-    assert "volume" not in run(sinograms, "--method", "exact").attrs
-    assert "volume" in run(sinograms, "--method", "exact", "--volume").attrs
+    assert likeness(run(sinograms, "--method", "exact", "--samples", 3)[:]) > 0.3
     assert "volume" not in run(sinograms, "--method", "fbp", "--volume").attrs
 
 
-def test_unrelated_sinograms_and_single_slices_keep_their_recipe(run, scan, tmp_path):
+def test_unrelated_sinograms_are_sampled_apart_and_keep_their_error_bars(svct, run, tmp_path):
     unrelated = save_balls(tmp_path / "unrelated.npz", range(SLICES))
-    for options in [(unrelated,), (unrelated, "--volume"), (scan, "--slices", 5)]:
-        made = run(*options, "--steps", 2)
-        assert made.attrs["id"] == run(*options, "--steps", 2, "--no-volume").attrs["id"]
-        assert "volume" not in {*made.attrs, *made.attrs["recipe"]["options"]}
+    options = (unrelated, "--method", "exact", "--samples", 2)
+    made = run(*options)
+    np.testing.assert_array_equal(made[:], run(*options, "--no-volume")[:])
+    assert "volume" not in made.attrs and interval(svct, made)
 
 
 def test_batches_shards_and_resuming_change_nothing(
@@ -120,24 +130,20 @@ def test_batches_shards_and_resuming_change_nothing(
     np.testing.assert_allclose(zarr.open_array(pieces)[:], whole, atol=1e-3)
 
 
-@pytest.mark.parametrize("case", ["chosen", "binned", "regridded", "cropped"])
+@pytest.mark.parametrize("case", ["chosen", "binned", "regridded"])
 def test_a_plugin_gets_noise_for_the_true_distances(
-    run, plugin, any_size_prior, tmp_path, monkeypatch, case
+    run, plugin, any_size_prior, scan, monkeypatch, case
 ):
     monkeypatch.setattr(Shares, "own", lambda _, cycles: 0 * cycles)  # It would hide the distance.
-    scan = save_balls(tmp_path / "balls.npz", [0] * SLICES, reach=4 if case == "cropped" else 9)
     options, positions = ("--slices", "3,4,6"), [3, 4, 6]
     if case == "binned":
         options, positions = ("--slices", "2:8", "--bin", 2), [1, 2, 3]
     prior = {} if case == "regridded" else {"prior": any_size_prior}
-    options += ("--size", 64) if case == "cropped" else ("--no-crop",)
-    made = run(scan, *plugin, *options, "--samples", 24, **prior)
+    made = run(scan, *plugin, *options, "--no-crop", "--samples", 24, **prior)
     assert made.attrs["positions"] == positions
-    assert ("crop" in made.attrs["recipe"]["options"]) == (case == "cropped")
     noise = made[:] - made[:].mean(1, keepdims=True)
-    rows, columns = (np.flatnonzero((noise.std((0, 1)) > 1e-3).any(axis)) for axis in (1, 0))
-    _, a, b = dctn(noise[:, :, rows][..., columns], axes=(2, 3), norm="ortho")[..., :10, :10]
-    u = np.pi / len(rows) * np.hypot(*np.mgrid[:10, :10]) / made.attrs["volume"]["stretch"]
+    _, a, b = dctn(noise, axes=(2, 3), norm="ortho")[..., :10, :10]
+    u = np.pi / made.shape[-1] * np.hypot(*np.mgrid[:10, :10]) / made.attrs["volume"]["stretch"]
     u *= positions[2] - positions[1]
     found = np.mean(((a - b) ** 2).sum(0) / (a**2 + b**2).sum(0))
     found /= 1 - made.attrs["volume"]["steady"]
@@ -154,18 +160,6 @@ def test_a_plugin_gets_each_slices_own_share(run, plugin, scan, any_size_prior):
     expected = np.exp(-VIEWS / (np.pi * cycles)) * (1 + u) * np.exp(-u)
     found = 2 * (a * b).sum(0) / (a**2 + b**2).sum(0)
     assert found.mean() == pytest.approx(expected.mean(), abs=0.05)
-
-
-def test_sinograms_cached_without_positions_give_the_same(run, scan, work, monkeypatch):
-    options = ("--steps", 2, "--slices", "3,4,6")
-    expected = run(scan, *options)
-    monkeypatch.setenv("SVCT_WORK", str(work / "earlier"))
-    with monkeypatch.context() as earlier:
-        earlier.setattr("svct_tools.data.scans.places_of_slices", lambda *_: None)
-        run(scan, *options, "--no-volume")
-    made = run(scan, *options)
-    assert made.attrs["positions"] == [3, 4, 6] and made.attrs["id"] == expected.attrs["id"]
-    np.testing.assert_array_equal(made[:], expected[:])
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,6 @@ from svct_tools.physics.cone import Cone
 from svct_tools.physics.cone_projector import ConeProjector
 from svct_tools.physics.tv import tv
 from svct_tools.priors.files import load_prior
-from svct_tools.sampling import linear
 from svct_tools.sampling.axial import smooth_along_axis
 from svct_tools.sampling.moments import moments
 from svct_tools.sampling.samplers import diffuse
@@ -46,15 +45,6 @@ def test_tv_of_the_central_slice_is_the_fans():
     measured = measurement_of(x, Cone(1, (0, 1, 2), (0, 1, 2)))
     fan = tv(measured.A.planar, measured.y[1], NOISE)
     assert (tv(measured.A, measured.y, NOISE)[1] - fan).norm() < 0.02 * fan.norm()
-
-
-def test_a_slab_too_large_to_keep_has_the_same_gradients(monkeypatch):
-    monkeypatch.setattr(linear, "MOST_KEPT_PIXELS", 32)
-    x = torch.linspace(0, 3, 80).view(5, 4, 4).requires_grad_()
-    denoised = linear.in_batches(lambda x, sigma: (sigma * x).sin(), 2)(x, 2.0)
-    for _ in range(2):
-        (gradient,) = torch.autograd.grad(denoised.sum(), x, retain_graph=True)
-        assert torch.allclose(gradient, 2 * (2 * x).cos())
 
 
 def test_samples_fit_the_data_and_their_spread_is_their_error(gaussian_prior):

@@ -1,158 +1,213 @@
-"""Reconstruct rows of a sinograms store, in the units and on the grid that the prior needs."""
+"""Run a method on sinograms, one block at a time: a batch of slices, or a slab of a volume."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from svct_tools.console import Advance, say
 from svct_tools.data.priors import PriorFile
 from svct_tools.data.sinograms import Sinograms
+from svct_tools.errors import SvctError
 from svct_tools.jobs.hardware import Hardware, keep_freed_memory
 from svct_tools.jobs.reconstruct.meter import Meter
-from svct_tools.jobs.reconstruct.volume import Volume
-from svct_tools.methods.draw import draw_posterior, sample_labels
+from svct_tools.jobs.reconstruct.prior_units import PriorUnits
+from svct_tools.methods.draw import draw_posterior
 from svct_tools.methods.settings import Settings
-from svct_tools.physics.frame import Frame
-from svct_tools.physics.operator import Operator
-from svct_tools.physics.resample import Regridding, resize
+from svct_tools.physics.acquisition import Acquisition
+from svct_tools.physics.blocks import Block, blocks, max_slices
+from svct_tools.physics.region import Region
 from svct_tools.priors.files import load_prior
 from svct_tools.priors.prior import Prior
 from svct_tools.sampling.measurement import Measurement
-from svct_tools.sampling.noise import Noise
-from svct_tools.sampling.surroundings import surroundings
-from svct_tools.sampling.volume import Shares, VolumeNoise
+from svct_tools.sampling.noise import Label, Noise
+from svct_tools.sampling.volume import Place, Shares, Volume, VolumeNoise
 
+MAX_SAMPLED_SIZE = 2048
 # In the prior's units, for each pixel of width: about 2% of the paper's noise.
-LEAST_NOISE = 1e-4
-# How far an estimated scale may be from a power of ten that is taken to be meant.
-UNIT_RANGE = (0.4, 2.0)
+MIN_NOISE = 1e-4
+# The background is sampled on a grid with this fraction of the region's pixels across.
+BACKGROUND_FRACTION = 0.5
 
 
 class Reconstructor:
+    """With a `region`, the whole grid is first sampled coarsely, to give the background around it.
+
+    With a `volume`, nearby slices get correlated random numbers.
+    """
+
     def __init__(
         self,
         sinograms: Sinograms,
         file: PriorFile | None,
+        settings: Settings,
         hardware: Hardware,
         backend: str = "torch",
-        frame: Frame | None = None,
+        region: Region | None = None,
         volume: Volume | None = None,
     ) -> None:
         keep_freed_memory()
         self.sinograms, self.volume, self.device = sinograms, volume, hardware.device()
-        prior = load_prior(file.path, self.device) if file else None
-        whole, self.scale = sinograms.acquisition, sinograms.scale if file else 1.0
-        self.frame = frame or Frame.around(sinograms.size, sinograms.stated("field") or 0)
-        size = self.frame.size
-        if prior and not prior.any_size:
-            self.frame = Frame.around(sinograms.size, 0)
-            size, self.scale = prior.size, self._scale_in_units()
-        if frame:
-            say(f"Object: within {size} x {size} pixels, which alone are sampled (--no-crop)")
-        self.regridding = Regridding(replace(whole, geometry=self.frame.of(whole.geometry)), size)
-        # Priors and TV expect a positive object.
-        self.sign = sinograms.stated("sign") or 1
-        target = self.regridding.target
-        if size != self.frame.size:
-            say(
-                f"The prior is for {size} x {size} images: the {sinograms.array.shape[2]} "
-                f"detectors are resampled to {target.geometry.detectors}, and the result back to "
-                f"{sinograms.size}."
+        self.prior = load_prior(file.path, self.device) if file else None
+        self.units = _prior_units(sinograms, self.prior, region)
+        self.background_units = region and _background_units(self.units)
+        self.meter, self.effective_sizes = Meter(), list[float]()
+        self.batch_size = hardware.batch(self.units.size)
+        if self.prior:
+            slab = max_slices(sinograms.acquisition) if settings.declared.solves_slabs else 1
+            prior, self.batch_size = hardware.batched(
+                self.prior,
+                self.units.size,
+                slab * settings.copies,
+                settings.declared.needs_gradient,
             )
-        self.A = target.operator(self.device, backend)
-        self.batch_size, self.meter = hardware.batch(size), Meter()
-        self.prior = self.meter.watching(self._batched(prior)) if prior else None
-        self.sigma_y = (target.sigma_y or 0) / self.scale
-        if self.prior and self.sigma_y < LEAST_NOISE * size:
-            self.sigma_y = LEAST_NOISE * size
-            least = self.sigma_y * self.scale / self.regridding.noise_gain
-            say(f"Noise: sampling with sigma_y = {least:.3g}, the least that is stable.")
-        self.effective_sizes: list[float] = []
-
-    def _batched(self, prior: Prior) -> Prior:
-        """One that takes all the images that `draw` gives it at once."""
-        return prior
-
-    def _scale_in_units(self) -> float:
-        """A prior for one kind of object knows its values, so data in its units keep them."""
-        findings = self.sinograms.stated("findings") or {}
-        if "scale" not in findings or findings["scale"]["given"]:
-            return self.scale
-        pixel = self.sinograms.acquisition.unit_length(self.sinograms.stated("pixel_size"))
-        unit = 10.0 ** round(math.log10(self.scale * pixel))
-        if not UNIT_RANGE[0] < self.scale * pixel / unit < UNIT_RANGE[1]:
-            return self.scale
-        say(f"Scale: rounded to {unit:g}, as for data in this prior's own units (--scale)")
-        return unit / pixel
-
-    def measurement(self, rows: Sequence[int]) -> Measurement:
-        return self._split(rows)[0]
-
-    def _split(self, rows: Sequence[int]) -> tuple[Measurement, torch.Tensor | None]:
-        """That of the frame and, if it is only a part of the grid, the images around it."""
-        whole = self.sinograms.acquisition
-        taken, around = self.sinograms.measurement(rows, whole.operator(self.device)), None
-        if self.frame.size < self.sinograms.size:
-            around = surroundings(taken.y, whole, self.frame)
-        return self._in_units(taken, around, self.A), around
-
-    def _in_units(
-        self, taken: Measurement, around: torch.Tensor | None, A: Operator
-    ) -> Measurement:
-        y, relative = taken.y if around is None else taken.y - taken.A(around), taken.relative_noise
-        y = self.regridding.readings(self.sign * y) / self.scale
-        relative = None if relative is None else self.regridding.relative_noise(relative)
-        return Measurement(A, y, self.sigma_y, relative, taken.smooth_share)
-
-    def _restored(self, images: torch.Tensor, around: torch.Tensor | None) -> np.ndarray:
-        """On the result's grid, and in its units."""
-        restored = self.frame.on_grid(resize(images, self.frame.size), self.sinograms.size)
-        restored *= self.sign * self.scale
-        return (restored if around is None else restored + around).cpu().numpy()
-
-    def _noise(
-        self, rows: Sequence[int], samples: int, stream: tuple[int, str], batch: slice
-    ) -> Noise:
-        labels = sample_labels(*stream, rows, samples)[batch]
-        if self.volume is None:
-            return Noise(labels, self.device)
-        places = self.volume.places(stream, self._positions(rows), samples, self.regridding.zoom)
-        taken = self.sinograms.acquisition
-        # A cone's rays cross several slices, so none has readings of its own.
-        white = 0.0 if taken.cone else 1 - taken.smooth_share
-        shares = Shares(self.volume.steady, taken.geometry.views, white)
-        return VolumeNoise(labels, self.device, places[batch], self.regridding.size, shares)
-
-    def _positions(self, rows: Sequence[int]) -> Sequence[float]:
-        assert self.volume
-        return [self.volume.positions[row] for row in rows]
+            self.prior = self.meter.watching(prior)
+        # One for the result's grid, one for the region and one for the background.
+        self.operator = lru_cache(3)(
+            partial(Acquisition.operator, device=self.device, backend=backend)
+        )
 
     def draw(
         self,
-        rows: Sequence[int],
+        items: Sequence[int],
         samples: int,
         settings: Settings,
         stream: tuple[int, str],
         advance: Advance,
     ) -> np.ndarray:
-        """(rows, samples, N, N). `stream` is the seed and the command."""
-        (measured, around), size = self._split(rows), self.sinograms.size
-        images = np.empty((len(rows) * samples, size, size), np.float32)
-        at_once = max(1, self.batch_size // settings.copies)
-        for batch in torch.arange(len(images)).split(at_once):
-            first, share = int(batch[0]), len(batch) / samples
-            drawn = draw_posterior(
-                self.prior,
-                measured.select((batch // samples).to(self.device)),
-                self._noise(rows, samples, stream, slice(first, first + len(batch))),
-                settings,
-                lambda done, share=share: advance(done * share),  # type: ignore[misc]
-            )
-            haze = None if around is None else around[batch // samples]
-            images[first : first + len(batch)] = self._restored(drawn.images, haze)
+        """Images (items, samples, N, N). `stream` is the seed and the command's name."""
+        seed, command = stream
+        label, method = (seed, f"{command} {self.sinograms.stream}"), settings.declared
+        made: dict[int, np.ndarray] = {}
+        for block in blocks(
+            self.sinograms.acquisition,
+            items,
+            complete=method.fits_data,
+            separate=not method.solves_slabs,
+        ):
+            share = len(set(items).intersection(block.items)) / len(block.slices)
+            images = self._draw_block(block, samples, settings, label, _scaled(advance, share))
+            made |= {item: images[at] for item, at in zip(block.items, block.kept, strict=True)}
+        return np.stack([made[item] for item in items])
+
+    def measurement(self, items: Sequence[int]) -> Measurement:
+        """What a method is given for these slices, if each is a problem of its own."""
+        (block,) = blocks(self.sinograms.acquisition, items)
+        return self._to_prior(self.units, block, self._read(block))
+
+    def _draw_block(
+        self, block: Block, samples: int, settings: Settings, label: Label, advance: Advance
+    ) -> np.ndarray:
+        """Every slice that the block solves for: (slices, samples, N, N)."""
+        taken, count, size = self._read(block), len(block.slices), self.sinograms.size
+        images = np.empty((count, samples, size, size), np.float32)
+        coupled, positions = block.acquisition.coupled, self._positions(block)
+        at_once = count if coupled else max(1, self.batch_size // settings.copies)
+        for batch in torch.arange(count * samples).split(at_once):
+            slices, numbers = batch % count, batch // count
+            which = [(positions[at], n) for at, n in zip(slices, numbers.tolist(), strict=True)]
+            measured = taken if coupled else taken.select(slices.to(self.device))
+            tick = _scaled(advance, len(batch) / samples)
+            drawn = self._draw_batch(block, measured, which, settings, label, tick)
+            images[slices.numpy(), numbers.numpy()] = drawn.cpu().numpy()
+        return images
+
+    def _draw_batch(
+        self,
+        block: Block,
+        taken: Measurement,
+        which: Sequence[tuple[float, int]],
+        settings: Settings,
+        label: Label,
+        tick: Advance,
+    ) -> Tensor:
+        """`which` has each image's position along the axis and the number of its sample."""
+
+        def solve(units: PriorUnits, y: Tensor, label: Label, tick: Advance | None) -> Tensor:
+            measurement = self._to_prior(units, block, replace(taken, y=y))
+            noise = self._noise(units, block, which, label)
+            drawn = draw_posterior(self.prior, measurement, noise, settings, tick)
             if drawn.effective_size is not None:
                 self.effective_sizes += drawn.effective_size.tolist()
-        return images.reshape(len(rows), samples, *images.shape[1:])
+            return units.from_prior(drawn.images)
+
+        if not self.background_units:
+            return solve(self.units, taken.y, label, tick)
+        background = solve(self.background_units, taken.y, (*label, "background"), None)
+        region = self.units.region
+        background[:, region.top :, region.left :][:, : region.size, : region.size] = 0
+        return background + solve(self.units, taken.y - taken.A(background), label, tick)
+
+    def _read(self, block: Block) -> Measurement:
+        """The block's measurements, in the store's units."""
+        y, levels = block.arrange(*self.sinograms.read_with_noise(block.rows))
+        acquisition, relative = block.acquisition, None
+        sigma_y = acquisition.sigma_y or 0.0
+        if levels is not None:
+            noise = torch.from_numpy(levels).to(self.device)
+            relative = noise / sigma_y if sigma_y else noise.where(noise.isinf(), 1)
+        A, measured = self.operator(acquisition), torch.from_numpy(y).to(self.device)
+        return Measurement(A, measured, sigma_y, relative, acquisition.smooth_share)
+
+    def _to_prior(self, units: PriorUnits, block: Block, taken: Measurement) -> Measurement:
+        A = self.operator(units.regridding(block.acquisition).target)
+        return units.to_prior(taken, block.acquisition, A)
+
+    def _positions(self, block: Block) -> list[float]:
+        """The place along the axis of each slice that the block solves for."""
+        if not self.sinograms.acquisition.coupled:
+            return [self.sinograms.positions[item] for item in block.items]
+        pitch = self.sinograms.acquisition.operator().slice_pitch
+        return [number * pitch for number in block.slices]
+
+    def _noise(
+        self, units: PriorUnits, block: Block, which: Sequence[tuple[float, int]], label: Label
+    ) -> Noise:
+        """Random numbers that depend on where a slice is, and not on which others were chosen."""
+        labels = [(*label, int(z) if z == int(z) else f"{z:.6g}", sample) for z, sample in which]
+        if self.volume is None:
+            return Noise(labels, self.device)
+        depth = units.zoom / self.volume.anisotropy
+        places = [Place((*label, "volume", sample), z * depth) for z, sample in which]
+        # Where rays cross several slices, no slice has measurement noise of its own.
+        white = 0.0 if block.acquisition.coupled else 1 - block.acquisition.smooth_share
+        shares = Shares(self.volume.constant_fraction, self.sinograms.views, white)
+        return VolumeNoise(labels, self.device, places, units.size, shares)
+
+
+def _prior_units(sinograms: Sinograms, prior: Prior | None, region: Region | None) -> PriorUnits:
+    """Choose what the method sees, and tell the user where that is not the result's own grid."""
+    grid, prepared = sinograms.size, sinograms.prepared
+    region = region or Region.around(grid, prepared.field)
+    if prior is None:
+        return PriorUnits(grid, region, region.size, prepared.sign)
+    size = region.size
+    if not prior.any_size:
+        region, size = Region.around(grid, 0), prior.size
+    if size > MAX_SAMPLED_SIZE:
+        raise SvctError(
+            f"Sampling stops at {MAX_SAMPLED_SIZE:,} pixels across, and there are {size:,}. "
+            f"Give --bin {-(-size // MAX_SAMPLED_SIZE)} or a smaller --size, or use --method fbp."
+        )
+    units = PriorUnits(grid, region, size, prepared.sign * prepared.scale, MIN_NOISE * size)
+    if size != region.size:
+        detectors = units.regridding(sinograms.acquisition).target.geometry.detectors
+        say(
+            f"The prior is for {size} x {size} images: the {sinograms.array.shape[2]} detectors "
+            f"are resampled to {detectors}, and the result back to {grid}."
+        )
+    if (least := units.sigma_y(sinograms.acquisition)) > (sinograms.sigma_y or 0):
+        say(f"Noise: sampling with sigma_y = {least:.3g}, the least that is stable.")
+    return units
+
+
+def _background_units(units: PriorUnits) -> PriorUnits:
+    size = round(BACKGROUND_FRACTION * units.size)
+    return PriorUnits(units.grid, Region.around(units.grid, 0), size, units.scale, MIN_NOISE * size)
+
+
+def _scaled(advance: Advance, share: float) -> Advance:
+    return lambda done: advance(done * share)

@@ -1,79 +1,87 @@
-"""Check reconstructions of a measured scan against the views that they were not given."""
+"""`--check`: compare reconstructions with views that they were not given."""
 
-from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from svct_tools.console import say
-from svct_tools.data.slabs import predictions
+from svct_tools.data.inputs import is_scan, open_sinograms, part_of
+from svct_tools.data.projections import projected_batches
+from svct_tools.data.scans import Report
+from svct_tools.data.sinograms import TOO_THIN, Sinograms
 from svct_tools.errors import SvctError
 from svct_tools.metrics.prediction import inside_interval
-from svct_tools.physics.acquisition import Acquisition
-from svct_tools.scan.scan import Scan
+from svct_tools.scan.options import ScanOptions
 from svct_tools.store.store import Store
 
 EVERY = 5
-MOST_VIEWS = 180
-# A reading this many times its noise is in the object's shadow. Air is easy to predict.
+MAX_VIEWS = 180
+# A measurement this many times its noise is behind the object. Air is easy to predict.
 SHADOW = 5
 
 
-def views_to_keep(whole: Scan) -> list[int]:
-    """All but every fifth view, in order of angle."""
-    if len(whole.views) < 3:
+def split_views(
+    path: Path, options: ScanOptions, size: int | None, report: Report
+) -> tuple[Sinograms, Sinograms]:
+    """The views to reconstruct from, and those to predict.
+
+    A scan is prepared twice, so that no estimate for the former rests on the latter.
+    """
+    whole = open_sinograms(path, replace(options, views=None), size, "none")
+    if whole.views < 3:
         raise SvctError("--check needs three views or more, since it leaves some out.")
-    return sorted(np.delete(whole.views, slice(2, None, EVERY)).tolist())
-
-
-def left_out_views(whole: Scan, used: Scan) -> np.ndarray:
-    """Positions among the views of `whole`."""
-    left = np.flatnonzero(~np.isin(whole.views, used.views))
-    if len(left) == 0:
+    numbers = np.array(whole.prepared.views or range(whole.views))
+    counted = numbers if is_scan(path) else np.arange(whole.views)  # as --views counts them
+    kept = options.views or sorted(np.delete(counted, slice(2, None, EVERY)).tolist())
+    used = open_sinograms(path, replace(options, views=kept), size, report)
+    shared = np.isin(numbers, used.prepared.views)
+    if shared.all():
         raise SvctError("--views leaves no view out, so there is nothing for --check to predict.")
-    return left[:: -(-len(left) // MOST_VIEWS)]
+    if used.prepared.field > used.size:
+        raise SvctError(
+            "The object is wider than the image, which alone cannot predict a view. "
+            f"For --check, give --size {used.prepared.field}."
+        )
+    left = np.flatnonzero(~shared)
+    array = part_of(Sinograms.of(whole.array), left[:: -(-len(left) // MAX_VIEWS)].tolist())
+    left_out = Sinograms.of(array, whole.changes.get("sigma_y"), size=used.size)
+    if left_out.too_thin:
+        raise SvctError(f"--check cannot predict a view, since {TOO_THIN}.")
+    # A few views may not show the direction of rotation that all of them do.
+    angles = dict(zip(numbers.tolist(), whole.acquisition.geometry.angles, strict=True))
+    alike = np.dot([angles[view] for view in used.prepared.views], used.acquisition.geometry.angles)
+    return used, _reversed(left_out) if alike < 0 else left_out
 
 
-def _predictions(
-    store: Store, acquisition: Acquisition, scan: Scan
-) -> Iterator[tuple[tuple[np.ndarray, np.ndarray], torch.Tensor]]:
-    """The scan's rows that the result explains, each with the projections of its samples."""
-    if acquisition.cone:
-        return ((scan.read_row(row), made) for _, row, made in predictions(acquisition, store))
-    A = acquisition.operator()
-    return ((scan.read(i), A(torch.from_numpy(store.read(i, i + 1)[0]))) for i in range(len(store)))
+def _reversed(sinograms: Sinograms) -> Sinograms:
+    geometry = sinograms.acquisition.geometry
+    geometry = replace(geometry, angles=tuple(-angle for angle in geometry.angles))
+    return replace(sinograms, acquisition=replace(sinograms.acquisition, geometry=geometry))
 
 
-def check_left_out(
-    store: Store, acquisition: Acquisition, whole: Scan, used: Scan
-) -> dict[str, Any]:
-    """The error of the mean's predictions and, from several samples, their interval's coverage."""
-    left = left_out_views(whole, used)
-    # Fewer views may not show the sense of rotation that all of them do.
-    sense = np.sign(np.diff(whole.angles).sum() * np.diff(used.angles).sum()) or 1
-    geometry = replace(acquisition.geometry, angles=tuple((sense * whole.angles[left]).tolist()))
-    # Rows: all live readings, and those in the shadow. Columns: count, squared error, hits.
+def check_left_out(store: Store, left_out: Sinograms) -> dict[str, Any]:
+    """The error of the mean's predictions and, with several samples, their interval's coverage."""
+    # Rows: all live measurements, and those behind the object. Columns: count, squared error, hits.
     totals = np.zeros((2, 3))
-    for read, projected in _predictions(store, replace(acquisition, geometry=geometry), whole):
-        measured, noise = (part[left] for part in read)
-        predicted = used.unit_length * projected.numpy()
-        live = np.isfinite(noise)
-        predicted, measured, noise = predicted[:, live], measured[live], noise[live]
-        hits = inside_interval(predicted, measured, noise) if len(predicted) > 1 else 0 * noise
-        columns = np.stack([np.ones(len(noise)), (predicted.mean(0) - measured) ** 2, hits])
-        totals += [columns.sum(1), columns[:, np.abs(measured) > SHADOW * noise].sum(1)]
-    (_, error, coverage), (_, _, in_shadow) = totals / np.maximum(totals[:, :1], 1)
-    result = {"views": len(left), "rms_error": float(np.sqrt(error)), "noise": whole.sigma_y}
-    line = (
-        "Check on {views} views left out: rms error {rms_error:.3g}, against noise of {noise:.3g}"
-    )
+    for batch in projected_batches(store, 1, left_out, left_out.acquisition.operator()):
+        for row in filter(None, batch.measured):
+            live = row.sigma_y.isfinite()
+            y, noise = row.sinogram[live].numpy(), row.sigma_y[live].numpy()
+            predicted = row.projections[:, live].numpy()
+            hits = inside_interval(predicted, y, noise) if len(predicted) > 1 else 0 * y
+            columns = np.stack([np.ones(len(y)), (predicted.mean(0) - y) ** 2, hits])
+            totals += [columns.sum(1), columns[:, np.abs(y) > SHADOW * noise].sum(1)]
+    (_, squared_error, coverage), (_, _, in_shadow) = totals / np.maximum(totals[:, :1], 1)
+    error, sigma_y = left_out.unit_length * np.array([squared_error**0.5, left_out.sigma_y or 0])
+    result = {"views": left_out.views, "rms_error": float(error), "noise": float(sigma_y)}
+    line = f"rms error {error:.3g}, against noise of {sigma_y:.3g}"
     if store.shape[1] > 1:
         result |= {"coverage_90": float(coverage), "coverage_90_in_shadow": float(in_shadow)}
         line += (
-            "; {coverage_90:.0%} of readings lie in the 90% interval "
-            "({coverage_90_in_shadow:.0%} behind the object)"
+            f"; {coverage:.0%} of measurements lie in the 90% interval "
+            f"({in_shadow:.0%} behind the object)"
         )
-    say(line.format(**result))
+    say(f"Check on {left_out.views} views left out: {line}")
     return result

@@ -1,15 +1,15 @@
-"""Count a prior's passes."""
+"""Count network evaluations."""
 
 from torch import Tensor
 
-from svct_tools.priors.prior import Prior, with_denoiser
+from svct_tools.priors.prior import Prior, WrappedPrior
 
 
 class Meter:
-    """`passes` counts each image that goes through a watched denoiser, forward or back."""
+    """`evaluations` counts each image that goes through a watched denoiser, forward or back."""
 
     def __init__(self) -> None:
-        self.passes = 0
+        self.evaluations = 0
 
     def watching(self, prior: Prior) -> Prior:
         def counted(x: Tensor, sigma: float) -> Tensor:
@@ -19,7 +19,7 @@ class Meter:
                 denoised.register_hook(self._count)
             return denoised
 
-        return with_denoiser(prior, counted)
+        return WrappedPrior(prior, counted)
 
     def _count(self, images: Tensor) -> None:
-        self.passes += len(images)
+        self.evaluations += len(images)

@@ -1,65 +1,43 @@
-"""Whether a stack is sampled as one volume, and how alike its slices are then."""
+"""Decide whether the slices of a stack are sampled as one volume."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from svct_tools.console import say, warn
 from svct_tools.data.sinograms import Sinograms
-from svct_tools.store.recipe import Recipe
-
-if TYPE_CHECKING:
-    from svct_tools.sampling.volume import Place
-
-REVISION = 1
-"""Of the numbers in `sampling/volume.py`."""
+from svct_tools.sampling.anisotropy import find_anisotropy, find_constant_fraction
+from svct_tools.sampling.volume import Volume
 
 
-@dataclass(frozen=True)
-class Volume:
-    """`positions` are in pixels of the result."""
+class Decision(NamedTuple):
+    """`attributes` tell `svct measure` whether error bars hold across the result's slices."""
 
-    stretch: float
-    positions: Sequence[float]
-    steady: float = 0.0
-
-    @property
-    def id(self) -> str:
-        """For a recipe. The sinograms' own id is the same whether or not they state positions."""
-        return Recipe("volume", asdict(self)).id
-
-    def places(
-        self, stream: tuple[int, str], positions: Sequence[float], samples: int, zoom: float
-    ) -> list["Place"]:
-        """Of each sample at each position, on a grid `zoom` times as fine as the result's."""
-        from svct_tools.sampling.volume import Place
-
-        return [
-            Place((*stream, "volume", sample), position * zoom / self.stretch)
-            for position in positions
-            for sample in range(samples)
-        ]
+    volume: Volume | None
+    attributes: dict[str, Any]
 
 
-def find_volume(sinograms: Sinograms, wanted: bool | None) -> Volume | None:
-    """None for slices that are sampled independently. Unless told, it is `wanted` for a scan."""
-    if len(sinograms.array) < 2 or not (sinograms.measured if wanted is None else wanted):
-        return None
-    import numpy as np
-
-    from svct_tools.scan.stretch import find_steady_share, find_stretch
-
+def decide_volume(sinograms: Sinograms, wanted: bool | None, obstacle: str | None) -> Decision:
+    """`wanted` is the user's `--volume`, and `obstacle` says why the method cannot sample one."""
+    if len(sinograms.array) < 2 or wanted is False:
+        return Decision(None, {})
     white = (sinograms.sigma_y or 0.0) * (1 - sinograms.acquisition.smooth_share) ** 0.5
-    positions = sinograms.positions
-    stack = (lambda row: sinograms.read([row])[0]), np.array(positions), white
-    if (stretch := find_stretch(*stack)) is not None:
-        steady = 0.0 if sinograms.stated("cone") else find_steady_share(*stack, stretch)
-        found = f"a stretch of {stretch:g} and {steady:.0%} in common"
-        say(f"Volume: slices are sampled as one object, with {found} (--no-volume)")
-        return Volume(stretch, positions, steady)
-    unrelated = "the sinograms show no likeness between neighbours, so each is sampled on its own"
-    if wanted:
-        warn(f"{unrelated}. --volume needs the slices of one object, in order and close together.")
-    else:
-        say(f"Volume: {unrelated}")
-    return None
+    stack = (lambda row: sinograms.read([row])[0]), np.array(sinograms.row_positions, float), white
+    anisotropy = find_anisotropy(*stack)
+    if anisotropy is None:
+        unrelated = "neighbouring sinograms are not alike, so each is sampled on its own"
+        if wanted:
+            warn(f"{unrelated}. --volume needs one object's slices, in order and close together.")
+        elif sinograms.measured:
+            say(f"Volume: {unrelated}")
+        return Decision(None, {"unrelated": True})
+    if obstacle:
+        say(f"Volume: {obstacle}, so `svct measure` will give no error bars across slices")
+        return Decision(None, {})
+    constant = 0.0 if sinograms.acquisition.coupled else find_constant_fraction(*stack, anisotropy)
+    say(
+        f"Volume: slices are sampled as one object, with an anisotropy of {anisotropy:g} and "
+        f"{constant:.0%} in common (--no-volume)"
+    )
+    stored = {"stretch": anisotropy, "steady": constant}
+    return Decision(Volume(anisotropy, constant), {"volume": stored})

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from svct_tools.console import say, warn
-from svct_tools.data.arrays import Array, short_name
+from svct_tools.data.arrays import Array, read_rows, short_name
 from svct_tools.data.comparison import Comparison
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.data.units import Units
@@ -13,36 +13,38 @@ from svct_tools.methods.registry import METHODS
 from svct_tools.report.records import views_label
 
 if TYPE_CHECKING:
+    import numpy as np
     from matplotlib.figure import Figure
 
     from svct_tools.report.figure_reconstructions import Row
 
 
-def draw_grid(array: Array, items: Sequence[int], angles: str | None, hu: bool) -> "Figure":
-    import numpy as np
-
-    from svct_tools.report.figure_grids import images_figure, sinograms_figure
+def draw_images(array: Array, items: Sequence[int], hu: bool) -> "Figure":
+    from svct_tools.report.figure_grids import images_figure
 
     units = Units.of(array, hu)
     values = {item: units.values(array.read(item, item + 1)[0]) for item in items}
-    title = f"{short_name(array)}: {len(items)} of {len(array):,} {array.kind}"
-    if array.kind == "images":
-        return images_figure(title, values, units.label())
-    if array.kind == "noise":
-        raise SvctError(f"{array.path} holds noise levels. Give the sinograms beside it.")
-    sinograms = Sinograms.of(array, None, angles)
-    acquisition, pixel_size = sinograms.acquisition, sinograms.stated("pixel_size")
+    return images_figure(_title(array, items), values, units.label())
+
+
+def draw_sinograms(sinograms: Sinograms, items: Sequence[int]) -> "Figure":
+    import numpy as np
+
+    from svct_tools.report.figure_grids import sinograms_figure
+
+    values = sinograms.unit_length * read_rows(sinograms.array, items, finite=False)
     try:
-        noise = sinograms.noise
-    except SvctError as error:
-        noise = None
+        if sinograms.noise:
+            values[np.isinf(read_rows(sinograms.noise, items, finite=False))] = np.nan
+    except SvctError as error:  # Lost noise levels are no reason to refuse a picture.
         warn(str(error))
-    for item, sinogram in values.items():
-        sinogram *= acquisition.unit_length(pixel_size)
-        if noise:
-            sinogram[np.isinf(noise.read(item, item + 1)[0])] = np.nan
-    title += f", {views_label(sinograms.views)}"
-    return sinograms_figure(title, values, acquisition, pixel_size)
+    title = f"{_title(sinograms.array, items)}, {views_label(sinograms.views)}"
+    panels = dict(zip(items, values, strict=True))
+    return sinograms_figure(title, panels, sinograms.acquisition, sinograms.prepared.pixel_size)
+
+
+def _title(array: Array, items: Sequence[int]) -> str:
+    return f"{short_name(array)}: {len(items)} of {len(array):,} {array.kind}"
 
 
 def draw_reconstructions(
@@ -78,9 +80,17 @@ def _row(case: Comparison, item: int, hu: bool) -> "Row":
 
     baseline = None
     if case.sinograms and (case.method not in METHODS or METHODS[case.method].fits_data):
-        baseline = case.sinograms.inverse(item).numpy()
+        baseline = back_projection(case.sinograms, item)
     label = f"{case.method[:16]}\n{_which(case, item)}"
     return Row.of(label, *case.item(item), baseline, Units.of(case.reconstructions, hu, case.truth))
+
+
+def back_projection(sinograms: Sinograms, item: int) -> "np.ndarray":
+    """One slice by FBP or FDK."""
+    import torch
+
+    acquisition, rows = sinograms.acquisition.with_slices([item])
+    return acquisition.operator().inverse(torch.from_numpy(sinograms.read(rows)))[0].numpy()
 
 
 def draw_pixel(

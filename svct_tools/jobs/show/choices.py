@@ -1,14 +1,19 @@
 """What the user asked to see."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from svct_tools.data.comparison import Given
+from svct_tools.data.inputs import is_scan, open_sinograms
+from svct_tools.data.scans import scan_files
+from svct_tools.data.sinograms import Sinograms
 from svct_tools.errors import SvctError
 from svct_tools.scan.options import ScanOptions, Selection
+from svct_tools.store.output import Output
 
 DEFAULT_ITEMS = {"images": 18, "sinograms": 4, "reconstructions": 3}
-MOST_ITEMS = {"images": 128, "sinograms": 32, "reconstructions": 32}
+MAX_ITEMS = {"images": 128, "sinograms": 32, "reconstructions": 32}
 
 
 @dataclass(frozen=True)
@@ -22,18 +27,32 @@ class Choices:
     hu: bool = False
 
     def items_of(self, kind: str, count: int, sharing: int = 1) -> list[int]:
-        """Those chosen, or else a few spread through the input, since neighbours are alike."""
+        """The items chosen, or else a few spread through the input, since neighbours are alike."""
         from svct_tools.scan.layout import select
 
         if self.items is None:
             few = min(count, max(1, DEFAULT_ITEMS[kind] // sharing))
             return [count * (2 * number + 1) // (2 * few) for number in range(few)]
         chosen = list(dict.fromkeys(select(self.items, count, "--items").tolist()))
-        if len(chosen) * sharing > MOST_ITEMS[kind]:
+        if len(chosen) * sharing > MAX_ITEMS[kind]:
             raise SvctError(
-                f"A picture holds at most {MOST_ITEMS[kind]} {kind}. Give fewer --items."
+                f"A picture holds at most {MAX_ITEMS[kind]} {kind}. Give fewer --items."
             )
         return chosen
+
+    def open_sinograms(self, path: Path, output: Output) -> Sinograms:
+        """The sinograms of a store or, prepared as for `svct reconstruct`, of a scan."""
+        try:
+            files = scan_files(path, self.scan) if is_scan(path) else (path,)
+            sinograms = open_sinograms(path, self.scan, report="warnings")
+        except SvctError as error:
+            if path.suffix in (".npy", ".zarr") and path.exists() and is_scan(path):
+                raise SvctError(
+                    f"{error}\nIf it holds images or reconstructions, give --kind."
+                ) from None
+            raise
+        output.spare(files)
+        return sinograms
 
     def angles_for_recipe(self) -> list[Any] | None:
         """The numbers and their unit, since a file of angles may change under its name."""

@@ -1,26 +1,29 @@
 """Stores and arrays -> pictures. Only the items that are drawn are read."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from svct_tools.data.arrays import Array, open_array, short_name, store_kind
 from svct_tools.data.comparison import Comparison
+from svct_tools.data.sinograms import Sinograms
 from svct_tools.data.units import Units
 from svct_tools.errors import SvctError
 from svct_tools.formats.export.files import read_metadata
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.show.arrays import (
-    draw_grid,
+    draw_images,
     draw_pixel,
     draw_reconstructions,
     draw_side_by_side,
+    draw_sinograms,
 )
 from svct_tools.jobs.show.choices import Choices
 from svct_tools.jobs.show.picture import write_picture
-from svct_tools.jobs.show.scan_files import show_scan
 from svct_tools.jobs.show.sections import Point, draw_sections
+from svct_tools.scan.options import ScanOptions
 from svct_tools.store.output import Output
 from svct_tools.store.recipe import Recipe, flag
 from svct_tools.store.store import Store, is_store
@@ -29,8 +32,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-MOST_METHODS = 10
-FEWEST_SLICES = 8  # of a volume that is drawn in sections without being asked
+MAX_METHODS = 10
+MIN_SLICES = 8  # A volume with this many is drawn in sections by default.
 
 
 def show(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
@@ -51,16 +54,27 @@ def show(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
         raise SvctError(
             f"--truth and --sinograms are for reconstructions, which {paths[0]} is not."
         )
+    if kinds == {"images"}:
+        array = open_array(paths[0], "images")
+        chosen = choices.items_of("images", len(array))
+        draw = partial(draw_images, array, chosen, choices.hu)
+        return _show_arrays("", {"items": chosen}, [[array]], choices, draw, output)
+    if kinds == {"noise"}:
+        raise SvctError(f"{paths[0]} holds noise levels. Give the sinograms that they belong to.")
+    if choices.hu:
+        raise SvctError(f"{paths[0]} is read as sinograms, which are not images. Leave out --hu.")
     if kinds == {"file"}:
-        return show_scan(paths[0], choices, output)
-    array = open_array(paths[0], kinds.pop())
-    chosen = choices.items_of("images" if array.kind == "images" else "sinograms", len(array))
-    draw = partial(draw_grid, array, chosen, choices.given.angles, choices.hu)
-    return _show_arrays("", {"items": chosen}, [[array]], choices, draw, output)
+        sinograms = choices.open_sinograms(paths[0], output)
+        choices = replace(choices, scan=ScanOptions())  # The store's recipe has those options.
+    else:
+        sinograms = Sinograms.of(open_array(paths[0], "sinograms"), angles=choices.given.angles)
+    chosen = choices.items_of("sinograms", len(sinograms.array))
+    draw = partial(draw_sinograms, sinograms, chosen)
+    return _show_arrays("", {"items": chosen}, [[sinograms.array]], choices, draw, output)
 
 
 def show_sections(path: Path, point: Point | None, choices: Choices, output: Output) -> Path:
-    """With no `point`, they cut through the middle."""
+    """Three sections through `point`, or through the middle if that is None."""
     if choices.items is not None:
         raise SvctError("--sections uses every slice. Leave out --items.")
     kind = _kind(path, choices)
@@ -76,7 +90,7 @@ def show_sections(path: Path, point: Point | None, choices: Choices, output: Out
 
 
 def _is_volume(array: Array) -> bool:
-    return bool(array.attributes.get("volume")) and len(array) >= FEWEST_SLICES
+    return bool(array.attributes.get("volume")) and len(array) >= MIN_SLICES
 
 
 def _show_sections(
@@ -99,8 +113,8 @@ def show_side_by_side(paths: Sequence[Path], choices: Choices, output: Output) -
     shapes = {(len(case.reconstructions), *case.reconstructions.shape[2:]) for case in cases}
     if len(shapes) > 1 or len({case.sinograms.array.id for case in cases if case.sinograms}) > 1:
         raise SvctError("--side-by-side needs reconstructions of the same sinograms.")
-    if len(cases) > MOST_METHODS:
-        raise SvctError(f"A picture holds at most {MOST_METHODS} methods side by side. Give fewer.")
+    if len(cases) > MAX_METHODS:
+        raise SvctError(f"A picture holds at most {MAX_METHODS} methods side by side. Give fewer.")
     items = choices.items_of("reconstructions", len(cases[0].reconstructions))
     draw = partial(draw_side_by_side, cases, items, choices.hu)
     groups = [case.arrays for case in cases]
@@ -111,7 +125,7 @@ def show_side_by_side(paths: Sequence[Path], choices: Choices, output: Output) -
 def show_pixel(
     paths: Sequence[Path], pixel: tuple[int, int] | None, choices: Choices, output: Output
 ) -> Path:
-    """With no `pixel`, it is the one that varies most at the fewest views."""
+    """A pixel's histograms. By default it is the pixel that varies most at the fewest views."""
     cases = [Comparison.of(path, choices.given, lenient=True) for path in paths]
     cases.sort(key=lambda case: case.views)
     count, _, *size = cases[0].reconstructions.shape
@@ -168,7 +182,7 @@ def _show_arrays(
     draw: Callable[[], "Figure"],
     output: Output,
 ) -> Path:
-    """The picture is named after the first array, and `ending`."""
+    """Write the picture. Its default name is that of the first array, followed by `ending`."""
     stated = choices.scan.as_recipe() | {"angles": None, "angle_unit": None}
     if given := [flag(name) for name, value in stated.items() if value is not None]:
         raise SvctError(f"Leave out {' and '.join(given)}, which only a sinogram file takes.")

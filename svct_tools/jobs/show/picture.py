@@ -1,11 +1,11 @@
 """Write a picture, unless it is there already."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from svct_tools.errors import SvctError
-from svct_tools.formats.export.figures import found_figure
 from svct_tools.report.figure_file import SUFFIXES, write_figure
 from svct_tools.store.links import Link
 from svct_tools.store.output import Output
@@ -13,6 +13,8 @@ from svct_tools.store.recipe import Recipe
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+REVISION = 1
 
 
 def write_picture(
@@ -22,10 +24,11 @@ def write_picture(
     output: Output,
     sources: Sequence[Link] = (),
 ) -> Path:
+    recipe = replace(recipe, options={**recipe.options, "revision": REVISION})
     path = output.place(name, recipe, ".png")
     if path.suffix.lower() not in SUFFIXES:
         raise SvctError(f"Cannot draw {path}: its name must end in {', '.join(SUFFIXES)}.")
-    claim = output.claim(path, recipe, found_figure, sources)
+    claim = output.claim(path, recipe, "picture", sources)
     if not claim.held:
         with claim.published() as scratch:
             write_figure(scratch, draw, recipe.id)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 USUAL = ("psnr", "nmc", "spread_skill", "kd_dinov2")
-MOST_ROWS = 16
+MAX_ROWS = 16
 
 
 def show_scores(
@@ -28,8 +28,8 @@ def show_scores(
     if not keys:
         raise SvctError(f"These metrics have no {' or '.join(columns or USUAL)}. Check --columns.")
     cells = place(records)
-    if len({(c.block, c.acquisition, against == "views" or c.views) for c in cells}) > MOST_ROWS:
-        raise SvctError(f"A plot holds at most {MOST_ROWS} rows of panels. Give fewer metrics.")
+    if len({(c.block, c.acquisition, against == "views" or c.views) for c in cells}) > MAX_ROWS:
+        raise SvctError(f"A plot holds at most {MAX_ROWS} rows of panels. Give fewer metrics.")
 
     def draw() -> "Figure":
         from svct_tools.report.figure_scores import scores_figure

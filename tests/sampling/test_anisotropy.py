@@ -1,18 +1,18 @@
-"""The stretch of random fields whose spectrum is known."""
+"""The anisotropy of random fields whose spectrum is known."""
 
 import numpy as np
 import pytest
 
-from svct_tools.scan.stretch import find_steady_share, find_stretch
+from svct_tools.sampling.anisotropy import find_anisotropy, find_constant_fraction
 
 VIEWS, DETECTORS = 16, 96
 FREQUENCIES = 2 * np.pi * np.fft.rfftfreq(DETECTORS)[1:]
 
 
-def stack(positions, stretch, noise=0.0, seed=0):
+def stack(positions, anisotropy, noise=0.0, seed=0):
     """Rows with a falling spectrum, correlated at each frequency by a Cholesky factor."""
     rng = np.random.default_rng(seed)
-    u = FREQUENCIES[:, None, None] * np.abs(np.subtract.outer(positions, positions)) / stretch
+    u = FREQUENCIES[:, None, None] * np.abs(np.subtract.outer(positions, positions)) / anisotropy
     roots = np.linalg.cholesky((1 + u) * np.exp(-u) + 1e-12 * np.eye(len(positions)))
     white = rng.normal(size=(len(FREQUENCIES), len(positions), VIEWS, 2)) @ [1, 1j]
     spectra = (roots @ white).transpose(1, 2, 0) / FREQUENCIES
@@ -22,20 +22,20 @@ def stack(positions, stretch, noise=0.0, seed=0):
 
 def found(sinograms, positions=None, noise=0.0):
     positions = np.arange(len(sinograms)) if positions is None else np.array(positions)
-    return find_stretch(sinograms.__getitem__, positions, noise)
+    return find_anisotropy(sinograms.__getitem__, positions, noise)
 
 
-@pytest.mark.parametrize("stretch", [1, 3, 8])
+@pytest.mark.parametrize("anisotropy", [1, 3, 8])
 @pytest.mark.parametrize("positions", [range(12), [0, 1], [9, 0, 1, 3, 4, 7, 12, 14]])
-def test_the_stretch_is_recovered(stretch, positions):
-    assert found(stack(positions, stretch), positions) == pytest.approx(stretch, rel=0.15)
+def test_the_anisotropy_is_recovered(anisotropy, positions):
+    assert found(stack(positions, anisotropy), positions) == pytest.approx(anisotropy, rel=0.15)
 
 
 @pytest.mark.parametrize("share", [0, 0.4])
 def test_what_runs_through_every_slice_is_found(share):
     sinograms = (1 - share) ** 0.5 * stack(range(24), 1) + share**0.5 * stack([0], 1, seed=1)
-    steady = find_steady_share(sinograms.__getitem__, np.arange(24), 0.0, found(sinograms))
-    assert steady == pytest.approx(share, abs=0.08)
+    constant = find_constant_fraction(sinograms.__getitem__, np.arange(24), 0.0, found(sinograms))
+    assert constant == pytest.approx(share, abs=0.08)
 
 
 def test_noise_is_allowed_for():
@@ -65,5 +65,5 @@ def test_a_cylinder_is_a_volume_and_air_is_not():
 
 def test_a_tall_stack_is_not_read_whole():
     sinogram, rows = stack([0], 1)[0], []
-    find_stretch(lambda row: rows.append(row) or sinogram, np.arange(10_000), 0.0)
+    find_anisotropy(lambda row: rows.append(row) or sinogram, np.arange(10_000), 0.0)
     assert len(rows) < 200

@@ -1,0 +1,79 @@
+"""Read sinograms that `svct export` wrote back into a store. Nothing is estimated again."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from svct_tools.console import Advance, warn
+from svct_tools.errors import SvctError
+from svct_tools.formats.export.files import read_metadata, read_record
+from svct_tools.store.fill import Work, fill
+from svct_tools.store.fingerprint import fingerprint
+from svct_tools.store.metadata import bad_value
+from svct_tools.store.migrations import states_acquisition
+from svct_tools.store.output import Output
+from svct_tools.store.plan import Plan
+from svct_tools.store.recipe import Recipe
+from svct_tools.store.store import Store
+
+if TYPE_CHECKING:
+    import numpy as np
+
+# These keys of the record describe the file, and not its sinograms.
+OF_THE_FILE = ("kind", "id", "recipe", "history", "dead", "noise_file")
+
+
+def exported_record(path: Path) -> dict[str, Any] | None:
+    """The record of exported sinograms, or None for any other file.
+
+    A PNG has lost its values, and svct 0.1.0 did not record the axis, so those count as scans.
+    """
+    found = None if path.suffix.lower() == ".png" else read_record(path)
+    if not found or found["metadata"].get("kind") != "sinograms":
+        return None
+    record = found["metadata"] | {"pixel_size": found.get("pixel_size_mm")}
+    if key := bad_value(record):
+        raise SvctError(f"The record of {path} has no valid {key!r}. Correct it, or export again.")
+    return record if states_acquisition(record) else None
+
+
+def store_export(path: Path, record: dict[str, Any]) -> Store:
+    import numpy as np
+
+    from svct_tools.formats.scans.any_container import open_container
+
+    files = [path, *_noise_file(path, record)]
+    values, *levels = (open_container(file).arrays[""] for file in files)
+    shape = (1, *values.shape)[-3:]
+
+    def read(array: Any, rows: Sequence[int]) -> "np.ndarray":
+        return np.stack([array[row] if len(array.shape) == 3 else array[:] for row in rows])
+
+    def compute(rows: Sequence[int], advance: Advance) -> Any:
+        y = read(values, rows)
+        if not plan.with_noise:
+            return y
+        relative = read(levels[0], rows) / record["noise_file"]["typical"] if levels else 1.0
+        noise = np.full(y.shape, (record["sigma_y"] or 1.0) * relative)
+        noise[..., record.get("dead") or []] = np.inf
+        return y, noise
+
+    # People edit the record, which may be a file of its own.
+    inputs = {"file": fingerprint(files), "record": Recipe("export", record).id}
+    name, recipe = path.name.partition(".")[0], Recipe("prepare", {}, inputs)
+    plan = Plan(name, "sinograms", shape, recipe, with_noise="dead" in record)
+    attributes = {key: value for key, value in record.items() if key not in OF_THE_FILE}
+    made = fill(plan, lambda: Work(compute, plan.chunk_rows, attributes), Output())
+    assert made is not None
+    return Store(made)
+
+
+def _noise_file(path: Path, record: dict[str, Any]) -> list[Path]:
+    """The file with each measurement's noise, if the export has one."""
+    if not (stated := record.get("noise_file")):
+        return []
+    beside = path.with_name(Path(stated["name"]).name)
+    if (read_metadata(beside) or {}).get("id") == stated["id"]:
+        return [beside]
+    warn(f"Keep {beside.name} beside {path.name}: without it, the noise counts as even.")
+    return []

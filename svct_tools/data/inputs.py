@@ -1,0 +1,83 @@
+"""Open what a user gives as sinograms: a store, an export of one, or a scan to prepare."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from svct_tools.console import Advance
+from svct_tools.data.arrays import Array, open_array, read_rows, short_name
+from svct_tools.data.exported import exported_record
+from svct_tools.data.scans import Report, prepare_scan
+from svct_tools.data.sinograms import Sinograms
+from svct_tools.errors import SvctError
+from svct_tools.scan.options import ScanOptions, Selection
+from svct_tools.store.fill import Work, fill
+from svct_tools.store.output import Output
+from svct_tools.store.plan import Plan
+from svct_tools.store.recipe import Recipe, flag
+from svct_tools.store.store import Store, is_store
+
+# The options for reading a scan that also apply to sinograms which are prepared already.
+FOR_STORES = ("views", "slices", "sigma_y", "scale")
+# The attributes that a part of a store has in common with the whole.
+SHARED = ("scale", "sign", "field", "pixel_size", "spacing", "bin", "findings", "credits")
+
+
+def is_scan(path: Path) -> bool:
+    return not is_store(path) and exported_record(path) is None
+
+
+def open_sinograms(
+    path: Path, options: ScanOptions, size: int | None = None, report: Report = "full"
+) -> Sinograms:
+    if is_scan(path):
+        return Sinograms.of(prepare_scan(path, options, report=report), size=size)
+    stored = Sinograms.of(open_array(path, "sinograms"))
+    same = {"values": stored.acquisition.values, "pixel_size": stored.prepared.pixel_size}
+    given = options.as_recipe()
+    if others := [n for n in given if n not in FOR_STORES and given[n] not in (None, same.get(n))]:
+        raise SvctError(
+            f"{path} is prepared already, and knows its own geometry. Leave out "
+            f"{' and '.join(map(flag, others))}, or give the scan's own file."
+        )
+    scale = options.scale
+    if scale is not None:  # The user states it for one of the file's pixels.
+        scale *= stored.acquisition.unit_length(stored.prepared.bin) / stored.unit_length
+    array = part_of(stored, options.views, options.slices)
+    return Sinograms.of(array, options.sigma_y, size=size, scale=scale)
+
+
+def part_of(whole: Sinograms, views: Selection | None, slices: Selection | None = None) -> Array:
+    """A store with these views and slices alone."""
+    if views is None and slices is None:
+        return whole.array
+    from svct_tools.scan.layout import select
+
+    source, chosen = whole.array, sorted(select(views, whole.views, "--views").tolist())
+    items = select(slices, whole.count, "--slices").tolist()
+    acquisition, rows = whole.acquisition.with_views(chosen).with_slices(items)
+    attributes = {name: source.attributes[name] for name in SHARED if name in source.attributes}
+    attributes |= acquisition.as_attributes() | {"stream": whole.stream}
+    attributes["views"] = [(whole.prepared.views or range(whole.views))[view] for view in chosen]
+    attributes["positions"] = [whole.row_positions[row] for row in rows]
+
+    def compute(some: Sequence[int], advance: Advance) -> Any:
+        wanted = [rows[at] for at in some]
+        y = whole.read(wanted)[:, chosen]
+        return (y, read_rows(whole.noise, wanted, finite=False)[:, chosen]) if whole.noise else y
+
+    # The true images go with all the slices, and the noise levels are copied.
+    dropped = ("noise",) if slices is None else ("noise", "images")
+    links = {role: link for role, link in source.links.items() if role not in dropped}
+    plan = Plan(
+        short_name(source),
+        "sinograms",
+        (len(rows), len(chosen), source.shape[2]),
+        Recipe("prepare", {"views": chosen, "slices": items}, {"sinograms": source.id}),
+        links | {"sinograms": source.link},
+        source.history,
+        with_noise=bool(whole.noise),
+    )
+    made = fill(plan, lambda: Work(compute, plan.chunk_rows, attributes), Output())
+    assert made is not None
+    return Store(made)
