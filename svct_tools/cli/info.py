@@ -13,7 +13,7 @@ from svct_tools.scan.options import ScanOptions
 
 # These are in the heading, or folded into another line, or of use only to programs.
 _UNLISTED = {"path", "type", "kind", "axes", "items_done", "hounsfield"}
-_UNLISTED |= {"recipe", "format", "svct_format", "option", "trial_psnr"}
+_UNLISTED |= {"recipe", "format", "svct_format", "option", "trial_psnr", "with_noise"}
 _SECTIONS = {"as_sinograms": "to `svct reconstruct`", "as_images": "to `svct import`"}
 
 
@@ -72,6 +72,8 @@ def _lines(key: str, found: Description) -> list[str]:
         case "angles":
             low, high = math.degrees(min(value)), math.degrees(max(value))
             return [f"{len(value):,}, from {low:.4g}° to {high:.4g}°"]
+        case "vectors":
+            return [f"12 numbers for each of {len(value):,} views"]
         case "groups":
             return [f"{len(set(value)):,}"]
         case "pixel_size" | "spacing":

@@ -15,6 +15,7 @@ from svct_tools.store.shard import Shard
 class SamplerName(StrEnum):
     ANCESTRAL = "ancestral"
     SECOND_ORDER = "second-order"
+    WARM_START = "warm-start"
 
 
 class BackendName(StrEnum):
@@ -157,7 +158,7 @@ Steps = Annotated[
     typer.Option(
         min=2,
         max=100_000,
-        help="Steps of the sampler.  [default: the method's, or 100 ancestral, 32 second-order]",
+        help="Steps of the sampler.  [default: the method's or the sampler's]",
         rich_help_panel=SAMPLING,
     ),
 ]

@@ -1,7 +1,6 @@
 """Anything that svct reads or writes -> a description that fits in JSON. Nothing is written."""
 
 from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -110,20 +109,15 @@ def _foreign(path: Path, options: ScanOptions) -> Description:
 
 
 def _as_sinograms(raw: "RawScan", path: Path, options: ScanOptions) -> Description:
-    from svct_tools.data.scans import read_scan
+    from svct_tools.data.scans import describe_scan
 
     held = {"data": raw.data, "angles": raw.angles, "flats": raw.flats, "darks": raw.darks}
     shapes = {name: list(part.shape) for name, part in held.items() if part is not None}
     found = {"source": raw.name, "arrays": shapes}
     try:
-        scan = read_scan(path, options)
+        return found | describe_scan(path, options)
     except SvctError as error:
         return found | {"problem": str(error)}
-    findings = {
-        finding.name: {key: value for key, value in asdict(finding).items() if key != "name"}
-        for finding in scan.findings
-    }
-    return found | {"findings": findings, "warnings": scan.warnings}
 
 
 def _as_images(path: Path) -> Description:
@@ -142,7 +136,7 @@ def _as_images(path: Path) -> Description:
     found: Description = {
         "count": slices.total(),
         "slices": dict(slices),
-        "patients": len({volume.patient for volume in volumes}),
+        "patients": len({patient for volume in volumes for patient in volume.patients}),
         "hounsfield": all(volume.hounsfield for volume in volumes),
         "skipped": dict(skipped),
         "notes": list(dict.fromkeys(note for volume in volumes for note in volume.notes)),

@@ -45,6 +45,8 @@ class Described(TypedDict, total=False):
     angles: Numbers | None
     center: Finite | None
     source: Positive | None
+    curved: bool | None
+    vectors: list[Annotated[list[Finite], Meta(min_length=12, max_length=12)]] | None
     size: Count | None
     field: Count | None
     bin: Count | None
@@ -53,7 +55,8 @@ class Described(TypedDict, total=False):
     scale: Finite | None
     sigma_y: Annotated[float, Meta(ge=0, le=_MAX)] | None
     smooth_share: Annotated[float, Meta(ge=0, le=1)] | None
-    photons: Finite | None
+    photons: Positive | None
+    attenuation: Positive | None
     dead: list[int] | None
     noise_file: _NoiseFile | None
     pixel_size: Finite | None

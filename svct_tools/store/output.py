@@ -15,8 +15,6 @@ from svct_tools.store.refusal import Refusal
 from svct_tools.store.store import Store, is_store
 from svct_tools.store.work_folder import work_folder
 
-_KINDS = {"figures": "picture", "tune": "tuned weight"}
-
 
 @dataclass(frozen=True)
 class Output:
@@ -33,8 +31,7 @@ class Output:
         return path
 
     def claim(self, path: Path, recipe: Recipe, kind: Any, sources: Iterable[Link] = ()) -> Claim:
-        if not isinstance(kind, str):
-            kind = _KINDS[kind.__module__.rpartition(".")[2]]
+        kind = kind if isinstance(kind, str) else "picture"
         return Claim(path, recipe, kind, self.force, sources)
 
     def spare(self, inputs: Iterable[Path]) -> None:

@@ -100,7 +100,7 @@ def test_an_export_gives_its_record(stores, name):
     svct(f"export y.zarr -o {name}")
     found = info(name)
     assert (found["type"], found["shape"], found["sigma_y"]) == ("export", [20, 4, 16], 0.25)
-    assert "svct project --views 4" in svct(f"info {name}")
+    assert "--views 4 --sigma-y 0.25" in svct(f"info {name}")
 
 
 def test_a_scan_is_estimated_and_nothing_is_written():
