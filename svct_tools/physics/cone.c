@@ -10,6 +10,7 @@
 #include "kernel.h"
 
 typedef float Lanes __attribute__((vector_size(4 * WIDE), aligned(4), may_alias));
+typedef float Pair __attribute__((vector_size(8), aligned(4), may_alias));
 typedef int Bits __attribute__((vector_size(4 * WIDE)));
 #define AT(values, i) (*(Lanes *)((values) + (i)))
 
@@ -93,13 +94,19 @@ INLINED Path path(const Sheet *sheet, double row) {
         direction[axis] = sheet->reference.direction[axis] + row * sheet->change.direction[axis];
     }
     int turned = fabs(direction[0]) >= fabs(direction[1]);
-    double slope = direction[turned] / direction[!turned], climb = direction[2] / direction[!turned];
+    double slope = direction[turned] / direction[!turned];
+    double climb = direction[2] / direction[!turned];
     Ray ray = {point[turned] - slope * point[!turned], slope, sqrt(1 + slope * slope), turned};
     return (Path){ray, point[2] - climb * point[!turned], climb};
 }
 
 /* The part of the volume that one call works on. It has a border of one empty pixel. */
-typedef struct { float *volume; Column slices; size_t along, across; int size, turned, low, high; } Part;
+typedef struct {
+    float *volume;
+    Column slices;
+    size_t along, across;
+    int size, turned, low, high;
+} Part;
 
 INLINED void trace_upright(Part part, const Sheet *sheet, float *measured, Column rows, int back) {
     Path first = path(sheet, 0), second = path(sheet, 1);
@@ -116,39 +123,52 @@ INLINED void trace_upright(Part part, const Sheet *sheet, float *measured, Colum
     }
 }
 
+INLINED float clamp(float value, float most) {
+    value = value > 0 ? value : 0;
+    return value < most ? value : most;
+}
+
+/* Rays that leave the volume land on its empty border, and those that step the other way get no
+ * length. The loop that finds the crossings then has no branches, and is vectorised. */
 INLINED void trace_tilted(Part part, const Sheet *sheet, float *measured, Column rows, int back) {
-    Path paths[rows.count];
-    int any = 0;
-    for (size_t row = 0; row < rows.count; row++) {
-        paths[row] = path(sheet, rows.first + row);
-        any |= paths[row].ray.turned == part.turned;
+    int count = rows.count, any = 0, pixel[count], slice[count];
+    float start[count], slope[count], height[count], climb[count], length[count];
+    float share[count], up[count];
+    for (int row = 0; row < count; row++) {
+        Path own = path(sheet, rows.first + row);
+        start[row] = own.ray.start + 1, slope[row] = own.ray.slope;
+        height[row] = own.height - part.slices.first + WIDE, climb[row] = own.climb;
+        length[row] = own.ray.turned == part.turned ? own.ray.length : 0;
+        any |= own.ray.turned == part.turned;
     }
-    for (int line = part.low; any && line < part.high; line++)
-        for (size_t row = 0; row < rows.count; row++) {
-            const Path *own = paths + row;
-            double place = own->ray.start + own->ray.slope * line + 1;
-            double height = own->height + own->climb * line - part.slices.first + WIDE;
-            if (own->ray.turned != part.turned || place <= 0 || place >= part.size + 1) continue;
-            if (height <= 0 || height >= part.slices.count + WIDE) continue;
-            float *near = part.volume + (line + 1) * part.across + (int)place * part.along;
-            float share = place - (int)place, up = height - (int)height, length = own->ray.length;
-            float *low = near + (int)height, *other = low + part.along;
+    for (int line = part.low; any && line < part.high; line++) {
+        for (int row = 0; row < count; row++) {
+            float place = clamp(start[row] + slope[row] * line, part.size + 1);
+            float level = clamp(height[row] + climb[row] * line, part.slices.count + WIDE);
+            pixel[row] = clamp(place, part.size), share[row] = place - pixel[row];
+            slice[row] = level, up[row] = level - slice[row];
+        }
+        float *crossed = part.volume + (line + 1) * part.across;
+        for (int row = 0; row < count; row++) {
+            Pair *near = (Pair *)(crossed + pixel[row] * part.along + slice[row]);
+            Pair *far = (Pair *)((float *)near + part.along), weights = {1 - up[row], up[row]};
             if (back) {
-                float far = share * length * measured[row], close = length * measured[row] - far;
-                low[0] += (1 - up) * close, low[1] += up * close;
-                other[0] += (1 - up) * far, other[1] += up * far;
+                weights *= length[row] * measured[row];
+                *near += (1 - share[row]) * weights;
+                *far += share[row] * weights;
             } else {
-                float close = low[0] + up * (low[1] - low[0]);
-                float far = other[0] + up * (other[1] - other[0]);
-                measured[row] += length * (close + share * (far - close));
+                weights *= *near + share[row] * (*far - *near);
+                measured[row] += length[row] * (weights[0] + weights[1]);
             }
         }
+    }
 }
 
 INLINED void trace(float *volume, Column slices, float *measured, Column rows, const Sheet *sheets,
                    int count, int size, int upright, int turned, int low, int high, int back) {
     size_t right = stride(slices), down = right * (size + 2);
-    Part part = {volume, slices, turned ? down : right, turned ? right : down, size, turned, low, high};
+    size_t along = turned ? down : right, across = turned ? right : down;
+    Part part = {volume, slices, along, across, size, turned, low, high};
     measured += WIDE;
     for (const Sheet *sheet = sheets; sheet < sheets + count; sheet++, measured += stride(rows))
         if (upright) trace_upright(part, sheet, measured, rows, back);
