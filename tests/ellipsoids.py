@@ -1,5 +1,7 @@
 """Ellipsoids in a cone beam, with exact line integrals. Nothing here uses svct."""
 
+from itertools import product
+
 import numpy as np
 
 # The value, the middle (X, Y, Z) and the half axes, in units of the radius.
@@ -70,15 +72,32 @@ def cameras(angles, source, rng, roll=0.1, elevation=0.2):
     return np.reshape(vectors, (-1, 12))
 
 
+def level_cameras(angles, source, rng):
+    """Cameras whose middle row is in the plane Z = 0, and does not quite face the source."""
+    vectors = cameras(angles, source, rng, roll=0, elevation=0).reshape(-1, 4, 3)
+    vectors[:, 1, 2] = 0
+    vectors[:, 2, :2] += rng.uniform(-0.1, 0.1, (len(vectors), 2))
+    return vectors
+
+
+def for_astra(vectors):
+    """Those as rows of ASTRA's `parallel_vec` or `fanflat_vec`, whose Y points up."""
+    return (vectors[:, :3, :2] * (1, -1)).reshape(-1, 6)
+
+
+def on_an_arc(angles, source, columns, heights, radius, fine=1):
+    """As `readings`, for a curved detector whose `columns` count from the ray through the axis."""
+    turn, total = np.array(angles)[:, None], 0
+    start = source * np.stack([np.sin(turn), np.cos(turn), 0 * turn], -1)
+    for across, up in product(_within(fine), repeat=2):
+        heading, rise = turn - (columns + across) / source, (heights[:, None, None] + up) / source
+        rays = np.broadcast_arrays(-np.sin(heading), -np.cos(heading), rise)
+        total += along(start, np.stack(rays, -1), radius)
+    return total / fine**2
+
+
 def readings(angles, detectors, heights, radius, source, fine=1, shapes=ELLIPSOIDS):
     """The mean over fine² rays to each detector, (heights, views, detectors)."""
-    u = (np.arange(detectors)[:, None] - (detectors - 1) / 2 + _within(fine)).ravel()
-    v = (np.asarray(heights)[:, None] + _within(fine)).reshape(-1, 1)
-    views = []
-    for angle in angles:
-        cos, sin = np.cos(angle), np.sin(angle)
-        start = np.array([source * sin, source * cos, 0])
-        ray = np.stack(np.broadcast_arrays(u * cos, -u * sin, v), -1) - start
-        view = along(start, ray, radius, shapes)
-        views.append(view.reshape(-1, fine, detectors, fine).mean((1, 3)))
-    return np.stack(views, 1)
+    cos, sin, zero = np.cos(angles), np.sin(angles), np.zeros(len(angles))
+    vectors = [source * sin, source * cos, *[zero] * 4, cos, -sin, *[zero] * 3, zero + 1]
+    return of_vectors(np.transpose(vectors), detectors, heights, radius, False, fine, shapes)

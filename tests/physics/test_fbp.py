@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from svct_tools.physics import backprojection as module
 from svct_tools.physics.fbp import fbp
@@ -76,6 +77,20 @@ def test_the_form_for_a_gpu_has_the_same_values_and_gradients(source, error, mon
     both = module._by_blocks(geometry, y), module.back_project(geometry, y).flatten(1)
     assert error(*(images.detach() for images in both)) < 1e-5
     assert error(*(torch.autograd.grad(images.square().sum(), y)[0] for images in both)) < 1e-5
+
+
+def test_a_gpu_gets_a_few_operations_for_a_whole_batch():
+    operations = []
+
+    class Counting(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+            operations.append(function)
+            return function(*args, **kwargs or {})
+
+    y = torch.empty(16, 180, 256, device="meta")
+    with Counting():
+        module.back_project(Geometry.even(256, 180), y)
+    assert 0 < len(operations) < 200
 
 
 def test_batches_types_and_units(error):

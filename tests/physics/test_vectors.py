@@ -34,10 +34,8 @@ def exact(vectors, source, heights, fine=1):
 
 
 def level_rig(views, source):
-    """Cameras whose middle row is in the plane Z = 0, and is turned a little about the axis."""
-    vectors = rig(views, source, roll=0, elevation=0)[0].reshape(-1, 4, 3)
-    vectors[:, 1, 2] = 0
-    vectors[:, 2, :2] += np.random.default_rng(1).uniform(-0.1, 0.1, (views, 2))
+    angles = np.arange(views) * 2 * np.pi / views + 0.2
+    vectors = ellipsoids.level_cameras(angles, source, np.random.default_rng(0))
     return vectors, Geometry.from_vectors(SIZE, vectors, DETECTORS, parallel=source is None)
 
 
@@ -48,7 +46,7 @@ def level_rig(views, source):
 def test_planar_vectors_are_astras(source, kind, model, tolerance, error):
     astra = pytest.importorskip("astra")
     vectors, geometry = level_rig(7, source)
-    beam = astra.create_proj_geom(kind, DETECTORS, (vectors[:, :3, :2] * (1, -1)).reshape(-1, 6))
+    beam = astra.create_proj_geom(kind, DETECTORS, ellipsoids.for_astra(vectors))
     projector = astra.create_projector(model, beam, astra.create_vol_geom(SIZE))
     theirs = astra.create_sino(IMAGE.numpy(), projector)[1]
     assert error(Projector(geometry)(IMAGE), theirs) < tolerance
@@ -82,21 +80,12 @@ def test_fdk_of_tilted_cameras(source, error):
     assert error(ConeProjector(replace(geometry, cameras=None), slab).inverse(y), x) > 0.18
 
 
-def on_an_arc(angles, source, columns, heights):
-    fan, turn = columns / source, np.array(angles)[:, None]
-    start = source * np.stack([np.sin(turn), np.cos(turn), 0 * turn], -1)
-    rays = -np.sin(turn - fan), -np.cos(turn - fan), np.reshape(heights, (-1, 1, 1)) / source
-    directions = np.stack(np.broadcast_arrays(*rays), -1)
-    return torch.from_numpy(ellipsoids.along(start, directions, RADIUS)).float()
-
-
 def test_a_curved_detector_gives_exact_projections_and_inverts_them(error):
     drift = np.random.default_rng(0).uniform(-1, 1, 90)
     flat = Geometry.of(SIZE, np.arange(90) * np.pi / 45, DETECTORS, 28, 45)
     curved = replace(flat, curved=True).shifted(drift)
-    within = [(a, b) for a in (-0.25, 0.25) for b in (-0.25, 0.25)]
-    columns = flat.columns - drift[:, None]
-    y = sum(on_an_arc(flat.angles, 45, columns + a, HEIGHTS + b) for a, b in within) / 4
+    y = ellipsoids.on_an_arc(flat.angles, 45, flat.columns - drift[:, None], HEIGHTS, RADIUS, 2)
+    y = torch.from_numpy(y).float()
     x = torch.from_numpy(ellipsoids.volume(SIZE, HEIGHTS, RADIUS)).float()
     few = ConeProjector(curved.select([0, 31]), WHOLE)
     assert error(few(x), y[:, [0, 31]]) < 0.02
