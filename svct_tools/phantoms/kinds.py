@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from svct_tools.phantoms.assorted import random_assorted
 from svct_tools.phantoms.discs import random_disc
 from svct_tools.phantoms.ellipses import random_ellipses, shepp_logan
 from svct_tools.phantoms.jet import jet_slice, random_jet
@@ -13,6 +14,7 @@ KINDS: dict[str, Callable[[np.random.Generator, int], np.ndarray]] = {
     "shepp-logan": lambda _, size: shepp_logan(size),
     "ellipses": random_ellipses,
     "objects": random_objects,
+    "assorted": random_assorted,
     "jet": random_jet,
     "discs": random_disc,
 }

@@ -1,4 +1,4 @@
-"""Random objects at every magnification: what the `generic` prior is trained on.
+"""Random objects at every magnification.
 
 An image is a window on one or a few bodies in empty space. Half of the windows hold the whole
 scene. The others hold a part of it, as a crop of an image up to eight times larger would.
@@ -26,9 +26,13 @@ MAX_ZOOM = 8
 def random_objects(rng: Generator, size: int) -> np.ndarray:
     """One window on a random scene: float32, (size, size), in [0, 1]."""
     require_size(size)
-    radius, centre = _place(rng, size)
+    return observed(rng, scene(rng, size, *place(rng, size)))
+
+
+def scene(rng: Generator, size: int, radius: float, centre: complex) -> np.ndarray:
+    """One or a few bodies within this radius of a point, `centre` pixels from the middle."""
     if rng.random() < 0.1:
-        return _observe(rng, _cloud(rng, size, radius, centre))
+        return _cloud(rng, size, radius, centre)
 
     image = np.zeros((size, size), np.float32)
     if rng.random() < 0.12:  # A tube or a mounting medium around the sample.
@@ -37,17 +41,17 @@ def random_objects(rng: Generator, size: int) -> np.ndarray:
     bodies = rng.choice([1, 2, 3, 5], p=[0.8, 0.07, 0.07, 0.06])
     for _ in range(bodies):
         part = radius if bodies == 1 else radius * rng.uniform(0.25, 0.7)
-        depth = _outline(rng, size, part, centre + (radius - part) * _direction(rng))
+        depth = outline(rng, size, part, centre + (radius - part) * _direction(rng))
         structures = rng.choice(4, p=[0.1, 0.35, 0.35, 0.2])
         image = _solid(rng, depth, part, image, structures)
-    return _observe(rng, image)
+    return image
 
 
 def _direction(rng: Generator) -> complex:
     return complex(np.exp(2j * np.pi * rng.random()))
 
 
-def _place(rng: Generator, size: int) -> tuple[float, complex]:
+def place(rng: Generator, size: int) -> tuple[float, complex]:
     """The scene's radius, and its centre x + iy from the middle of the window, in pixels."""
     radius = size * rng.uniform(0.3, 0.5)
     if rng.random() < 0.5:
@@ -63,7 +67,7 @@ def _oval(
     return 1 - np.sqrt(u**2 + (v / aspect) ** 2) / radius
 
 
-def _outline(rng: Generator, size: int, radius: float, centre: complex) -> np.ndarray:
+def outline(rng: Generator, size: int, radius: float, centre: complex) -> np.ndarray:
     """A body's depth: about 1 in its middle, 0 on its surface, and negative outside."""
     angle = rng.uniform(0, 2 * math.pi)
     aspect = 1 if rng.random() < 0.3 else rng.triangular(0.3, 0.9, 1)
@@ -89,8 +93,8 @@ def _solid(
     rng: Generator, depth: np.ndarray, radius: float, behind: np.ndarray, structures: int
 ) -> np.ndarray:
     """Paint a body over `behind`: nested layers, with structures that pierce or lie under them."""
-    size, outline = len(depth), region(depth)
-    if not outline.any():
+    size, inside = len(depth), region(depth)
+    if not inside.any():
         return behind
     density = rng.uniform(0.25, 1)
     body = _material(rng, size, radius, density)
@@ -112,7 +116,7 @@ def _solid(
         if layers and rng.random() < 0.6:
             share *= layers[rng.integers(len(layers))]
         body += share * (_contrasting(rng, density) - body)
-    return behind + outline * (body - behind)
+    return behind + inside * (body - behind)
 
 
 def _contrasting(rng: Generator, density: float) -> float:
@@ -142,7 +146,7 @@ def _cloud(rng: Generator, size: int, radius: float, centre: complex) -> np.ndar
     return profile * np.exp(turbulence)
 
 
-def _observe(rng: Generator, image: np.ndarray) -> np.ndarray:
+def observed(rng: Generator, image: np.ndarray) -> np.ndarray:
     """Add what an instrument would: blur, a scale, and at times a faint background or noise."""
     size = len(image)
     if rng.random() < 0.55:
