@@ -15,7 +15,7 @@ from svct_tools.sampling.linear import (
     conjugate_steps,
 )
 from svct_tools.sampling.measurement import Measurement
-from svct_tools.sampling.preconditioner import CONE_LEAK, coarse_space
+from svct_tools.sampling.preconditioner import SLAB_LEAK, coarse_space
 
 # Of σ²: roughly what a denoiser leaves unknown of a pixel, over the object and the air around it.
 UNKNOWN_SHARE = 0.1
@@ -68,7 +68,7 @@ class Innovation:
         return total
 
     def inverse(self) -> Tensor:
-        """M as a matrix over flat sinograms. Every reading must be live."""
+        """M as a matrix over flat sinograms. Every measurement must be live."""
         y = self.measurement.y[0]
         units = torch.eye(y.numel(), dtype=y.dtype, device=y.device).view(-1, *y.shape)
         matrix = torch.cat([self._apply(some) for some in units.split(32)]).flatten(1)
@@ -93,15 +93,22 @@ def innovation(measurement: Measurement, gaussian: Gaussian | None, sigma: float
         measurement.operator.planar.detached(),
         (measurement.sigma_y, measurement.smooth_share),
     )
-    if measurement.operator.cone:
-        level = _evened(_level(A, noise, gaussian, sigma, CONE_LEAK), measurement, sigma)
+    if measurement.operator.coupled:
+        level = _evened(_level(A, noise, gaussian, sigma, SLAB_LEAK), measurement, sigma)
     else:
         level = _level(A, noise, gaussian, sigma, 0.0)
     return Innovation(measurement, _covariance(A, gaussian, sigma), level)
 
 
+def largest_deviation(measurement: Measurement, gaussian: Gaussian, sigma: float) -> float:
+    """That of any mode under N(0, Σ_t), given the sinogram. It does not depend on y."""
+    space = coarse_space(measurement.operator.planar.detached())
+    covariance = gaussian.denoising_covariance(sigma)
+    return space.largest_deviation(covariance, measurement.sigma_y, measurement.smooth_share)
+
+
 def _evened(precondition: LinearMap, measurement: Measurement, sigma: float) -> LinearMap:
-    """Scaled for each reading's own noise, since one step length has to serve a whole slab."""
+    """Scaled for each measurement's own noise, since one step length has to serve a whole slab."""
     if measurement.relative_noise is None:
         return precondition
     ray = UNKNOWN_SHARE * sigma**2 * measurement.A.geometry.size

@@ -23,24 +23,24 @@ from svct_tools.sampling.measurement import Measurement
 # Backward passes, and iterations on the model after them, up to a stiffness: the variance that
 # diffusion noise puts on a ray, over that of the measurement. A mild system needs little.
 EFFORT = {0.5: (1, 1), 4.0: (2, 4), math.inf: (3, 4)}
-UNMODELLED = 3  # times the iterations, since the preconditioner takes even noise, and no cone
+UNMODELLED = 3  # times the iterations, since the preconditioner assumes even noise, and no slab
 SMOOTHING = 1.5  # pixels
 VARIANCE_RANGE = (0.02, 10.0)  # of V, relative to Σ_t
 
 # Chosen on draws from `ct` and `jet` at 1, 6 and 18 views, other than those that are published.
 OVER_RELAXATION = 5.5
 SETTLED = 25.0  # The stiffness below which edges move too little to need it.
-MOST_RELAXED = 1.8  # The second-order sampler's default steps are unstable from about 2.
+MAX_RELAXATION = 1.8  # The second-order sampler's default steps are unstable from about 2.
 
 
 def moments(prior: Prior, measurement: Measurement) -> Denoiser:
-    A, inner, cone = measurement.A, measurement.dot, measurement.operator.cone
+    A, inner, operator = measurement.A, measurement.dot, measurement.operator
     gaussian = prior.gaussian_at(A.geometry.size)
 
     def guided(x: Tensor, sigma: float) -> Tensor:
         denoised, covariance = linearise(prior, x, sigma)
-        if cone:
-            denoised = smooth_along_axis(denoised, gaussian, sigma, cone.pitch)
+        if operator.coupled:
+            denoised = smooth_along_axis(denoised, gaussian, sigma, operator.slice_pitch)
         fit = innovation(measurement, gaussian, sigma)
         r = measurement.residual(denoised)
         u = fit.precondition(r)
@@ -71,7 +71,7 @@ def moments(prior: Prior, measurement: Measurement) -> Denoiser:
 
 def _effort(measurement: Measurement, stiffness: float) -> tuple[int, int]:
     passes, iterations = next(effort for most, effort in EFFORT.items() if stiffness <= most)
-    modelled = measurement.relative_noise is None and not measurement.operator.cone
+    modelled = measurement.relative_noise is None and not measurement.operator.coupled
     return passes, iterations * (1 if modelled else UNMODELLED)
 
 
@@ -86,7 +86,7 @@ def _relaxation(correction: Tensor, deviation: Tensor, stiffness: float) -> Tens
     unevenness = 1 - deviation.mean((1, 2), True) ** 2 / variance
     free = (1 - correction.square().mean((1, 2), True) / variance).clamp(min=0)
     strength = OVER_RELAXATION / (1 + (SETTLED / stiffness) ** 2)
-    return (1 + strength * unevenness * free**2).clamp(max=MOST_RELAXED)
+    return (1 + strength * unevenness * free**2).clamp(max=MAX_RELAXATION)
 
 
 class Envelope:

@@ -9,11 +9,10 @@ largest: there the coarsest image modes E are treated exactly, through B = H E:
 and λ(f) = (length of a ray) · (H's gain) · (spectrum of Σ beyond those modes) + (noise power),
 each at the frequency f.
 
-In a cone beam, a row's views cross different slices, and no longer agree as those of one image
-must. So a share of each view's own variance in the coarse modes, the leak, is added to λ.
+Where rays cross several slices, a row's views no longer agree as those of one image must.
+So a share of each view's own variance in the coarse modes, the leak, is added to λ.
 """
 
-from dataclasses import replace
 from functools import lru_cache
 
 import torch
@@ -28,7 +27,7 @@ from svct_tools.sampling.measurement import noise_spectrum
 COARSE_RADIUS = 22  # In half cycles across the image: about 400 modes.
 COARSE_GRID = 128  # Those modes look the same on any finer grid.
 BAND_MARGIN = 1.5
-CONE_LEAK = 0.5  # With much less, the first iterations overshoot several times at high noise.
+SLAB_LEAK = 0.5  # With much less, the first iterations overshoot several times at high noise.
 
 
 class CoarseSpace:
@@ -58,11 +57,7 @@ class CoarseSpace:
         geometry = A.geometry
         size = min(geometry.size, COARSE_GRID)
         detectors = max(2, self.band, round(geometry.detectors * size / geometry.size))
-        center = (geometry.center + 0.5) * detectors / geometry.detectors - 0.5
-        coarse = replace(
-            geometry.zoomed(size, geometry.detectors), detectors=detectors, center=center
-        )
-        project = A.like(coarse, modes.device, torch.float32)
+        project = A.like(geometry.resampled(size, detectors), modes.device, torch.float32)
         # A user's own operator keeps its grid.
         size, detectors = project.geometry.size, project.geometry.detectors
         band = dct_matrix(detectors, modes.device, torch.float32)[: self.band]
@@ -71,22 +66,38 @@ class CoarseSpace:
         sinograms = torch.cat([project(idct(unit)) @ band.T for unit in units])
         return sinograms * (geometry.size / size) ** (A.length_power - 0.5)
 
+    def largest_deviation(
+        self, covariance: Covariance, sigma_y: float, smooth_share: float
+    ) -> float:
+        """The standard deviation of the mode that a sinogram determines least."""
+        variance = self._variance(covariance, sigma_y, smooth_share)
+        seen = self.triangle.T @ self._gram(variance) @ self.triangle
+        precision = torch.linalg.inv(covariance.block(self.modes).double()) + seen
+        return float(torch.linalg.eigvalsh(precision)[0]) ** -0.5
+
+    def _variance(self, covariance: Covariance, sigma_y: float, smooth_share: float) -> Tensor:
+        """λ, at each detector frequency."""
+        power = covariance.diagonal.expand(len(self.ring))
+        spectrum = power.new_zeros(len(self.ring_size)).index_add(0, self.ring, power)
+        noise = sigma_y**2 * noise_spectrum(len(self.sampled), smooth_share, power.device)
+        return self.ray * (spectrum / self.ring_size)[self.sampled] + noise
+
+    def _gram(self, variance: Tensor) -> Tensor:
+        """basisᵀ diag(λ)⁻¹ basis."""
+        return torch.tensordot(1 / variance[: self.band].double(), self.grams, 1)
+
     def preconditioner(
         self, covariance: Covariance, sigma_y: float, smooth_share: float, leak: float = 0.0
     ) -> LinearMap:
         """The map r -> M r on sinograms (B, views, detectors)."""
-        power = covariance.diagonal.expand(len(self.ring))
-        spectrum = power.new_zeros(len(self.ring_size)).index_add(0, self.ring, power)
-        noise = sigma_y**2 * noise_spectrum(len(self.sampled), smooth_share, power.device)
-        variance = self.ray * (spectrum / self.ring_size)[self.sampled] + noise
+        variance = self._variance(covariance, sigma_y, smooth_share)
         # Woodbury's identity, in float64: the largest eigenvalues are up to 1e8 times λ.
         coarse = self.triangle @ covariance.block(self.modes).double() @ self.triangle.T
         if leak:
             own = torch.tensordot(self.grams, coarse) * (self.band / len(self.basis))
             variance[: self.band] += leak * own.float()
-        gram = torch.tensordot(1 / variance[: self.band].double(), self.grams, 1)
         identity = torch.eye(len(coarse), device=coarse.device)
-        core = torch.linalg.solve_ex(identity + coarse @ gram, coarse).result
+        core = torch.linalg.solve_ex(identity + coarse @ self._gram(variance), coarse).result
 
         def precondition(r: Tensor) -> Tensor:
             transform = dct_matrix(r.shape[-1], r.device, r.dtype).expand(len(r), -1, -1)

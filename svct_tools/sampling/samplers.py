@@ -13,8 +13,9 @@ from svct_tools.priors.prior import Prior
 from svct_tools.sampling.measurement import Measurement
 from svct_tools.sampling.noise import Noise
 from svct_tools.sampling.schedules import SAMPLERS, extrapolation, geometric
+from svct_tools.sampling.warm_start import gaussian_mean, skipped_levels
 
-LAST_SHARE, LEAST_LEVEL = 0.07, 1e-4
+LAST_SHARE, MIN_LEVEL = 0.07, 1e-4
 
 Tick = Callable[[float], None]
 """Told the share of the batch's work that each step has done."""
@@ -38,7 +39,7 @@ def noise_levels(
     lowest = schedule.lowest
     if measurement and schedule.second_order:
         # The last denoising takes (σ / resolution)² off NMC, so sharp data need a lower end.
-        lowest = min(lowest, max(LAST_SHARE * measurement.resolution, LEAST_LEVEL))
+        lowest = min(lowest, max(LAST_SHARE * measurement.resolution, MIN_LEVEL))
     return geometric(schedule.highest, max(lowest, prior.noise_range[0]), steps)
 
 
@@ -93,15 +94,19 @@ def diffuse(
     steps: int,
     tick: Tick | None,
 ) -> Tensor:
-    """A whole run of a named sampler, from pure noise."""
+    """A whole run of a named sampler."""
+    schedule, levels = SAMPLERS[sampler], noise_levels(prior, sampler, steps, measurement)
+    gaussian = prior.gaussian_at(measurement.A.geometry.size if measurement else prior.size)
+    x = idct(gaussian.mean).expand(len(noise), -1, -1)
+    if measurement and schedule.warm_start:
+        skipped = skipped_levels(gaussian, measurement, levels)
+        x, levels = gaussian_mean(gaussian, measurement, x, levels[:skipped]), levels[skipped:]
 
     def counted(x: Tensor, sigma: float) -> Tensor | Step:
         answer = guide(x, sigma)
         if tick:
-            tick(1 / steps)
+            tick(1 / len(levels))
         return answer
 
-    levels = noise_levels(prior, sampler, steps, measurement)
-    size = measurement.A.geometry.size if measurement else prior.size
-    x = start(prior, size, levels[0], noise)
-    return descend(counted, x, levels, noise, SAMPLERS[sampler].second_order)
+    x = x + levels[0] * noise.normal(*x.shape[1:])
+    return descend(counted, x, levels, noise, schedule.second_order)

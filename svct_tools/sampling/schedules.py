@@ -12,12 +12,17 @@ REACH = 8
 
 @dataclass(frozen=True)
 class Schedule:
-    """`revision` enters the recipe of whatever the sampler draws."""
+    """`steps` noise levels fall geometrically from `highest` to `lowest`.
+
+    With `warm_start`, those that a measurement makes needless are skipped. `revision` enters the
+    recipe of whatever the sampler draws.
+    """
 
     highest: float
     lowest: float
     steps: int
     second_order: bool = False
+    warm_start: bool = False
     revision: int = 1
 
 
@@ -26,6 +31,7 @@ SAMPLERS = {
     "ancestral": Schedule(1348.0, 0.01, 100),
     # With many views the posterior is about 0.01 wide, so this one has to go well below that.
     "second-order": Schedule(60.0, 0.002, 32, second_order=True, revision=2),
+    "warm-start": Schedule(60.0, 0.004, 20, second_order=True, warm_start=True),
 }
 
 
@@ -36,9 +42,7 @@ def find_schedule(sampler: str) -> Schedule:
 
 
 def sampler_revision(sampler: str | None) -> int | None:
-    """For a recipe, which leaves the first revision unstated."""
-    revision = find_schedule(sampler).revision if sampler else 1
-    return revision if revision > 1 else None
+    return find_schedule(sampler).revision if sampler else None
 
 
 def geometric(high: float, low: float, count: int) -> list[float]:
