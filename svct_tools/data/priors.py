@@ -8,8 +8,8 @@ from svct_tools.console import say
 from svct_tools.data.arrays import Array
 from svct_tools.errors import SvctError
 from svct_tools.priors.card import SHIPPED, find_prior, read_card
+from svct_tools.store.fingerprint import fingerprint
 from svct_tools.store.links import Link
-from svct_tools.store.recipe import fingerprint
 
 DEFAULT_PRIOR = "generic"
 
@@ -56,7 +56,12 @@ def choose_prior(name: str | None, sinograms: Array) -> PriorFile:
     for prior in map(PriorFile.open, candidates):
         if prior.link.id == link.id:
             return prior
+    if link.name:
+        raise SvctError(
+            f"{sinograms.path} comes from draws of the prior {link.name}, which has changed in "
+            f"this version of svct. Draw them again, or give --prior {link.name} to go on anyway."
+        )
     raise SvctError(
-        f"{sinograms.path} comes from the prior {link.name or link.places[0]}, which has since "
-        "been moved or changed. Give --prior."
+        f"{sinograms.path} comes from the prior {link.places[0]}, which has since been moved or "
+        "changed. Give --prior."
     )

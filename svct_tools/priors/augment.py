@@ -1,56 +1,64 @@
-"""Random deformations, which make a few patients stand for many."""
+"""Random changes to training images, which make a few patients stand for many."""
 
 import math
+from dataclasses import dataclass
+from functools import lru_cache
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-SHIFT = 0.06  # of the image's side
-LOG_ZOOM = 0.15
-LOG_STRETCH = 0.08
-GAIN = 0.04
-WARPS = {4: 0.02, 9: 0.008}  # control points a side: their deviation, of the image's side
+SHIFT = 0.024  # of the image's side
+LOG_ZOOM = 0.06
+LOG_ANISOTROPY = 0.032
+WARPS = {4: 0.008, 9: 0.0032}  # control points a side: their deviation, of the image's side
 UNWARPED = 0.2  # Interpolation softens the finest detail, so this share is moved by whole pixels.
 
 
-def turn(images: Tensor, rotation: float, generator: torch.Generator) -> Tensor:
-    """Flip images (B, N, N), and turn them about their centre by up to `rotation` degrees."""
-    angle, flip = 2 * torch.rand(2, len(images), generator=generator) - 1
-    matrix = _rotation(angle * math.radians(rotation))
-    matrix[:, 0] *= flip.sign()[:, None]
-    return _resample(images, _grid(functional.pad(matrix, (0, 1)), images.shape[-1]))
+@dataclass(frozen=True)
+class Augmentation:
+    """Flips, turns of up to `rotation` degrees, and values multiplied or divided by up to `gain`.
 
+    Unless it is `rigid`, it also shifts, zooms and bends the images.
+    """
 
-def deform(images: Tensor, rotation: float, generator: torch.Generator) -> Tensor:
-    """Flip, turn by up to `rotation` degrees, shift, zoom and bend images (B, N, N)."""
-    count, size, _ = images.shape
+    rotation: float
+    rigid: bool = False
+    gain: float = 1.0
 
-    def uniform(limit: float, *shape: int) -> Tensor:
-        return limit * (2 * torch.rand(count, *shape, generator=generator) - 1)
+    def dice(self, count: int, generator: torch.Generator) -> Tensor:
+        """The few random numbers that decide what happens to each image, (count, numbers)."""
+        return torch.rand(count, 9 + sum(2 * side**2 for side in WARPS), generator=generator)
 
-    warped = (torch.rand(count, generator=generator) > UNWARPED).float()
-    angle = warped * uniform(math.radians(rotation))
-    zoom = torch.exp(warped[:, None] * (uniform(LOG_ZOOM, 1) + uniform(LOG_STRETCH, 2)))
-    zoom[:, 0] *= uniform(1).sign()
-    shift = uniform(SHIFT * size, 2, 1).round() * 2 / size
-    grid = _grid(torch.cat([zoom[..., None] * _rotation(angle), shift], dim=2), size)
-    for points, deviation in WARPS.items():
-        knots = 2 * deviation * torch.randn(count, 2, points, points, generator=generator)
-        bend = functional.interpolate(knots, size, mode="bicubic", align_corners=True)
-        grid += warped[:, None, None, None] * bend.movedim(1, -1)
-    return _resample(images, grid) * (1 + uniform(GAIN, 1, 1))
+    def apply(self, images: Tensor, dice: Tensor) -> Tensor:
+        """Change images (B, N, N), on their device."""
+        size = images.shape[-1]
+        signed = (2 * dice - 1).split([1, 1, 1, 1, 1, 2, 2, *(2 * side**2 for side in WARPS)], 1)
+        flip, angle, gain, choice, zoom, anisotropy, shift, *knots = signed
+        loose = 0 if self.rigid else 1
+        warped = (choice > 2 * UNWARPED - 1) * loose
+        angle = angle[:, 0] * math.radians(self.rotation) * (1 if self.rigid else warped[:, 0])
+        lengths = torch.exp(warped * (LOG_ZOOM * zoom + LOG_ANISOTROPY * anisotropy))
+        lengths[:, :1] *= torch.where(flip < 0, -1, 1)
+        shift = (loose * SHIFT * size * shift).round() * 2 / size
+        affine = torch.cat([lengths[..., None] * _rotation(angle), shift[..., None]], dim=2)
+        grid = functional.affine_grid(affine, [len(images), 1, size, size], align_corners=False)
+        for (side, deviation), moves in zip(WARPS.items(), knots, strict=True):
+            # The grid spans 2, and a uniform number on ±√3 has a deviation of 1.
+            moves = (warped * 2 * math.sqrt(3) * deviation * moves).view(-1, 2, side, side)
+            spline = _spline(side, size, images.device)
+            grid += (spline @ moves @ spline.T).movedim(1, -1)
+        moved = functional.grid_sample(images[:, None], grid, mode="bicubic", align_corners=False)
+        lowest = images.amin((1, 2), keepdim=True).clamp(max=0)
+        return moved[:, 0].maximum(lowest) * self.gain ** gain[..., None]
 
 
 def _rotation(angle: Tensor) -> Tensor:
     return torch.stack([angle.cos(), -angle.sin(), angle.sin(), angle.cos()], 1).view(-1, 2, 2)
 
 
-def _grid(affine: Tensor, size: int) -> Tensor:
-    return functional.affine_grid(affine, [len(affine), 1, size, size], align_corners=False)
-
-
-def _resample(images: Tensor, grid: Tensor) -> Tensor:
-    moved = functional.grid_sample(images[:, None], grid, mode="bicubic", align_corners=False)
-    lowest = images.amin((1, 2), keepdim=True).clamp(max=0)
-    return moved[:, 0].maximum(lowest)
+@lru_cache(maxsize=len(WARPS))
+def _spline(points: int, size: int, device: torch.device) -> Tensor:
+    """The matrix (size, points) of cubic interpolation between evenly spaced points."""
+    units = torch.eye(points, device=device)[None, None]
+    return functional.interpolate(units, (size, points), mode="bicubic", align_corners=True)[0, 0]

@@ -11,7 +11,7 @@ from svct_tools.priors.training_set import TrainingSet
 
 COMPONENT_RANK = 16
 DRAWS = 4096
-MOST_VALUES = 2**26
+MAX_VALUES = 2**26
 SPECTRUM_FLOOR = 1e-7  # Keeps the covariance invertible for images with no fine detail.
 OVERSAMPLING = 16  # Spare directions in the sketch, which sharpen the last of those kept.
 POWER_ITERATIONS = 3
@@ -21,8 +21,9 @@ K_MEANS_ITERATIONS = 30
 
 def draw_coefficients(images: TrainingSet, generator: torch.Generator) -> Tensor:
     """The DCT of as many draws as a fit can use, (n, N²)."""
-    count = min(DRAWS, 4 * len(images.members), MOST_VALUES // images.images.shape[-1] ** 2)
-    return torch.cat([dct(images.draw(16, generator)) for _ in range(-(-count // 16))])
+    count = min(DRAWS, 4 * len(images.members), MAX_VALUES // images.images.shape[-1] ** 2)
+    any_image = np.full(16, np.inf)
+    return torch.cat([dct(images.draw(any_image, generator)) for _ in range(-(-count // 16))])
 
 
 def principal_factors(centred: Tensor, rank: int, generator: torch.Generator) -> Tensor:
@@ -53,8 +54,9 @@ def fit_gaussian(images: TrainingSet, rank: int, generator: torch.Generator) -> 
     coefficients = draw_coefficients(images, generator)
     if rank == 0:
         return _fit_stationary(coefficients)
-    halves = images.split(0.5) if len(images.patients) > 1 else (images, images)
-    first, second = (draw_coefficients(half, generator) for half in halves)
+    half = len(images.patients) // 2
+    halves = images.split(half) if half else (images, images)
+    first, second = (draw_coefficients(some, generator) for some in halves)
     spectrum = torch.full_like(first[0], SPECTRUM_FLOOR)
     for seen, unseen in ((first, second), (second, first)):
         factors = principal_factors(seen - seen.mean(0), rank, generator)

@@ -11,10 +11,10 @@ from svct_tools.priors.networks import NetworkPrior, SmallPrior
 
 
 class PaperRecipe:
-    """Log-uniform noise, and Adam at 1e-4 after 5,000 steps of warm-up."""
+    """Log-uniform noise, and Adam at 1e-4 after 5,000 steps of warm-up, or 100 if adapting."""
 
-    def __init__(self, prior: NetworkPrior) -> None:
-        self.prior = prior
+    def __init__(self, prior: NetworkPrior, adapting: bool) -> None:
+        self.prior, self.adapting = prior, adapting
 
     def noise_level(self, quantile: float) -> float:
         low, high = self.prior.noise_range
@@ -26,13 +26,14 @@ class PaperRecipe:
 
     def rate(self, step: int, progress: float) -> float:
         """The multiplier on the learning rates, `progress` of the way through the run."""
-        return min(1, (step + 1) / 5000)
+        return min(1, (step + 1) / (100 if self.adapting else 5000))
 
 
 class SmallRecipe(PaperRecipe):
     """Made for runs of minutes: most noise where shapes are decided, Muon, and decay to zero."""
 
     LOG_NOISE = NormalDist(math.log(0.25), 2.8)
+    ADAPTING_RATE = 0.25  # The full rate would undo much of what the weights hold.
     LEVELS = 256  # A finite set, because the Wiener filter costs a factorisation for each.
 
     def noise_level(self, quantile: float) -> float:
@@ -48,8 +49,9 @@ class SmallRecipe(PaperRecipe):
         return [Muon(kernels, 0.02), Adam(others, 1e-3, betas=(0.9, 0.99))]
 
     def rate(self, step: int, progress: float) -> float:
-        return min(1, (step + 1) / 20) * min(1, (1 - progress) / 0.8)
+        peak = self.ADAPTING_RATE if self.adapting else 1
+        return peak * min(1, (step + 1) / 20) * min(1, (1 - progress) / 0.8)
 
 
-def recipe_for(prior: NetworkPrior) -> PaperRecipe:
-    return SmallRecipe(prior) if isinstance(prior, SmallPrior) else PaperRecipe(prior)
+def recipe_for(prior: NetworkPrior, adapting: bool) -> PaperRecipe:
+    return (SmallRecipe if isinstance(prior, SmallPrior) else PaperRecipe)(prior, adapting)

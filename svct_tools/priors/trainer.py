@@ -3,6 +3,7 @@
 import copy
 from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor, distributed, nn
 
@@ -24,10 +25,13 @@ class Trainer:
     generator state, and several processes can each take their share of the same batch.
     """
 
-    def __init__(self, prior: NetworkPrior, images: TrainingSet, batch_size: int, seed: int):
+    def __init__(
+        self, prior: NetworkPrior, images: TrainingSet, batch_size: int, seed: int, adapting: bool
+    ) -> None:
+        """`adapting` says that the prior has been trained before."""
         self.prior, self.images, self.batch_size, self.seed = prior, images, batch_size, seed
         self.average = copy.deepcopy(prior).requires_grad_(False).eval()
-        self.recipe = recipe_for(prior)
+        self.recipe = recipe_for(prior, adapting)
         self.optimisers = self.recipe.optimisers()
         self.steps = 0
         self.model: nn.Module = prior
@@ -36,25 +40,28 @@ class Trainer:
             self.model = nn.parallel.DistributedDataParallel(prior, broadcast_buffers=False)
             self.share = slice(distributed.get_rank(), None, distributed.get_world_size())
 
-    def _batch(self, images: TrainingSet, count: int, *labels: int | str) -> tuple[Tensor, ...]:
+    def _loss(
+        self, model: nn.Module, images: TrainingSet, count: int, share: slice, *labels: int | str
+    ) -> Tensor:
+        """The loss on a share of the batch of `count` images that these labels seed."""
         generator = torch.Generator().manual_seed(derive_seed(*labels))
-        clean = images.draw(count, generator)
         quantiles = (torch.arange(count) + torch.rand(count, generator=generator)) / count
-        return clean, torch.randn(clean.shape, generator=generator), quantiles
-
-    def _loss(self, model: nn.Module, clean: Tensor, noise: Tensor, quantiles: Tensor) -> Tensor:
-        sigmas = [self.recipe.noise_level(quantile) for quantile in quantiles.tolist()]
-        clean, noise, sigma = (
-            upload(part, self.prior.device, clean.dtype) for part in (clean, noise, sigmas)
-        )
-        denoised = model(clean + sigma[:, None, None] * noise, sigmas)
+        levels = [self.recipe.noise_level(quantile) for quantile in quantiles.tolist()]
+        clean = images.draw(np.array(levels), generator, share, self.prior.device)
+        noise = [
+            torch.randn(clean.shape[1:], generator=generator.manual_seed(derive_seed(*labels, row)))
+            for row in range(count)[share]
+        ]
+        sigmas = levels[share]
+        added = torch.stack(noise) * torch.tensor(sigmas)[:, None, None]
+        denoised = model(clean + upload(added, clean.device, clean.dtype), sigmas)
         return ((denoised - clean) / self.prior.loss_scale(sigmas)).square().mean()
 
     def step(self, progress: float) -> Tensor:
         """One update, `progress` (0 to 1) of the way through the run. Returns its loss."""
-        batch = self._batch(self.images, self.batch_size, self.seed, "train", self.steps)
         self.prior.zero_grad()
-        loss = self._loss(self.model, *(part[self.share] for part in batch))
+        labels = self.seed, "train", self.steps
+        loss = self._loss(self.model, self.images, self.batch_size, self.share, *labels)
         loss.backward()
         nn.utils.clip_grad_norm_(self.prior.parameters(), 1.0)
         for optimiser in self.optimisers:
@@ -71,9 +78,12 @@ class Trainer:
     @torch.no_grad()
     def evaluate(self, images: TrainingSet) -> float:
         """The average's loss on unaugmented images, with the same draws every time."""
-        plain = replace(images, rotation=None)
-        batches = (self._batch(plain, 16, "evaluate", i) for i in range(EVALUATION_BATCHES))
-        return float(torch.stack([self._loss(self.average, *batch) for batch in batches]).mean())
+        plain = replace(images, augmentation=None)
+        losses = [
+            self._loss(self.average, plain, 16, slice(None), "evaluate", batch)
+            for batch in range(EVALUATION_BATCHES)
+        ]
+        return float(torch.stack(losses).mean())
 
     def state(self) -> dict[str, Tensor]:
         state = {"steps": torch.tensor(self.steps)}

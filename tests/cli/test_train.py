@@ -115,6 +115,24 @@ def test_a_short_run_saves_an_average_that_has_warmed_up(svct, images):
     assert saved.dist(weights[-1]) < 0.2 * saved.dist(weights[0])
 
 
+def test_from_starts_at_a_priors_weights_and_keeps_its_credits(svct, images, small_prior, tmp_path):
+    np.save(tmp_path / "larger.npy", np.kron(zarr.open_array(images)[:8], np.ones((2, 2))))
+    command = ["train", tmp_path / "larger.npy", "--steps", 1, "--batch-size", 2]
+    adapted = svct(*command, "--from", small_prior).path
+    fresh = svct(*command, "--width", 8, "--seed", 1).path
+    start, near, far = (load_file(p)["network.stem.weight"] for p in (small_prior, adapted, fresh))
+    assert near.dist(start) < 0.01 * far.dist(start)
+    before, card = read_card(small_prior), read_card(adapted)
+    assert (card["size"], card["width"], card["rank"]) == (32, 8, before["rank"])
+    assert card["credits"] == before["credits"] and card["history"][:-1] == before["history"]
+
+
+def test_from_refuses_what_it_cannot_start_from(svct, images, small_prior, gaussian_prior):
+    assert "needs a network" in svct("train", images, "--from", gaussian_prior, fails=True).stderr
+    other = svct("train", images, "--from", small_prior, "--width", 16, fails=True)
+    assert "has --width 8" in other.stderr
+
+
 def test_the_gaussian_fit_denoises(images, gaussian_prior):
     clean = torch.from_numpy(zarr.open_array(images)[:])
     noisy = clean + 0.3 * torch.randn(clean.shape, generator=torch.Generator().manual_seed(0))

@@ -12,15 +12,18 @@ from torch import distributed
 
 from svct_tools.console import is_leader, progress, say
 from svct_tools.data.arrays import Array
+from svct_tools.data.priors import PriorFile
 from svct_tools.errors import SvctError
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.train.checkpoint import Checkpoint
 from svct_tools.jobs.train.options import Training
 from svct_tools.jobs.train.staging import staged
-from svct_tools.priors.files import NETWORKS, network_prior, save_prior, section
+from svct_tools.priors.augment import Augmentation
+from svct_tools.priors.files import NETWORKS, load_prior, network_prior, save_prior, section
 from svct_tools.priors.fitting import fit_gaussian, fit_mixture
 from svct_tools.priors.gaussian import Gaussian
 from svct_tools.priors.mixture import GaussianPrior
+from svct_tools.priors.networks import NetworkPrior
 from svct_tools.priors.prior import Prior
 from svct_tools.priors.trainer import Trainer
 from svct_tools.priors.training_set import TrainingSet
@@ -36,6 +39,7 @@ REPORTS = 10
 def make_prior(
     images: Array,
     training: Training,
+    start: PriorFile | None,
     claim: Claim,
     checkpoint_seconds: float,
     hardware: Hardware,
@@ -47,7 +51,7 @@ def make_prior(
     groups = images.attributes.get("groups")
     with staged(images, path.parent) as rows:
         everything = TrainingSet.of(
-            rows, groups and np.array(groups), training.rotation, bool(training.rigid)
+            rows, groups and np.array(groups), _augmentation(training), bool(training.noisy)
         )
         seen, held_out = everything.split() if training.arch in NETWORKS else (everything, None)
         generator = torch.Generator().manual_seed(derive_seed(training.seed, "fit"))
@@ -55,21 +59,25 @@ def make_prior(
             gaussian = Gaussian(**section(state, "prior.gaussian."))
         else:
             say(f"Fitting a Gaussian to {len(seen.members):,} images")
-            gaussian = fit_gaussian(seen, training.rank, generator)
+            gaussian = fit_gaussian(seen, training.rank or 0, generator)
         prior: Prior = GaussianPrior(gaussian)
         figures: dict[str, Any] = {}
         if training.components:
             prior = fit_mixture(seen, gaussian, training.components, generator)
         elif held_out is not None:
-            assert training.width and training.batch_size
-            seed = derive_seed(training.seed, "weights")
-            network = network_prior(training.arch, gaussian, training.width, seed).to(device)
+            assert training.batch_size
+            say(f"Device: {hardware.description()}")
+            network = _initial_network(training, gaussian, start).to(device)
             with _process_group(device, training.batch_size):
-                trainer = Trainer(network, seen, training.batch_size, training.seed)
+                trainer = Trainer(network, seen, training.batch_size, training.seed, bool(start))
                 figures = _optimise(
                     trainer, training, held_out, checkpoint, state, checkpoint_seconds
                 )
             prior = trainer.average
+
+    def inherited(key: str) -> list[str]:
+        return start.card.get(key, []) if start else []
+
     prior.card = {
         "id": recipe.id,
         "arch": training.arch,
@@ -85,11 +93,13 @@ def make_prior(
             "held_out_groups": held_out.patients.tolist() if held_out else [],
         },
         "training": figures,
-        "credits": images.attributes.get("credits", []),
+        "credits": list(
+            dict.fromkeys([*inherited("credits"), *images.attributes.get("credits", [])])
+        ),
         "recipe": recipe.as_json(),
-        "history": [*images.history, str(recipe)],
+        "history": [*inherited("history"), *images.history, str(recipe)],
     }
-    if earlier := ancestors([images.link]) - {images.id}:
+    if earlier := ancestors([images.link, *([start.link] if start else [])]) - {images.id}:
         prior.card["ancestors"] = sorted(earlier)
     if is_leader():
         try:
@@ -99,6 +109,23 @@ def make_prior(
             checkpoint.remove()
             raise
         checkpoint.remove()
+
+
+def _augmentation(training: Training) -> Augmentation | None:
+    if not training.augment:
+        return None
+    return Augmentation(training.rotation or 0, bool(training.rigid), training.gain or 1)
+
+
+def _initial_network(
+    training: Training, gaussian: Gaussian, start: PriorFile | None
+) -> NetworkPrior:
+    assert training.arch and training.width
+    seed = derive_seed(training.seed, "weights")
+    prior = network_prior(training.arch, gaussian, training.width, seed)
+    if start:
+        prior.network.load_state_dict(section(load_prior(start.path).state_dict(), "network."))
+    return prior
 
 
 @contextmanager

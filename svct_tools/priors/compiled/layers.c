@@ -3,6 +3,7 @@
    Images are (count, height, width, channels) and kernels (3, 3, inputs, outputs). Channels come
    in multiples of 16. The two headers have the arithmetic, and are compiled here once for AVX-512
    and once for AVX2. An image's result does not depend on its batch or on the threads. */
+#include <Python.h>
 #include <math.h>
 #include <omp.h>
 #include <string.h>
@@ -103,3 +104,8 @@ void normalise_backward(
 ) {
     CHOSEN(normalise_backward)(x, modulation, dy, residual, dmodulation, *shape);
 }
+
+/* Python loads this file with ctypes, but an extension must also be a module. */
+static PyModuleDef module = {PyModuleDef_HEAD_INIT, "_layers"};
+
+PyMODINIT_FUNC PyInit__layers(void) { return PyModuleDef_Init(&module); }
