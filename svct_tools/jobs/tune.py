@@ -50,7 +50,7 @@ def tune(
     if sinograms.acquisition.coupled:
         raise SvctError(
             f"`svct tune` takes slices on their own, and {source.path} is a cone beam. Tune on "
-            "the store that `svct reconstruct --no-cone` makes of its middle --slices."
+            "the store that `svct prepare --no-cone` makes of its middle --slices."
         )
     if not sinograms.sigma_y:
         raise SvctError("NMC needs a noise level above zero. Give --sigma-y.")
