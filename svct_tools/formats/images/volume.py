@@ -25,8 +25,8 @@ class NoImagesError(SvctError):
 class Volume:
     """`open()` gives a function from a slice's number to its (rows, columns) values.
 
-    `patients` has one for each slice, and only numbers the groups. `aspect` is a pixel's height over
-    its width. `other_unit` is one that the file names in the place of Hounsfield's.
+    `patients` has one for each slice, and serves only to number the groups. `aspect` is a pixel's
+    height over its width. `other_unit` is one that the file names in the place of Hounsfield's.
     `pixel_size` is a pixel's width, and `positions` are the slices' places along the axis, in mm.
     """
 
@@ -50,10 +50,6 @@ class Volume:
                 f"{self.files[0]} has images of {describe(self.shape[1:])} pixels; "
                 f"the limit is {MAX_IMAGE_SIDE} a side. Reduce or crop them first."
             )
-
-    @property
-    def patient(self) -> Hashable:
-        return self.patients[0]
 
     def slices(self, indices: Iterable[int]) -> Iterator[np.ndarray]:
         """Open the file and read these slices, which have to be finite."""

@@ -46,10 +46,8 @@ def open_folder(folder: Path, array: str | None, taken: Collection[Path]) -> Raw
     if data.kind == "MRC" and len(data.shape) == 3:
         raw = replace(raw, view_axis=0)
     if not array and (strays := sorted(set(others) - set(views))):
-        note = (
-            f"files named unlike the views, such as {strays[0].name}, are left out: {len(strays)}"
-        )
-        raw = raw.noting(note)
+        note = f"files that are named unlike the views are left out: {len(strays)}"
+        raw = raw.noting(f"{note}, such as {strays[0].name}. If they are flats, give --flats.")
     for kind in REFERENCES:
         if files := kinds[kind]:
             raw = with_frames(raw, kind, stack(folder, files, stacks=True), files)
