@@ -80,7 +80,7 @@ def tilted_axis(size=48, views=24, noise=0.1):
         return (y + rng.normal(0, noise, y.shape)).astype(np.float32)
 
     y = measure(tilted)
-    (block,) = blocks(Acquisition(tilted, cone=cone), range(len(x)), separate=True)
+    (block,) = blocks(Acquisition(tilted, cone=cone), range(len(x)))
     slab = cone.needed(tilted).with_crossed_slices(tilted)
     found = (
         tv(Projector(upright), tensor(measure(upright)[list(cone.slices)]), noise),

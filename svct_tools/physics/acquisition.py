@@ -74,7 +74,7 @@ class Acquisition:
 
     @property
     def coupled(self) -> bool:
-        """Whether rays cross several slices, so that rows and slices form one problem."""
+        """Whether the stored rows are those of one detector, and not a sinogram for each slice."""
         return self.cone is not None
 
     @property

@@ -1,7 +1,10 @@
 """Split a result into blocks that are made on their own. This module does not import torch.
 
-Where each slice has a sinogram of its own, a block is any batch of slices. Where rays cross
-several slices, it is a slab of the volume, with all the detector's rows that see it.
+Where each ray stays in one slice, a block is any batch of slices. Where rays cross several slices,
+it is a slab of the volume, with all the detector's rows that see it.
+
+In a parallel beam with a tilted axis, or drift along it, each slice lies between detector rows.
+Those are interpolated, since a slab would have more unknown slices than rows, and come out worse.
 """
 
 from collections.abc import Iterator, Sequence
@@ -30,7 +33,7 @@ class Block:
     slices: Sequence[int]
     """Its images' numbers along the axis. A slab has more images than items."""
     kept: Sequence[int]
-    """Each item's position among the images or, from `predicting`, each row's."""
+    """The position among the images of each item or, from `predicting`, of each row's slice."""
     stored: Acquisition | None = None
     """The acquisition of the rows as they are stored, if they have to be interpolated."""
 
@@ -49,9 +52,11 @@ class Block:
         from svct_tools.physics.rebin import slice_noise, slice_sinograms
 
         beam = self.stored.geometry, self.stored.cone
-        if levels is None and self.stored.sigma_y:
-            levels = np.full_like(y, self.stored.sigma_y)
-        return slice_sinograms(*beam, y), None if levels is None else slice_noise(*beam, levels)
+        if levels is not None:
+            return slice_sinograms(*beam, y), slice_noise(*beam, levels)
+        seen = np.isfinite(slice_noise(*beam, np.ones_like(y)))
+        levels = np.where(seen, self.stored.sigma_y or 0, np.inf).astype(y.dtype)
+        return slice_sinograms(*beam, y), None if seen.all() else levels
 
 
 def blocks(
@@ -59,13 +64,12 @@ def blocks(
 ) -> list[Block]:
     """The blocks that make these items. Slabs do not depend on which items are asked for.
 
-    A `complete` slab has every slice that its rays cross, as a fit to the data needs. With
-    `separate`, the rows of a `separable` acquisition are interpolated to a sinogram for each slice.
+    A `complete` slab has every slice that its rays cross, as a fit to the data needs.
     """
     geometry, cone = acquisition.geometry, acquisition.cone
     if cone is None:
         return [Block(acquisition, items, items, items, range(len(items)))]
-    if separate and acquisition.separable:
+    if acquisition.separable:
         stored, rows = acquisition.with_slices(items)
         numbers = [cone.slices[item] for item in items]
         return [Block(acquisition.planar, items, rows, numbers, range(len(items)), stored)]
@@ -83,7 +87,7 @@ def blocks(
 def predicting(acquisition: Acquisition, count: int, step: int) -> Iterator[Block]:
     """Blocks that project a result of `count` items, onto every row that it explains alone."""
     geometry, cone = acquisition.geometry, acquisition.cone
-    if cone is None:
+    if cone is None or acquisition.separable:
         for first in range(0, count, step):
             yield from blocks(acquisition, range(count)[first : first + step])
         return
@@ -99,11 +103,14 @@ def predicting(acquisition: Acquisition, count: int, step: int) -> Iterator[Bloc
 
 def slab_thickness(acquisition: Acquisition) -> int | None:
     """The most items in a slab, or None if there are no slabs."""
-    return _thickness(acquisition.geometry, acquisition.cone) if acquisition.cone else None
+    geometry, cone = acquisition.geometry, acquisition.cone
+    return None if cone is None or acquisition.separable else _thickness(geometry, cone)
 
 
 def max_slices(acquisition: Acquisition) -> int:
     """The most images that have to be solved for together."""
+    if acquisition.separable:
+        return 1
     items = range(acquisition.item_count(1))
     return max(len(block.slices) for block in blocks(acquisition, items))
 

@@ -1,7 +1,7 @@
 """Interpolate the views of a tilted or drifting detector onto an upright one.
 
-The projectors need none of this. FBP does, since its filter runs across the axis, and so do the
-methods and estimates that take each slice on its own. This module does not import torch.
+The projectors need none of this. FBP does, since its filter runs across the axis, and it gives each
+slice of a parallel beam a sinogram of its own. This module does not import torch.
 """
 
 from collections.abc import Iterator, Sequence
@@ -13,6 +13,9 @@ from scipy import ndimage
 from svct_tools.physics.cone import Cone
 from svct_tools.physics.geometry import Geometry
 
+# The pixels beyond each end of a row that a cubic spline reads.
+PAD = 2
+
 
 def slice_sinograms(geometry: Geometry, cone: Cone | None, y: np.ndarray) -> np.ndarray:
     """(rows, views, detectors) -> the row of `geometry.upright()` that is level with each slice."""
@@ -20,8 +23,15 @@ def slice_sinograms(geometry: Geometry, cone: Cone | None, y: np.ndarray) -> np.
         return y
     result = np.empty((len(cone.slices), *y.shape[1:]), y.dtype)
     for view, (rows, columns) in enumerate(_places(geometry, cone)):
-        places = _positions(rows, cone.rows), columns
-        ndimage.map_coordinates(y[:, view], places, result[:, view], order=3, mode="nearest")
+        # Cubic along a row, to keep edges sharp. Linear between rows, so that only two matter.
+        splines = ndimage.spline_filter1d(np.pad(y[:, view], ((0, 1), (PAD, PAD)), "edge"))
+        below, share = np.divmod(_positions(rows, cone.rows), 1)
+        first = below * splines.shape[1] + columns.clip(0, geometry.detectors - 1) + PAD
+        near, far = (
+            ndimage.map_coordinates(splines.ravel(), [places], prefilter=False)
+            for places in (first, first + splines.shape[1])
+        )
+        result[:, view] = near + share * (far - near)
     return result
 
 

@@ -14,11 +14,12 @@ from tests import ellipsoids
 WHOLE = Cone(15.5, (*range(32),), (*range(32),))
 DRIFT = np.random.default_rng(0).uniform(-1, 1, (2, 9))
 CONE = Acquisition(Geometry.even(32, 9, 80), cone=WHOLE)
+TILTED_CONE = replace(CONE, geometry=CONE.geometry.tilted(0.05).shifted(*DRIFT))
 TILTED = Acquisition(Geometry.even(32, 9).tilted(0.1).shifted(*DRIFT), sigma_y=0.1, cone=WHOLE)
 VOLUME = torch.from_numpy(ellipsoids.volume(32, np.arange(32) - 15.5, 14)).float()
 
 
-@pytest.mark.parametrize("acquisition", [CONE, TILTED])
+@pytest.mark.parametrize("acquisition", [CONE, TILTED_CONE])
 def test_slabs_make_each_item_once_and_explain_their_own_rows(acquisition, error, monkeypatch):
     monkeypatch.setattr(module, "SLAB_VOXELS", 8 * 32**2)
     y, found = acquisition.operator()(VOLUME), blocks(acquisition, range(32))
@@ -30,7 +31,7 @@ def test_slabs_make_each_item_once_and_explain_their_own_rows(acquisition, error
         assert error(block.acquisition.operator()(x), y[block.rows]) < 1e-5
 
 
-@pytest.mark.parametrize("acquisition", [CONE, TILTED])
+@pytest.mark.parametrize("acquisition", [CONE, TILTED_CONE])
 def test_a_part_of_a_volume_predicts_only_the_rows_that_it_explains(acquisition, error):
     y, (part, rows) = acquisition.operator()(VOLUME), acquisition.with_slices(range(14, 27))
     (block,) = predicting(part, 13, 4)
@@ -42,16 +43,16 @@ def test_a_part_of_a_volume_predicts_only_the_rows_that_it_explains(acquisition,
     assert not list(predicting(acquisition.with_slices([28])[0], 1, 4))
 
 
-def test_a_tilted_parallel_beam_is_interpolated_for_methods_of_single_slices(error):
+def test_a_tilted_parallel_beam_is_interpolated_to_its_slices(error):
     y = TILTED.operator()(VOLUME).numpy()
-    (block,) = blocks(TILTED, [22, 9], separate=True)
-    sinograms, levels = block.arrange(y[block.rows])
+    (block,) = blocks(TILTED, [22, 9])
+    sinograms, _ = block.arrange(y[block.rows])
     expected = block.acquisition.operator()(VOLUME[[22, 9]])
     assert error(sinograms, expected) < 0.02 and error(y[[22, 9]], expected) > 0.06
-    assert np.median(levels) == pytest.approx(0.1)
-    (top,) = blocks(TILTED, [31], separate=True)
+    (alone,) = blocks(TILTED, [9])
+    np.testing.assert_allclose(alone.arrange(y[alone.rows])[0][0], sinograms[1], atol=1e-5)
+    (top,) = blocks(TILTED, [31])
     assert 0.1 < np.isinf(top.arrange(y[top.rows])[1]).mean() < 0.5
-    assert blocks(CONE, [9], separate=True)[0].acquisition.coupled
 
 
 def test_plain_slices_are_their_own_blocks():
