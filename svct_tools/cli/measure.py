@@ -7,7 +7,7 @@ import typer
 
 from svct_tools.cli import options
 from svct_tools.cli.pipes import input_paths
-from svct_tools.data.comparison import Given
+from svct_tools.data.comparison import Comparison, Given
 
 
 def measure(
@@ -49,10 +49,9 @@ def measure(
     paths = input_paths(reconstructions)
 
     from svct_tools.jobs.measure import measure as job
-    from svct_tools.jobs.measure import to_measure
     from svct_tools.report.measurements import measurement_lines
 
-    cases = [to_measure(path, Given(truth, sinograms)) for path in paths]
+    cases = [Comparison.to_inspect(path, Given(truth, sinograms)) for path in paths]
     for path, case in zip(paths, cases, strict=True):
         records = job(case, mask, bounds, hu)
         table = measurement_lines(str(path), records, case.truth is not None)

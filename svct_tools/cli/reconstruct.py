@@ -9,7 +9,8 @@ from svct_tools.cli.groups import SAMPLING
 from svct_tools.cli.pipes import for_each, input_names
 from svct_tools.cli.reading import reads_scans
 from svct_tools.jobs.hardware import Hardware
-from svct_tools.jobs.reconstruct.command import Request, reconstruct_file
+from svct_tools.jobs.reconstruct.command import Command
+from svct_tools.jobs.reconstruct.request import Request
 from svct_tools.methods.registry import DEFAULT_METHOD, METHODS
 from svct_tools.methods.settings import Settings
 from svct_tools.scan.options import ScanOptions
@@ -71,13 +72,14 @@ def reconstruct(
         ),
     ] = None,
     crop: Annotated[
-        bool,
+        bool | None,
         typer.Option(
-            help="For a measured scan: sample a square around the object finely, and the rest "
-            "coarsely. It is faster.",
+            help="Sample a square around the object finely, and the rest coarsely. It is faster, "
+            "and a little less accurate.  [default: past 2,048 pixels across]",
+            show_default=False,
             rich_help_panel=SAMPLING,
         ),
-    ] = True,
+    ] = None,
     volume: Annotated[
         bool | None,
         typer.Option(
@@ -119,25 +121,10 @@ def reconstruct(
     settings = Settings(
         method, sampler, steps, options.assignments(assignments, particles=particles)
     )
-    names = input_names(sinograms)
-    request = Request(
-        settings=settings,
-        scan=replace(scan, sigma_y=sigma_y),
-        prior=prior,
-        weight=weight,
-        samples=samples,
-        summary=summary,
-        size=size,
-        crop=crop,
-        volume=volume,
-        check=check,
-        seed=seed,
-        backend=backend,
-        report="brief" if len(names) > 1 else "full",
+    request = Request(settings, prior, weight, seed=seed, backend=backend, crop=crop, volume=volume)
+    names, scan = input_names(sinograms), replace(scan, sigma_y=sigma_y)
+    command = Command(
+        request, scan, size, samples, summary, check, "brief" if names[1:] else "full"
     )
     hardware, destination = Hardware(device, batch_size), Output(output, force)
-    for_each(
-        names,
-        output,
-        lambda name: reconstruct_file(Path(name), request, hardware, destination, shard),
-    )
+    for_each(names, output, lambda name: command.run(Path(name), hardware, destination, shard))

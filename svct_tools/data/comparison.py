@@ -1,5 +1,6 @@
 """Match reconstructions with their truth and their sinograms, before any work is done."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -8,6 +9,7 @@ from svct_tools.console import say, warn
 from svct_tools.data.arrays import Array, follow, open_array, read_rows, short_name
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.errors import SvctError
+from svct_tools.store.store import Store, is_store
 
 if TYPE_CHECKING:
     import numpy as np
@@ -82,6 +84,26 @@ class Comparison:
             raise SvctError("--by-group needs a truth that `svct import` made. Leave it out.")
         return found
 
+    @classmethod
+    def to_inspect(cls, path: Path, given: Given, kind: str | None = None) -> Self:
+        """For `show` and `measure`, which take images as one sample of each."""
+        if (Store(path).kind if is_store(path) else kind) == "images":
+            return cls(open_array(path, "images"), None, None, given)
+        return cls.of(path, given, lenient=True)
+
+    @property
+    def samples(self) -> int:
+        return math.prod(self.reconstructions.shape[1:-2])
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """The slices, rows and columns."""
+        return (
+            len(self.reconstructions),
+            self.reconstructions.shape[-2],
+            self.reconstructions.shape[-1],
+        )
+
     @property
     def views(self) -> int:
         return self.sinograms.views if self.sinograms else 0
@@ -121,7 +143,7 @@ class Comparison:
 
         from svct_tools.metrics.fidelity import diverged
 
-        samples = self.reconstructions.read(row, row + 1)[0]
+        samples = self.reconstructions.read(row, row + 1).reshape(-1, *self.shape[1:])
         truth = read_rows(self.truth, [row])[0] if self.truth else None
         sinogram = self.sinograms.integrals([row])[0] if self.sinograms else None
         known = None if truth is None else torch.from_numpy(truth)

@@ -1,7 +1,7 @@
 """Sinograms with their acquisition, from a store's attributes and the user's options."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -68,7 +68,7 @@ class Sinograms:
     array: Array
     acquisition: "Acquisition"
     prepared: Prepared
-    changes: Mapping[str, Any]
+    changes: dict[str, Any]
 
     @classmethod
     def of(
@@ -84,13 +84,13 @@ class Sinograms:
 
         _, views, detectors = array.shape
         stored = {"size": detectors} | {k: v for k, v in array.attributes.items() if v is not None}
-        given = {"angles": angles and read_angles(angles), "size": size}
+        given: dict[str, Any] = {"angles": angles and read_angles(angles), "size": size}
         given |= {"source": source, "scale": scale}
         changes = {k: v for k, v in given.items() if v not in (None, stored.get(k))}
         if sigma_y is not None:  # It also evens out the noise, so any value is a change.
             check_sigma_y(sigma_y)
             changes["sigma_y"] = sigma_y
-        attributes = stored | changes
+        attributes: dict[str, Any] = stored | changes
         if (count := len(attributes.get("angles") or range(views))) != views:
             raise SvctError(
                 f"{array.path} has {views} views, but there are {count} angles. Check --angles."

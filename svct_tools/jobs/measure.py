@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from svct_tools.console import say, warn
-from svct_tools.data.arrays import Array, BareArray, open_array
-from svct_tools.data.comparison import Comparison, Given
+from svct_tools.data.arrays import Array
+from svct_tools.data.comparison import Comparison
 from svct_tools.data.masks import read_mask
 from svct_tools.data.units import Units, slice_positions
 from svct_tools.errors import SvctError
@@ -17,7 +17,7 @@ from svct_tools.formats.export.files import read_record
 from svct_tools.metrics.prediction import predict
 from svct_tools.metrics.regions import Bounds, quantities, thicknesses, totals
 from svct_tools.report.records import Record
-from svct_tools.store.store import Store, is_store
+from svct_tools.store.store import is_store
 
 
 @dataclass
@@ -34,35 +34,22 @@ class Totals:
         self.truth += thickness * other.truth
 
 
-def to_measure(path: Path, given: Given) -> Comparison:
-    """Open the input. A store of images counts as one sample of each."""
-    if not is_store(path) or Store(path).kind != "images":
-        return Comparison.of(path, given, lenient=True)
-    images, samples = open_array(path, "images"), BareArray(path, "reconstructions")
-    known = ("window", "hounsfield", "spacing", "positions")
-    samples.attributes |= {
-        name: value for name, value in images.attributes.items() if name in known
-    }
-    return Comparison(samples, None, None, given)
-
-
 def measure(case: Comparison, mask: Path | None, bounds: Bounds, hu: bool) -> Iterator[Record]:
     """The records of each slice and then of the volume. The inputs are checked at the call."""
     array = case.reconstructions
     if (read_record(array.path) or {}).get("channels"):
         raise SvctError(f"{array.path} is a summary, with no samples. Give the store behind it.")
-    count, _, height, width = array.shape
     units = Units.of(array, hu, case.truth)
     depths = thicknesses(slice_positions(array)) * units.width
-    everything = repeat(np.ones((height, width), bool), count)
-    masks = read_mask(mask, (count, height, width)) if mask else everything
+    everything = repeat(np.ones(case.shape[1:], bool), len(array))
+    masks = read_mask(mask, case.shape) if mask else everything
     return _measure(case, zip(masks, depths, strict=True), bounds, units)
 
 
 def _measure(
     case: Comparison, slices: Iterator[tuple[np.ndarray, float]], bounds: Bounds, units: Units
 ) -> Iterator[Record]:
-    path, samples = str(case.reconstructions.path), case.reconstructions.shape[1]
+    path, samples = str(case.reconstructions.path), case.samples
     volume = Totals(np.zeros((samples, 2)), np.zeros(samples, bool), np.zeros(2))
     spanned = diverged = 0
     for row, (mask, thickness) in enumerate(slices):
@@ -131,7 +118,7 @@ def _records(path: str, row: int | None, found: Totals, units: Units) -> Iterato
 def _caution(case: Comparison, spanned: int, diverged: int, lost_volumes: int) -> None:
     """Say what limits the figures. The region was found in `spanned` slices."""
     array = case.reconstructions
-    count, samples = array.shape[:2]
+    count, samples = len(array), case.samples
     if diverged:
         whole = f" So are {lost_volumes} of the volume's {samples}." if count > 1 else ""
         counted = f"{diverged} of {count * samples} samples in {array.path}"

@@ -13,6 +13,7 @@ from svct_tools.data.sinograms import Sinograms
 from svct_tools.data.tuned import read_tuned
 from svct_tools.errors import SvctError
 from svct_tools.jobs.hardware import Hardware
+from svct_tools.jobs.reconstruct.request import Request
 from svct_tools.methods.declaration import Tuning
 from svct_tools.methods.registry import METHODS
 from svct_tools.methods.search import Trial, Trials, best_value, search
@@ -115,7 +116,7 @@ def _trials(
     from svct_tools.jobs.reconstruct.engine import Reconstructor
     from svct_tools.metrics.fidelity import psnr
 
-    rows, engine = range(effort.count), Reconstructor(sinograms, file, settings, hardware)
+    rows, engine = range(effort.count), Reconstructor(sinograms, file, Request(settings), hardware)
     A = sinograms.acquisition.operator(engine.device)
     truths = torch.from_numpy(read_rows(truth, rows)) if truth else None
     option = settings.declared.options[tuning.option]
@@ -128,7 +129,7 @@ def _trials(
             if not option.least <= value <= option.most:
                 return Trial(math.inf)
             tried = settings.with_options(**{tuning.option: value})
-            images = torch.from_numpy(engine.draw(rows, 1, tried, (effort.seed, "tune"), advance))
+            images = torch.from_numpy(engine.draw(rows, Request(tried, seed=effort.seed), advance))
             measured = beside(A(images.to(A.device)).cpu(), sinograms, rows)
             fits, lost = nmc_and_diverged(Batch(rows, images, measured), sinograms)
             if lost.any():

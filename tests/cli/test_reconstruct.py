@@ -93,7 +93,7 @@ def test_a_scan_times_a_constant_gives_the_image_times_that_constant(result, pri
 
 def test_a_faint_part_outside_the_region_of_interest_is_sampled_too(svct):
     file = save("y.npz", [(-11, -10, 8, 0.1), (18, 16, 4, 0.002)], width=64, views=18)
-    ran = svct("reconstruct", *file, "--samples", 3, "--steps", 8)
+    ran = svct("reconstruct", *file, "--crop", "--samples", 3, "--steps", 8)
     samples, (down, x) = zarr.open_array(ran.path)[0], np.indices((64, 64)) - 31.5
     assert "Object: within" in ran.stderr and samples.std(0).min() > 0
     assert samples[:, np.hypot(x - 18, down - 16) < 3].mean() == pytest.approx(0.002, rel=0.4)

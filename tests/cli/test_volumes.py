@@ -139,7 +139,7 @@ def test_a_plugin_gets_noise_for_the_true_distances(
     if case == "binned":
         options, positions = ("--slices", "2:8", "--bin", 2), [1, 2, 3]
     prior = {} if case == "regridded" else {"prior": any_size_prior}
-    made = run(scan, *plugin, *options, "--no-crop", "--samples", 24, **prior)
+    made = run(scan, *plugin, *options, "--samples", 24, **prior)
     assert made.attrs["positions"] == positions
     noise = made[:] - made[:].mean(1, keepdims=True)
     _, a, b = dctn(noise, axes=(2, 3), norm="ortho")[..., :10, :10]
@@ -153,7 +153,7 @@ def test_a_plugin_gets_noise_for_the_true_distances(
 
 
 def test_a_plugin_gets_each_slices_own_share(run, plugin, scan, any_size_prior):
-    made = run(scan, *plugin, "--slices", "3,4", "--samples", 48, "--no-crop", prior=any_size_prior)
+    made = run(scan, *plugin, "--slices", "3,4", "--samples", 48, prior=any_size_prior)
     a, b = dctn(made[:] - made[:].mean(1, keepdims=True), axes=(2, 3), norm="ortho")[..., 1:9, 1:9]
     cycles = np.hypot(*np.mgrid[1:9, 1:9]) / 2
     u = 2 * np.pi * cycles / WIDTH / made.attrs["volume"]["stretch"]

@@ -67,9 +67,9 @@ def check_left_out(store: Store, left_out: Sinograms) -> dict[str, Any]:
     totals = np.zeros((2, 3))
     for batch in projected_batches(store, 1, left_out, left_out.acquisition.operator()):
         for row in filter(None, batch.measured):
-            live = row.sigma_y.isfinite()
-            y, noise = row.sinogram[live].numpy(), row.sigma_y[live].numpy()
-            predicted = row.projections[:, live].numpy()
+            live = np.isfinite(levels := np.asarray(row.sigma_y))
+            y, noise = row.sinogram.numpy()[live], levels[live]
+            predicted = row.projections.numpy()[:, live]
             hits = inside_interval(predicted, y, noise) if len(predicted) > 1 else 0 * y
             columns = np.stack([np.ones(len(y)), (predicted.mean(0) - y) ** 2, hits])
             totals += [columns.sum(1), columns[:, np.abs(y) > SHADOW * noise].sum(1)]

@@ -1,43 +1,46 @@
 """Decide whether the slices of a stack are sampled as one volume."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from svct_tools.console import say, warn
+from svct_tools.data.priors import PriorFile
 from svct_tools.data.sinograms import Sinograms
+from svct_tools.errors import SvctError
+from svct_tools.jobs.reconstruct.request import Request
 from svct_tools.sampling.anisotropy import find_anisotropy, find_constant_fraction
 from svct_tools.sampling.volume import Volume
 
 
-class Decision(NamedTuple):
-    """`attributes` tell `svct measure` whether error bars hold across the result's slices."""
-
-    volume: Volume | None
-    attributes: dict[str, Any]
-
-
-def decide_volume(sinograms: Sinograms, wanted: bool | None, obstacle: str | None) -> Decision:
-    """`wanted` is the user's `--volume`, and `obstacle` says why the method cannot sample one."""
-    if len(sinograms.array) < 2 or wanted is False:
-        return Decision(None, {})
+def decide_volume(
+    sinograms: Sinograms, request: Request, prior: PriorFile | None
+) -> tuple[Volume | None, dict[str, Any]]:
+    """The volume, and attributes that tell `svct measure` if error bars hold across slices."""
+    if prior is None or len(sinograms.array) < 2 or request.volume is False:
+        return None, {}
     white = (sinograms.sigma_y or 0.0) * (1 - sinograms.acquisition.smooth_share) ** 0.5
     stack = (lambda row: sinograms.read([row])[0]), np.array(sinograms.row_positions, float), white
-    anisotropy = find_anisotropy(*stack)
+    anisotropy, settings = find_anisotropy(*stack), request.settings
     if anisotropy is None:
         unrelated = "neighbouring sinograms are not alike, so each is sampled on its own"
-        if wanted:
+        if request.volume:
             warn(f"{unrelated}. --volume needs one object's slices, in order and close together.")
         elif sinograms.measured:
             say(f"Volume: {unrelated}")
-        return Decision(None, {"unrelated": True})
-    if obstacle:
-        say(f"Volume: {obstacle}, so `svct measure` will give no error bars across slices")
-        return Decision(None, {})
+        return None, {"unrelated": True}
+    # Noise can be correlated between slices, but a choice among alternatives cannot.
+    if settings.copies > 1 or (
+        settings.declared.needs_closed_form and prior.card["arch"] == "mixture"
+    ):
+        reason = f"{settings.name} picks a particle or a component for each slice on its own"
+        if request.volume:
+            raise SvctError(f"{reason}, so it cannot sample a volume. Leave out --method.")
+        say(f"Volume: {reason}, so `svct measure` will give no error bars across slices")
+        return None, {}
     constant = 0.0 if sinograms.acquisition.coupled else find_constant_fraction(*stack, anisotropy)
     say(
         f"Volume: slices are sampled as one object, with an anisotropy of {anisotropy:g} and "
         f"{constant:.0%} in common (--no-volume)"
     )
-    stored = {"stretch": anisotropy, "steady": constant}
-    return Decision(Volume(anisotropy, constant), {"volume": stored})
+    return Volume(anisotropy, constant), {"volume": {"stretch": anisotropy, "steady": constant}}

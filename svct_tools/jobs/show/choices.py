@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from svct_tools.data.comparison import Given
 from svct_tools.data.inputs import is_scan, open_sinograms
@@ -53,12 +52,3 @@ class Choices:
             raise
         output.spare(files)
         return sinograms
-
-    def angles_for_recipe(self) -> list[Any] | None:
-        """The numbers and their unit, since a file of angles may change under its name."""
-        if self.given.angles is None:
-            return None
-        from svct_tools.formats.scans.angles import parse_angles
-
-        values, unit = parse_angles(self.given.angles)
-        return [values.tolist(), unit]

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from svct_tools.data.arrays import Array, open_array, short_name, store_kind
 from svct_tools.data.comparison import Comparison
 from svct_tools.data.sinograms import Sinograms
-from svct_tools.data.units import Units
 from svct_tools.errors import SvctError
 from svct_tools.formats.export.files import read_metadata
 from svct_tools.jobs.hardware import Hardware
@@ -41,7 +40,8 @@ def show(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
     kinds = {_kind(path, choices) for path in paths}
     if kinds == {"reconstructions"}:
         cases = [Comparison.of(path, choices.given, lenient=True) for path in paths]
-        if len(cases) == 1 and choices.items is None and _is_volume(cases[0].reconstructions):
+        whole = len(cases) == 1 and choices.items is None and cases[0].shape[0] >= MIN_SLICES
+        if whole and cases[0].reconstructions.attributes.get("volume"):
             return _show_sections(cases[0], None, choices, output)
         counts = [len(case.reconstructions) for case in cases]
         items = [choices.items_of("reconstructions", count, len(cases)) for count in counts]
@@ -77,41 +77,29 @@ def show_sections(path: Path, point: Point | None, choices: Choices, output: Out
     """Three sections through `point`, or through the middle if that is None."""
     if choices.items is not None:
         raise SvctError("--sections uses every slice. Leave out --items.")
-    kind = _kind(path, choices)
-    if kind == "reconstructions":
-        case = Comparison.of(path, choices.given, lenient=True)
-        return _show_sections(case, point, choices, output)
-    if kind != "images":
+    if (kind := _kind(path, choices)) not in ("images", "reconstructions"):
         raise SvctError(
             f"--sections needs reconstructions or images. If {path} is a plain array of those, "
             "give --kind."
         )
-    return _show_sections(open_array(path, kind), point, choices, output)
+    return _show_sections(Comparison.to_inspect(path, choices.given, kind), point, choices, output)
 
 
-def _is_volume(array: Array) -> bool:
-    return bool(array.attributes.get("volume")) and len(array) >= MIN_SLICES
-
-
-def _show_sections(
-    source: Comparison | Array, point: Point | None, choices: Choices, output: Output
-) -> Path:
-    arrays = source.arrays if isinstance(source, Comparison) else [source]
-    truth = source.truth if isinstance(source, Comparison) else None
-    count, height, width = shape = len(arrays[0]), *arrays[0].shape[-2:]
+def _show_sections(case: Comparison, point: Point | None, choices: Choices, output: Output) -> Path:
+    count, height, width = case.shape
     point = point or (count // 2, height // 2, width // 2)
-    if not all(0 <= at < side for at, side in zip(point, shape, strict=True)):
+    if not all(0 <= at < side for at, side in zip(point, case.shape, strict=True)):
         raise SvctError(
             f"--sections is outside this {count} x {height} x {width} volume. Count from 0."
         )
-    draw = partial(draw_sections, source, point, Units.of(arrays[0], choices.hu, truth))
-    return _show_arrays("-sections", {"sections": point}, [arrays], choices, draw, output)
+    draw = partial(draw_sections, case, point, choices.hu)
+    return _show_arrays("-sections", {"sections": point}, [case.arrays], choices, draw, output)
 
 
 def show_side_by_side(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
     cases = [Comparison.of(path, choices.given, lenient=True) for path in paths]
-    shapes = {(len(case.reconstructions), *case.reconstructions.shape[2:]) for case in cases}
-    if len(shapes) > 1 or len({case.sinograms.array.id for case in cases if case.sinograms}) > 1:
+    sources = {case.sinograms.array.id for case in cases if case.sinograms}
+    if len({case.shape for case in cases}) > 1 or len(sources) > 1:
         raise SvctError("--side-by-side needs reconstructions of the same sinograms.")
     if len(cases) > MAX_METHODS:
         raise SvctError(f"A picture holds at most {MAX_METHODS} methods side by side. Give fewer.")
@@ -128,14 +116,9 @@ def show_pixel(
     """A pixel's histograms. By default it is the pixel that varies most at the fewest views."""
     cases = [Comparison.of(path, choices.given, lenient=True) for path in paths]
     cases.sort(key=lambda case: case.views)
-    count, _, *size = cases[0].reconstructions.shape
-    for case in cases:
-        if case.reconstructions.shape[1] < 2:
-            raise SvctError(
-                f"{case.reconstructions.path} has one sample. Reconstruct with more --samples."
-            )
-    shapes = {(len(case.reconstructions), *case.reconstructions.shape[2:]) for case in cases}
-    if len(shapes) > 1 or len({case.truth.id for case in cases if case.truth}) > 1:
+    _require_samples(cases)
+    count, *size = cases[0].shape
+    if len({c.shape for c in cases}) > 1 or len({c.truth.id for c in cases if c.truth}) > 1:
         raise SvctError("--pixel needs reconstructions of the same images, and these are not.")
     if pixel and not all(0 <= at < side for at, side in zip(pixel, size, strict=True)):
         raise SvctError(f"--pixel is outside these {size[0]} x {size[1]} images. Count from 0.")
@@ -150,18 +133,17 @@ def show_pixel(
 def show_calibration(paths: Sequence[Path], choices: Choices, seed: int, output: Output) -> Path:
     if choices.items is not None:
         raise SvctError("--calibration uses every item. Leave out --items.")
-    comparisons = [Comparison.to_score(path, choices.given) for path in paths]
-    for path, comparison in zip(paths, comparisons, strict=True):
-        if comparison.truth is None:
+    cases = [Comparison.to_score(path, choices.given) for path in paths]
+    for path, case in zip(paths, cases, strict=True):
+        if case.truth is None:
             raise SvctError(f"Calibration needs the true images of {path}. Give --truth.")
-        if comparison.reconstructions.shape[1] < 2:
-            raise SvctError(f"{path} has one sample. Reconstruct with more --samples.")
+    _require_samples(cases)
 
     def draw() -> "Figure":
         from svct_tools.jobs.metrics.job import metrics
         from svct_tools.report.figure_calibration import calibration_figure
 
-        records = list(metrics(comparisons, [], None, seed, Hardware("cpu")))
+        records = list(metrics(cases, [], None, seed, Hardware("cpu")))
         for record in records:
             if "rank_histogram" not in record:
                 raise SvctError(
@@ -170,8 +152,13 @@ def show_calibration(paths: Sequence[Path], choices: Choices, seed: int, output:
                 )
         return calibration_figure(records)
 
-    options, groups = {"calibration": True, "seed": seed}, [case.arrays for case in comparisons]
+    options, groups = {"calibration": True, "seed": seed}, [case.arrays for case in cases]
     return _show_arrays("-calibration", options, groups, choices, draw, output)
+
+
+def _require_samples(cases: Sequence[Comparison]) -> None:
+    if lone := [case.reconstructions.path for case in cases if case.samples < 2]:
+        raise SvctError(f"{lone[0]} has one sample. Reconstruct with more --samples.")
 
 
 def _show_arrays(
@@ -183,12 +170,12 @@ def _show_arrays(
     output: Output,
 ) -> Path:
     """Write the picture. Its default name is that of the first array, followed by `ending`."""
-    stated = choices.scan.as_recipe() | {"angles": None, "angle_unit": None}
+    stated = choices.scan.as_recipe()
+    common = {name: stated.pop(name) for name in ("angles", "angle_unit")}
     if given := [flag(name) for name, value in stated.items() if value is not None]:
         raise SvctError(f"Leave out {' and '.join(given)}, which only a sinogram file takes.")
     inputs = {f"{array.kind} {at}": array.id for at, group in enumerate(groups) for array in group}
-    common = {"angles": choices.angles_for_recipe(), "hu": choices.hu or None}
-    recipe = Recipe("show", options | common, inputs)
+    recipe = Recipe("show", options | common | {"hu": choices.hu or None}, inputs)
     sources = [array.link for group in groups for array in group]
     return write_picture(short_name(groups[0][0]) + ending, recipe, draw, output, sources)
 

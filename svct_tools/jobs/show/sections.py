@@ -3,7 +3,6 @@
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from svct_tools.data.arrays import Array, short_name
 from svct_tools.data.comparison import Comparison
 from svct_tools.data.units import Units, slice_positions
 from svct_tools.report.records import views_label
@@ -15,18 +14,17 @@ if TYPE_CHECKING:
 Point = tuple[int, int, int]
 
 
-def draw_sections(source: Comparison | Array, point: Point, units: Units) -> "Figure":
-    """`point` is the slice, row and column that they share."""
+def draw_sections(case: Comparison, point: Point, hu: bool) -> "Figure":
+    """`point` is the slice, row and column that the sections share."""
     import numpy as np
 
     from svct_tools.report.figure_sections import Sections, sections_figure
 
-    array = source.reconstructions if isinstance(source, Comparison) else source
-    level, row, column = point
+    array, (level, row, column) = case.reconstructions, point
     rows, columns = defaultdict[str, list](list), defaultdict[str, list](list)
-    diverged = 0
+    units, diverged = Units.of(array, hu, case.truth), 0
     for item in range(len(array)):
-        images, lost = _images(source, item, units)
+        images, lost = _images(case, item, units)
         diverged += lost
         for name, image in images.items():
             rows[name].append(image[row].copy())
@@ -34,31 +32,24 @@ def draw_sections(source: Comparison | Array, point: Point, units: Units) -> "Fi
         if item == level:
             flat = images
     sections = {n: Sections(flat[n], np.array(rows[n]), np.array(columns[n])) for n in flat}
-    words = [f"{len(array):,} slices"]
-    if isinstance(source, Comparison):
-        words += [views_label(source.views)] if source.views else []
-        words += [f"{array.shape[1]:,} samples"] if array.shape[1] > 1 else []
-    title = f"{source.method[:16] if isinstance(source, Comparison) else short_name(array)[:24]}: "
-    alarm = f"{diverged:,} of {len(array) * array.shape[1]:,} left out" if diverged else ""
-    return sections_figure(
-        title + ", ".join(words), sections, point, slice_positions(array), units, alarm
-    )
+    title = f"{case.method[:24]}: {len(array):,} slices"
+    title += f", {views_label(case.views)}" if case.views else ""
+    title += f", {case.samples:,} samples" if case.samples > 1 else ""
+    alarm = f"{diverged:,} of {len(array) * case.samples:,} left out" if diverged else ""
+    return sections_figure(title, sections, point, slice_positions(array), units, alarm)
 
 
-def _images(
-    source: Comparison | Array, item: int, units: Units
-) -> tuple[dict[str, "np.ndarray"], int]:
+def _images(case: Comparison, item: int, units: Units) -> tuple[dict[str, "np.ndarray"], int]:
     """One slice of each volume that is drawn, and how many of its samples diverged."""
     import numpy as np
 
-    if not isinstance(source, Comparison):
-        return {"Images": units.values(source.read(item, item + 1)[0])}, 0
-    samples, lost, truth = source.item(item)
+    if case.reconstructions.kind == "images":
+        return {"Images": units.values(case.reconstructions.read(item, item + 1)[0])}, 0
+    samples, lost, truth = case.item(item)
     sound, unknown = units.values(samples[~lost]), np.full(samples.shape[1:], np.nan)
     images = {} if truth is None else {"Truth": units.values(truth)}
-    images["Mean" if len(samples) > 1 else "Reconstruction"] = (
-        sound.mean(0) if len(sound) else unknown
-    )
+    name = "Mean" if len(samples) > 1 else "Reconstruction"
+    images[name] = sound.mean(0) if len(sound) else unknown
     if len(samples) > 1:
         images["Std. deviation"] = sound.std(0, ddof=1) if len(sound) > 1 else unknown
     return images, int(lost.sum())
