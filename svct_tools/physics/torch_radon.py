@@ -13,7 +13,7 @@ from svct_tools.physics.projector import Projector
 
 NEEDS = (
     "svct installed inside a conda environment that has version 2 of it, and tkinter "
-    "(`conda install -c conda-forge 'carterbox-torch-radon>=2' tk`)"
+    "(`conda install -c conda-forge 'carterbox-torch-radon>=2' torchvision tk`)"
 )
 
 
