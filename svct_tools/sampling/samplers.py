@@ -100,7 +100,8 @@ def diffuse(
     x = idct(gaussian.mean).expand(len(noise), -1, -1)
     if measurement and schedule.warm_start:
         skipped = skipped_levels(gaussian, measurement, levels)
-        x, levels = gaussian_mean(gaussian, measurement, x, levels[:skipped]), levels[skipped:]
+        x = gaussian_mean(gaussian, measurement, x, levels[: skipped + 1])
+        levels = levels[skipped:]
 
     def counted(x: Tensor, sigma: float) -> Tensor | Step:
         answer = guide(x, sigma)

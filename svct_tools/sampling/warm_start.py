@@ -29,13 +29,14 @@ def skipped_levels(gaussian: Gaussian, measurement: Measurement, levels: Sequenc
 
 @torch.no_grad()
 def gaussian_mean(
-    gaussian: Gaussian, measurement: Measurement, x: Tensor, skipped: Sequence[float]
+    gaussian: Gaussian, measurement: Measurement, x: Tensor, levels: Sequence[float]
 ) -> Tensor:
     """Take x, the prior's mean, near the Gaussian posterior's. No network is evaluated.
 
-    The solver's error is in proportion to the noise level, so it goes down in a few long strides.
+    The solver's error is in proportion to the noise level, so it goes down `levels` in a few
+    long strides, and ends on the last.
     """
     guided = moments(GaussianPrior(gaussian), measurement)
-    for level in skipped[::LEVELS_A_SOLVE]:
+    for level in reversed(levels[::-LEVELS_A_SOLVE]):
         x = guided(x, level)
     return x
