@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from svct_tools.errors import SvctError
 
-FORMAT = 1
+FORMAT = 2
 SHIPPED = Path(__file__).with_name("shipped")
 SUFFIX = ".safetensors"
 _LONGEST_HEADER = 10**8  # as safetensors has it
@@ -36,9 +36,9 @@ def read_card(path: Path) -> dict[str, Any]:
         raise SvctError(
             f"{path} is cut off, or is not a prior made by `svct train`. Copy or train it again."
         )
-    if card["format"] != FORMAT:
+    if card["format"] not in range(1, FORMAT + 1):
         raise SvctError(
-            f"{path} has format {card['format']}, and this svct reads format {FORMAT}. "
+            f"{path} has format {card['format']}, and this svct reads up to format {FORMAT}. "
             "Upgrade svct-tools."
         )
     if not whole:

@@ -3,6 +3,7 @@
 import io
 import json
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -14,8 +15,9 @@ from svct_tools.priors.adapters.readers import READERS, restore
 from svct_tools.priors.card import FORMAT, SHIPPED, find_prior, read_card, tensors_checksum
 from svct_tools.priors.gaussian import Gaussian
 from svct_tools.priors.mixture import GaussianPrior, MixturePrior
-from svct_tools.priors.networks import NCSNppPrior, NetworkPrior, SmallPrior
+from svct_tools.priors.networks import DETAILS, NCSNppPrior, NetworkPrior, SmallPrior
 from svct_tools.priors.prior import Prior
+from svct_tools.priors.unet import PATCH
 
 NETWORKS: dict[str, type[SmallPrior | NCSNppPrior]] = {"small": SmallPrior, "ncsnpp": NCSNppPrior}
 
@@ -37,7 +39,7 @@ def save_prior(prior: Prior, path: Path) -> None:
         ).contiguous()
         for name, tensor in prior.state_dict().items()
     }
-    card = {"format": FORMAT} | prior.card | {"crc32": tensors_checksum(io.BytesIO(save(tensors)))}
+    card = prior.card | {"format": FORMAT, "crc32": tensors_checksum(io.BytesIO(save(tensors)))}
     path.write_bytes(save(tensors, {"svct": json.dumps(card)}))
 
 
@@ -59,7 +61,7 @@ def load_prior(name: str | Path, device: str | torch.device = "cpu") -> Prior:
             prior = restore(card, gaussian, tensors)
         else:
             prior = network_prior(card["arch"], gaussian, card["width"])
-            prior.load_state_dict(tensors)
+            prior.load_state_dict(_upgraded(tensors, card))
     except (LookupError, TypeError, ValueError, RuntimeError):
         raise SvctError(
             f"{path} does not hold a {card.get('arch')!r} prior that this svct knows. "
@@ -67,6 +69,17 @@ def load_prior(name: str | Path, device: str | torch.device = "cpu") -> Prior:
         ) from None
     prior.card, prior.shipped_as = card, path.stem if path.parent == SHIPPED else None
     return prior.requires_grad_(False).eval().to(device)
+
+
+def _upgraded(tensors: dict[str, Tensor], card: dict[str, Any]) -> dict[str, Tensor]:
+    """A small network of format 1 has a gate for one detail. Closed gates leave it as it was."""
+    if (card["format"], card["arch"]) != (1, "small"):
+        return tensors
+    return tensors | {
+        name: torch.cat([head, head.new_zeros((DETAILS - 1) * PATCH**2, *head.shape[1:])])
+        for name, head in tensors.items()
+        if name.startswith("network.head.")
+    }
 
 
 def _finite_tensors(path: Path) -> dict[str, Tensor]:

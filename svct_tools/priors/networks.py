@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from svct_tools.priors.gaussian import Gaussian
 from svct_tools.priors.ncsnpp import NCSNpp
@@ -12,6 +11,8 @@ from svct_tools.priors.precision import mixed_precision
 from svct_tools.priors.prior import Prior
 from svct_tools.priors.unet import UNet
 from svct_tools.transfer import upload
+
+DETAILS = 4
 
 
 class NetworkPrior(Prior):
@@ -32,18 +33,18 @@ class NetworkPrior(Prior):
 class SmallPrior(NetworkPrior):
     """The Wiener filter W of the Gaussian fit, plus a network that corrects it:
 
-        D = W + e (a + b · detail),    e = sqrt(mean diag Σ_t)
+        D = W + e (a + Σ_k b_k · detail_k),    e = sqrt(mean diag Σ_t)
 
-    `detail` is the finest band of W, clipped softly at the size of the noise. The network
-    predicts a and the gate b, so it can remove noise in flat regions without having to carry
-    every pixel of it through its channels.
+    Each detail is what one small blur takes from W, clipped softly at the size of the noise. The
+    network predicts a and the gates b, so it can smooth flat regions, and along edges, without
+    having to carry every pixel of the noise through its channels.
     """
 
     noise_range = (0.002, 80.0)
 
     def __init__(self, gaussian: Gaussian, width: int) -> None:
         super().__init__(gaussian)
-        self.network = UNet(inputs=3, outputs=2, width=width)
+        self.network = UNet(inputs=3, outputs=1 + DETAILS, width=width)
 
     @property
     def any_size(self) -> bool:
@@ -63,14 +64,15 @@ class SmallPrior(NetworkPrior):
         noise = self.gaussian_at(x.shape[-1]).noise(x, sigmas)
         wiener = x - sigma[:, None, None] * noise
         error = self.loss_scale(sigmas)
-        detail = 2 * torch.tanh((wiener - _blur(wiener)) / (2 * error))
+        details = 2 * torch.tanh(_details(wiener) / (2 * error[:, None]))
         # Fading the noise input keeps σ²J, the covariance that guidance reads, bounded as σ grows.
         faded = noise * (1 + sigma[:, None, None] ** 2).rsqrt()
-        features = torch.stack([4 * wiener - 1, faded, detail], dim=1)
+        features = torch.stack([4 * wiener - 1, faded, details[:, 0]], dim=1)
         log_sigma = sigma.clamp(*self.noise_range).log()
         with mixed_precision(x.device):
-            offset, gate = self.network(features, log_sigma).to(x.dtype).unbind(1)
-        return wiener + error * torch.addcmul(offset, gate, detail)
+            outputs = self.network(features, log_sigma).to(x.dtype)
+        offset, gates = outputs.split([1, DETAILS], dim=1)
+        return wiener + error * (offset[:, 0] + (gates * details).sum(1))
 
 
 class NCSNppPrior(NetworkPrior):
@@ -91,8 +93,17 @@ class NCSNppPrior(NetworkPrior):
         return x + sigma[:, None, None] ** 2 * self.network(x, sigma)
 
 
-def _blur(x: Tensor) -> Tensor:
-    """The mean of each 3 x 3 neighbourhood."""
-    x = functional.pad(x, (1, 1, 1, 1), mode="replicate")
-    x = x[:, :-2] + x[:, 1:-1] + x[:, 2:]
-    return (x[..., :-2] + x[..., 1:-1] + x[..., 2:]) / 9
+def _details(x: Tensor) -> Tensor:
+    """(B, N, N) -> (B, 4, N, N): the finest band, its parts along each axis, and the next band."""
+    down = _blur(x, 1)
+    fine = wide = _blur(down, 2)
+    for axis in (1, 2, 1, 2):
+        wide = _blur(wide, axis)
+    return torch.stack([x - fine, x - down, x - _blur(x, 2), fine - wide], dim=1)
+
+
+def _blur(x: Tensor, axis: int) -> Tensor:
+    """The mean of each pixel and its two neighbours along an axis. The edges are repeated."""
+    size = x.shape[axis]
+    first, inner, last = x.split([1, size - 2, 1], axis)
+    return (torch.cat([first, first, inner], axis) + x + torch.cat([inner, last, last], axis)) / 3

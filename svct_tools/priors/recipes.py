@@ -33,7 +33,7 @@ class SmallRecipe(PaperRecipe):
     """Made for runs of minutes: most noise where shapes are decided, Muon, and decay to zero."""
 
     LOG_NOISE = NormalDist(math.log(0.25), 2.8)
-    ADAPTING_RATE = 0.25  # The full rate would undo much of what the weights hold.
+    ADAPTING_RATE = 0.5  # The full rate would undo much of what the weights hold.
     LEVELS = 256  # A finite set, because the Wiener filter costs a factorisation for each.
 
     def noise_level(self, quantile: float) -> float:

@@ -42,7 +42,7 @@ def test_each_architecture_makes_a_prior_that_samples(svct, images, work, arch):
 
 def test_the_card_describes_the_prior(images, small_prior):
     card = read_card(small_prior)
-    described = {"format": 1, "arch": "small", "size": 16, "width": 8, "value_range": [0, 1]}
+    described = {"format": 2, "arch": "small", "size": 16, "width": 8, "value_range": [0, 1]}
     assert card.items() >= described.items()
     assert card["training_data"] == {
         "id": zarr.open_array(images).attrs["id"],
