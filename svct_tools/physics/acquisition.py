@@ -42,15 +42,17 @@ class Acquisition:
         size, source = stated.get("size") or detectors, stated.get("source")
         angles = stated.get("angles") or even_angles(views, fan=source is not None)
         center, curved = stated.get("center"), bool(stated.get("curved"))
-        geometry = Geometry.of(size, angles, detectors, center, source, curved=curved)
-        return cls(
-            geometry.with_vectors(stated["vectors"]) if stated.get("vectors") else geometry,
-            stated.get("values") or "integrals",
-            stated.get("sigma_y"),
-            stated.get("smooth_share") or 0.0,
-            Cone.from_attribute(stated["cone"]) if stated.get("cone") else None,
-            Photons(stated["photons"], stated["attenuation"]) if stated.get("photons") else None,
-        )
+        try:
+            geometry = Geometry.of(size, angles, detectors, center, source, curved=curved)
+            if stated.get("vectors"):
+                geometry = geometry.with_vectors(stated["vectors"])
+            cone = Cone.from_attribute(stated["cone"]) if stated.get("cone") else None
+            incident = stated.get("photons")
+            photons = Photons(incident, float(stated["attenuation"])) if incident else None
+        except (KeyError, TypeError, ValueError) as error:
+            raise SvctError(f"The sinograms' recorded geometry is damaged: {error!r}.") from error
+        values, share = stated.get("values") or "integrals", stated.get("smooth_share") or 0.0
+        return cls(geometry, values, stated.get("sigma_y"), share, cone, photons)
 
     def as_attributes(self) -> dict[str, Any]:
         """For a store or an export. What is as in the paper is left out."""
@@ -124,13 +126,15 @@ class Acquisition:
         from svct_tools.physics.torch_radon import TorchRadonProjector
 
         def projector(geometry: Geometry) -> "Operator":
+            if self.cone:
+                return ConeProjector(geometry, self.cone, device)
             kind = TorchRadonProjector if backend == "torch-radon" else Projector
             return kind(geometry, device)
 
-        if self.cone:
-            if backend != "torch":
-                raise SvctError(f"{backend} takes no cone beam. Leave out --backend.")
-            return ConeProjector(self.geometry, self.cone, device)
+        if self.cone and backend != "torch":
+            raise SvctError(f"{backend} takes no cone beam. Leave out --backend.")
+        if self.geometry.couples_rows and not self.cone:
+            raise SvctError("These vectors are tilted, but the attribute cone names no rows.")
         if self.values == "deflections":
             return Deflections(self.geometry, projector)
         return projector(self.geometry)

@@ -12,7 +12,8 @@ from svct_tools.errors import SvctError
 from svct_tools.physics.geometry import Geometry
 from svct_tools.physics.vectors import cross, inner, length
 
-# Of the source's distance. The rows that see a point nearer to the source fan out without limit.
+# Points further from the axis than this share of the source's distance are left out, since the
+# rows that see a point near the source fan out without limit.
 MAX_SPREAD = WIDEST_SPREAD = 0.75
 # The rays at this many columns, and the one through the axis, bound those of a whole row.
 PROBED_COLUMNS = 17
@@ -34,11 +35,8 @@ class Cone:
 
     @classmethod
     def from_attribute(cls, stated: Mapping[str, Any]) -> Self:
-        try:
-            rows, slices = (tuple(map(int, stated[name])) for name in ("rows", "slices"))
-            cone = cls(float(stated["middle"]), rows, slices, float(stated.get("pitch", 1)))
-        except (KeyError, TypeError, ValueError) as error:
-            raise SvctError(f"The attribute cone is damaged: {error!r}.") from error
+        rows, slices = (tuple(map(int, stated[name])) for name in ("rows", "slices"))
+        cone = cls(float(stated["middle"]), rows, slices, float(stated.get("pitch", 1)))
         if not (rows and slices and math.isfinite(cone.middle) and 0 < cone.pitch < math.inf):
             raise SvctError("The attribute cone needs rows, slices, and a finite middle and pitch.")
         return cone
@@ -141,5 +139,5 @@ def spread_of(geometry: Geometry) -> float:
 
 
 def nearest(held: Sequence[int], wanted: Iterable[int]) -> list[int]:
-    """For each that is wanted, the position in `held` of the closest."""
+    """For each wanted number, the position in `held` of the closest one."""
     return np.abs(np.subtract.outer(list(wanted), held)).argmin(1).tolist()

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,7 +13,7 @@ from svct_tools.physics import cone_forms, cone_kernel
 from svct_tools.physics.cone import MAX_SPREAD, Cone, nearest
 from svct_tools.physics.cone_forms import Column, Sampled
 from svct_tools.physics.cone_kernel import CompiledCone, is_compiled
-from svct_tools.physics.fbp import fbp, filtered
+from svct_tools.physics.fbp import filtered
 from svct_tools.physics.geometry import Geometry
 from svct_tools.physics.linear import Linear
 from svct_tools.physics.operator import Operator
@@ -61,14 +60,12 @@ class ConeProjector(Operator):
     def inverse(self, y: Tensor) -> Tensor:
         """By Feldkamp, Davis and Kress (1984). The first and last row stand for those beyond."""
         cone, geometry, y = self.cone, self.geometry.upright(), self._checked(y, self._measured)
-        if geometry.source is None and not geometry.couples_rows:
-            return fbp(geometry, self._upright_rows(y, cone.slices))
         slices = _run_over(cone.slices)
         rows = _rows_seeing(geometry, slices, cone.middle)
         y = self._upright_rows(y, rows)
         # A row that stands for one beyond the detector keeps its own obliquity.
         measured = [cone.rows[row] for row in nearest(cone.rows, rows)]
-        y /= _obliquity(geometry, replace(cone, rows=tuple(measured)), y)
+        y /= _obliquity(geometry, replace(cone, rows=tuple(measured)), y.dtype).to(y.device)
         wide, _ = filtered(geometry, y[0])
         views = y.new_empty(len(rows), wide.views, wide.detectors)
         for view, row in zip(views, y, strict=True):
@@ -111,7 +108,7 @@ class ConeProjector(Operator):
 
     @cached_property
     def _obliquity(self) -> Tensor:
-        return _obliquity(self.geometry, self.cone, torch.empty(0).to(self.device, self.dtype))
+        return _obliquity(self.geometry, self.cone, self.dtype).to(self.device)
 
     def _column(self, run: range) -> Column:
         return Column(run.start - self.cone.middle, len(run))
@@ -121,19 +118,16 @@ class ConeProjector(Operator):
             raise SvctError(f"This cone beam takes {shape}, not {tuple(tensor.shape)}.")
         return tensor.to(self.device, self.dtype)
 
-    def _identity(self) -> tuple[Any, ...]:
-        return *super()._identity(), self.cone
 
-
-def _obliquity(geometry: Geometry, cone: Cone, like: Tensor) -> Tensor:
+def _obliquity(geometry: Geometry, cone: Cone, dtype: torch.dtype) -> Tensor:
     """Each ray's length over its length as seen along the axis, (rows, views or 1, detectors)."""
-    factors = torch.empty(len(cone.rows), len(geometry.unturned.table), geometry.detectors)
-    factors = factors.to(like.dtype)
+    shape = len(cone.rows), len(geometry.unturned.table), geometry.detectors
+    factors = torch.empty(shape, dtype=dtype)
     for factor, row in zip(factors, cone.rows, strict=True):
         _, directions = geometry.unturned.rays(geometry.columns, row - cone.middle)
         slope = cone.pitch * directions[..., 2] / length(directions)
         factor.copy_(torch.from_numpy((1 + slope**2) ** 0.5))
-    return factors.to(like)
+    return factors
 
 
 def _rows_seeing(upright: Geometry, slices: range, middle: float) -> range:

@@ -24,7 +24,13 @@ class Deflections(Operator):
     def __init__(self, geometry: Geometry, projector: Callable[[Geometry], Operator]) -> None:
         edges = replace(geometry, detectors=geometry.detectors + 1, center=geometry.center + 0.5)
         self.geometry, self._edges = geometry, projector(edges)
-        self.device, self.dtype = self._edges.device, self._edges.dtype
+        self.device, self.dtype, self.cone = self._edges.device, self._edges.dtype, self._edges.cone
+
+    @property
+    def planar(self) -> Operator:
+        if self.cone is None:
+            return self
+        return Deflections(self.geometry.upright(), lambda _: self._edges.planar)
 
     def __call__(self, x: Tensor) -> Tensor:
         return self._edges(x).diff()

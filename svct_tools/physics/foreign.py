@@ -1,4 +1,4 @@
-"""A user's own operator, given all that ours can do."""
+"""Wrap a user's own operator, so that it offers all that ours do."""
 
 from functools import cached_property
 from typing import Any
@@ -16,7 +16,7 @@ PROBES = 16
 
 
 def as_operator(A: BareOperator, device: torch.device) -> Operator:
-    """A subclass that does not say how to make its like may have changed anything."""
+    """A subclass that does not define `like` is wrapped too, as it may have changed anything."""
     return A if isinstance(A, Operator) and "like" in vars(type(A)) else Foreign(A, device)
 
 

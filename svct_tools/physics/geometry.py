@@ -230,8 +230,8 @@ class Geometry:
     def with_vectors(self, table: ArrayLike) -> Self:
         """With these as its `vectors`."""
         vectors = replace(self.unturned, table=np.reshape(table, (-1, 4, 3)))
-        if len(vectors.table) != self.views:
-            raise SvctError(f"There are {self.views} angles, but {len(vectors.table)} vectors.")
+        if len(vectors.table) != self.views or not np.isfinite(vectors.table).all():
+            raise SvctError(f"Each of the {self.views} views needs vectors of 12 finite numbers.")
         return self._with_cameras(vectors.turned(-np.array(self.angles)).table)
 
     def _scaled(

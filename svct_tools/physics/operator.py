@@ -84,7 +84,7 @@ class Operator:
         return self.like(self.geometry, self.device, dtype)
 
     def _identity(self) -> tuple[Any, ...]:
-        return type(self), self.geometry, self.device, self.dtype
+        return type(self), self.geometry, self.cone, self.device, self.dtype
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Operator) and self._identity() == other._identity()

@@ -55,6 +55,13 @@ def test_a_tilted_parallel_beam_is_interpolated_to_its_slices(error):
     assert 0.1 < np.isinf(top.arrange(y[top.rows])[1]).mean() < 0.5
 
 
+def test_deflections_on_a_tilted_detector_are_inverted_as_such(error):
+    tilted = replace(TILTED, geometry=Geometry.even(32, 40).tilted(0.1), values="deflections")
+    A = tilted.operator()
+    assert error(A.inverse(A(VOLUME))[8:24], VOLUME[8:24]) < 0.15
+    assert A.coupled and A.planar == tilted.planar.operator()
+
+
 def test_plain_slices_are_their_own_blocks():
     plain = replace(CONE, cone=None)
     assert [list(block.rows) for block in predicting(plain, 5, 2)] == [[0, 1], [2, 3], [4]]

@@ -139,6 +139,8 @@ def test_vectors_are_stored_whole():
         (lambda: Geometry.of(8, [0], 40, source=10, curved=True), "behind the source"),
         (lambda: Geometry.of(8, [0], source=20, curved=True).tilted(0.1), "cannot be tilted"),
         (lambda: Geometry.from_vectors(8, np.zeros(12), 8), "rays cross"),
+        (lambda: Acquisition(Geometry.even(8, 2).tilted(0.1)).operator(), "names no rows"),
+        (lambda: Acquisition.from_attributes({"vectors": [[1, 2]]}, 1, 8), "damaged"),
     ],
 )
 def test_impossible_vectors_are_refused(make, message):
