@@ -9,7 +9,7 @@ from torch import Tensor
 from svct_tools.data.arrays import Array, read_rows
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.metrics.scores import Measured
-from svct_tools.physics.blocks import predicting
+from svct_tools.physics.blocks import Block, predicting
 from svct_tools.physics.operator import Operator
 
 
@@ -36,26 +36,27 @@ def projected_batches(
     array: Array, step: int, sinograms: Sinograms, A: Operator
 ) -> Iterator[Batch]:
     """Every item once, in no set order. `A` is the operator of `sinograms`."""
-    unexplained = set(range(len(array)))
-    for block in predicting(sinograms.acquisition, len(array), step):
-        samples = _samples(array, block.items)
-        if block.acquisition.coupled:
-            slab = block.acquisition.operator(A.device)
-            projections = torch.stack([slab(x.to(A.device)).cpu() for x in samples.unbind(1)], 1)
-        else:
-            projections = A(samples.to(A.device)).cpu()
-        items = [block.items[at] for at in block.kept]
-        yield Batch(items, samples[list(block.kept)], beside(projections, sinograms, block.rows))
-        unexplained -= set(items)
+    unexplained, acquisition = set(range(len(array))), sinograms.acquisition
+    planar = acquisition.planar.operator(A.device) if acquisition.coupled else A
+    for block in predicting(acquisition, len(array), step):
+        batch = projected(block, _samples(array, block.items), sinograms, planar)
+        unexplained -= set(batch.items)
+        yield batch
     for item in sorted(unexplained):
         yield Batch([item], _samples(array, [item]), [None])
 
 
-def beside(projections: Tensor, sinograms: Sinograms, rows: Sequence[int]) -> list[Measured]:
-    """Projections (rows, K, views, detectors), each with its row's measurements and their noise."""
-    y, levels = sinograms.read_with_noise(rows)
+def projected(block: Block, samples: Tensor, sinograms: Sinograms, planar: Operator) -> Batch:
+    """The samples of one block. `planar` projects them, unless the block is a slab."""
+    if block.acquisition.coupled:
+        A = block.acquisition.operator(planar.device)
+        projections = torch.stack([A(x.to(A.device)).cpu() for x in samples.unbind(1)], 1)
+    else:
+        projections = planar(samples.to(planar.device)).cpu()
+    y, levels = block.arrange(*sinograms.read_with_noise(block.rows))
     noise = torch.as_tensor((sinograms.sigma_y or 0.0) if levels is None else levels)
-    return list(map(Measured, torch.from_numpy(y), noise.expand(y.shape), projections))
+    measured = list(map(Measured, torch.from_numpy(y), noise.expand(y.shape), projections))
+    return Batch([block.items[at] for at in block.kept], samples[list(block.kept)], measured)
 
 
 def _samples(array: Array, items: Sequence[int]) -> Tensor:

@@ -111,13 +111,14 @@ def _trials(
 ) -> Trials:
     import torch
 
-    from svct_tools.data.projections import Batch, beside
+    from svct_tools.data.projections import projected
     from svct_tools.jobs.reconstruct.consistency import nmc_and_diverged
     from svct_tools.jobs.reconstruct.engine import Reconstructor
     from svct_tools.metrics.fidelity import psnr
+    from svct_tools.physics.blocks import blocks
 
     rows, engine = range(effort.count), Reconstructor(sinograms, file, Request(settings), hardware)
-    A = sinograms.acquisition.operator(engine.device)
+    A, (block,) = sinograms.acquisition.operator(engine.device), blocks(sinograms.acquisition, rows)
     truths = torch.from_numpy(read_rows(truth, rows)) if truth else None
     option = settings.declared.options[tuning.option]
     guess = settings.options.get(tuning.option)
@@ -130,8 +131,7 @@ def _trials(
                 return Trial(math.inf)
             tried = settings.with_options(**{tuning.option: value})
             images = torch.from_numpy(engine.draw(rows, Request(tried, seed=effort.seed), advance))
-            measured = beside(A(images.to(A.device)).cpu(), sinograms, rows)
-            fits, lost = nmc_and_diverged(Batch(rows, images, measured), sinograms)
+            fits, lost = nmc_and_diverged(projected(block, images, sinograms, A), sinograms)
             if lost.any():
                 return Trial(math.inf)
             quality = None if truths is None else psnr(images[:, 0], truths)

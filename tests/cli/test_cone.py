@@ -161,3 +161,21 @@ def test_a_sum_survives_binning_and_export(svct, run, tmp_path):
     again = svct("reconstruct", rows, "--method", "fbp").path
     for other in (binned, few, result, again):
         assert total(other) == pytest.approx(total(whole), rel=0.1)
+
+
+def test_a_tilted_parallel_beam_is_fitted_and_checked_slice_by_slice(
+    svct, gaussian_prior, tmp_path
+):
+    lean = 4
+    along, across = np.meshgrid(HEIGHTS, np.arange(WIDTH) - 7.5, indexing="ij")
+    u = across * np.cos(np.radians(lean)) - along * np.sin(np.radians(lean))
+    rod = np.sqrt(np.maximum(16 - (u[:, None] - 2 * np.cos(ANGLES)[:, None]) ** 2, 0))
+    np.savez(tmp_path / "y.npz", sinogram=np.random.default_rng(0).normal(rod, 0.2), angles=ANGLES)
+    reading = ("--axes", "svd", "--center", 7.5, "--sigma-y", 0.2, "--scale", 1, "--no-align")
+    options = (*reading, "--keep-stripes", "--slices", "2,22", "--method", "tv", "--check")
+
+    def error(angle):
+        said = svct("reconstruct", tmp_path / "y.npz", *options, "--lean", angle).stderr
+        return float(said.split("rms error ")[1].split(",")[0])
+
+    assert error(lean) < 0.3 < 1 < error(-lean)

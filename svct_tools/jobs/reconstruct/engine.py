@@ -49,9 +49,8 @@ class Reconstructor:
         build = partial(Acquisition.operator, device=self.device, backend=request.backend)
         self.operator = lru_cache(3)(build)
 
-        method, size, slices = request.settings.declared, self.units.size, 1
-        if sinograms.acquisition.coupled and method.solves_slabs:
-            slices = max_slices(sinograms.acquisition)
+        method, size = request.settings.declared, self.units.size
+        if (slices := max_slices(sinograms.acquisition)) > 1:
             copies = request.samples + SOLVER_COPIES * method.fits_data
             remedy = "Give --bin, fewer --samples, or --slices nearer to the source's plane."
             hardware.require(4 * copies * slices * sinograms.size**2, "One slab", remedy)
@@ -63,9 +62,8 @@ class Reconstructor:
 
     def draw(self, items: Sequence[int], request: Request, advance: Advance) -> np.ndarray:
         """These slices of the result: (items, samples, N, N)."""
-        method, made = request.settings.declared, dict[int, np.ndarray]()
-        how = {"complete": method.fits_data, "separate": not method.solves_slabs}
-        for block in blocks(self.sinograms.acquisition, items, **how):
+        complete, made = request.settings.declared.fits_data, dict[int, np.ndarray]()
+        for block in blocks(self.sinograms.acquisition, items, complete=complete):
             share = len(set(items).intersection(block.items)) / len(block.slices)
             images = self._draw_block(block, request, _scaled(advance, share))
             made |= {item: images[at] for item, at in zip(block.items, block.kept, strict=True)}

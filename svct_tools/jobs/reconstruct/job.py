@@ -115,7 +115,7 @@ class Reconstruction:
         if sinograms.positions != list(range(sinograms.count)):
             attributes["positions"] = sinograms.positions
         batch = max(1, engine.batch_size // request.samples)
-        at_once = self.plan.together if sinograms.acquisition.coupled else batch
+        at_once = batch if sinograms.acquisition.separable else self.plan.together
         return Work(compute, at_once, attributes, finish, spent)
 
 

@@ -38,7 +38,7 @@ def decide_volume(
             raise SvctError(f"{reason}, so it cannot sample a volume. Leave out --method.")
         say(f"Volume: {reason}, so `svct measure` will give no error bars across slices")
         return None, {}
-    constant = 0.0 if sinograms.acquisition.coupled else find_constant_fraction(*stack, anisotropy)
+    constant = find_constant_fraction(*stack, anisotropy) if sinograms.acquisition.separable else 0
     say(
         f"Volume: slices are sampled as one object, with an anisotropy of {anisotropy:g} and "
         f"{constant:.0%} in common (--no-volume)"
