@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 REVISION = 1
 # Paths, and the patient number of each slice, stay behind.
 RECORDED: tuple[str, ...] = ("kind", "method", "prior", "sigma_y", "scale", "findings", "credits")
-RECORDED += ("field", "volume", "positions", "stream", "spacing", "sign", "views")
+RECORDED += ("field", "volume", "positions", "stream", "spacing", "sign", "views", "bin")
 
 
 def export_recipe(

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from svct_tools.errors import SvctError
 from svct_tools.store.ancestors import ancestors
@@ -30,8 +29,7 @@ class Output:
             raise SvctError(f"A pipe would take {str(path)!r} for two paths. Choose another -o.")
         return path
 
-    def claim(self, path: Path, recipe: Recipe, kind: Any, sources: Iterable[Link] = ()) -> Claim:
-        kind = kind if isinstance(kind, str) else "picture"
+    def claim(self, path: Path, recipe: Recipe, kind: str, sources: Iterable[Link] = ()) -> Claim:
         return Claim(path, recipe, kind, self.force, sources)
 
     def spare(self, inputs: Iterable[Path]) -> None:

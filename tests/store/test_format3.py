@@ -15,7 +15,7 @@ def test_a_negative_truncated_object_in_a_fan_opens_whole_and_is_made_again(svct
     store = Store(FIXTURES / "scan-c152d7b81a88b727.zarr")
     sinograms = Sinograms.of(store)
     assert (store.attributes["svct_format"], sinograms.acquisition.geometry.source) == (3, 60)
-    assert sinograms.stated("sign") == -1 and sinograms.stated("field") > sinograms.size
+    assert sinograms.prepared.sign == -1 and sinograms.prepared.field > sinograms.size
     ran = svct("reconstruct", store.path, "--method", "tv")
     kept = zarr.open_array(FIXTURES / "tv.zarr")[:]
     np.testing.assert_allclose(zarr.open_array(ran.path)[:], kept, atol=0.003)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from svct_tools.errors import SvctError
 from svct_tools.formats.export.layout import as_nchw, png_grid
-from svct_tools.store.migrations import states_acquisition as states_acquisition
 
 if TYPE_CHECKING:
     import numpy as np

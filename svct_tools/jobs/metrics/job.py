@@ -9,7 +9,7 @@ import torch
 
 from svct_tools.console import is_leader, warn
 from svct_tools.data.comparison import Comparison
-from svct_tools.data.slabs import TOO_THIN, too_thin
+from svct_tools.data.sinograms import TOO_THIN
 from svct_tools.errors import SvctError
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.metrics.features import Features, NoWeights
@@ -99,7 +99,7 @@ def _missing_inputs(comparison: Comparison) -> dict[str, str]:
         reasons["nmc"] = "needs the noise level; give --sigma-y"
     elif comparison.sinograms.sigma_y == 0:
         reasons["nmc"] = "the sinograms are noiseless"
-    elif too_thin(comparison.sinograms.acquisition):
+    elif comparison.sinograms.too_thin:
         reasons["nmc"] = TOO_THIN
     return reasons
 

@@ -52,7 +52,7 @@ def _unusual(sinograms: Sinograms) -> str | None:
         words.append(acquisition.values)
     recipe = sinograms.array.attributes.get("recipe", {})
     by_rule = recipe.get("command") == "project" and "sigma_y" not in recipe["options"]
-    if acquisition.photons and "sigma_y" not in sinograms.changes:
+    if acquisition.photons:
         words.append(f"{acquisition.photons.incident:g} photons")
         if attenuation := recipe.get("options", {}).get("attenuation"):
             words.append(f"attenuation {attenuation:g}")
