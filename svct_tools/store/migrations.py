@@ -21,13 +21,12 @@ _CHUNK_KEY = re.compile(r"(c|\d+)([./]\d+)*")
 
 def upgraded(attributes: dict[str, Any]) -> dict[str, Any]:
     """A store's attributes, as the current format would state them."""
-    recipe = attributes["recipe"]
-    options = recipe["options"]
-    # Up to format 3, a weight with no rule beside it meant the paper's literal rule.
-    if attributes["svct_format"] <= 3 and options.get("method") in ("dps", "mcg"):
-        rule = {"set": {"rule": "literal"} | options.get("set", {})} if "weight" in options else {}
-        return attributes | {"recipe": recipe | {"options": options | rule}}
-    return attributes
+    recipe, options = attributes["recipe"], attributes["recipe"]["options"]
+    weighted = options.get("method") in ("dps", "mcg") and "weight" in options
+    if attributes["svct_format"] <= 3 and weighted:
+        # A weight with no rule beside it was for the paper's literal rule.
+        options = options | {"set": {"rule": "literal"} | options.get("set", {})}
+    return attributes | {"recipe": recipe | {"options": options}}
 
 
 def may_lack_seal(attributes: dict[str, Any]) -> bool:
