@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import grid_sample
 
 from svct_tools.physics.geometry import Geometry
-from svct_tools.physics.joseph import CPU_BLOCK, GPU_BLOCK
+from svct_tools.physics.joseph import GPU_BLOCK
 from svct_tools.physics.linear import Linear
 from svct_tools.physics.sparse import CSR_DEVICES, Sparse
 from svct_tools.physics.vectors import Hit
@@ -20,10 +20,12 @@ from svct_tools.physics.vectors import Hit
 MATRIX_LIMIT = 2**23
 # Beyond it, a CPU rounds the detector coordinates of a parallel beam to this fraction of a pixel.
 PHASES = 32
+# Pixel-view pairs whose detector coordinates are worked out together, within a CPU's cache.
+PAIRS_AT_ONCE = 2**18
 
 
 def back_project(geometry: Geometry, y: Tensor) -> Tensor:
-    """(n, views, detectors) -> (n, size, size). Each pixel's share is divided by its depth²."""
+    """(n, views, detectors) -> (n, size, size). Each pixel's share is weighted by its zoom²."""
     size = geometry.size
     if size**2 * geometry.views <= MATRIX_LIMIT and y.device.type in CSR_DEVICES:
         matrix = _matrix(geometry, y.device, y.dtype)
@@ -46,14 +48,14 @@ def hits(geometry: Geometry, like: Tensor, at_once: int) -> Iterator[tuple[slice
     x, y = offsets + geometry.origin[0], offsets[:, None] + geometry.origin[1]
     for first in range(0, geometry.views, at_once):
         views = slice(first, first + at_once)
-        column, depth, rise = (part.flatten(1) for part in geometry.vectors[views].hit(x, y, torch))
+        column, zoom, rise = (part.flatten(1) for part in geometry.vectors[views].hit(x, y, torch))
         column = column.add_(geometry.center).clamp_(0, geometry.detectors - 2)
-        yield views, Hit(column, depth, rise)
+        yield views, Hit(column, zoom, rise)
 
 
 def each_view(geometry: Geometry, like: Tensor) -> Iterator[Hit]:
     """The `hits` of one view after another."""
-    for _, block in hits(geometry, like, max(1, CPU_BLOCK // geometry.size**2)):
+    for _, block in hits(geometry, like, max(1, PAIRS_AT_ONCE // geometry.size**2)):
         yield from map(Hit, *block)
 
 
@@ -67,8 +69,8 @@ def sampling_grid(*axes: tuple[Tensor, int]) -> Tensor:
 def _matrix(geometry: Geometry, device: torch.device, dtype: torch.dtype) -> Sparse:
     shape = (geometry.views, 2, geometry.size**2)
     rays, weights = torch.empty(shape, dtype=torch.int32), torch.empty(shape, dtype=dtype)
-    for view, (column, depth, _) in enumerate(each_view(geometry, weights)):
-        left, share, gain = column.int() + view * geometry.detectors, column.frac(), depth**-2
+    for view, (column, zoom, _) in enumerate(each_view(geometry, weights)):
+        left, share, gain = column.int() + view * geometry.detectors, column.frac(), zoom.square_()
         rays[view, 0], weights[view, 0] = left, (1 - share) * gain
         rays[view, 1], weights[view, 1] = left + 1, share * gain
     rays, weights = (part.flatten(0, 1).T.contiguous() for part in (rays, weights))
@@ -79,19 +81,19 @@ def _by_blocks(geometry: Geometry, y: Tensor) -> Tensor:
     """Many views of the whole batch in each call, since a GPU is slow to start one."""
     images = y.new_zeros(len(y), geometry.size**2)
     at_once = max(1, 8 * GPU_BLOCK // max(images.numel(), 8 * geometry.size**2))
-    for views, (column, depth, _) in hits(geometry, y, at_once):
+    for views, (column, zoom, _) in hits(geometry, y, at_once):
         grid = sampling_grid((column, geometry.detectors), (column.new_zeros(()), 1))
         lines = y[:, views, None].transpose(0, 1)
         values = grid_sample(lines, grid[:, None], align_corners=False)[:, :, 0]
-        images = images + (values / depth[:, None] ** 2).sum(0)
+        images = images + (values * zoom[:, None] ** 2).sum(0)
     return images
 
 
 def _by_views(geometry: Geometry, y: Tensor) -> Tensor:
     """One view of one image at a time, which stays in a CPU's cache."""
     images = [y.new_zeros(geometry.size**2) for _ in y]
-    for view, (column, depth, _) in enumerate(each_view(geometry, y)):
-        left, share, gain = column.int(), column.frac_(), depth.pow_(-2)
+    for view, (column, zoom, _) in enumerate(each_view(geometry, y)):
+        left, share, gain = column.int(), column.frac_(), zoom.square_()
         for image, line in zip(images, y[:, view], strict=True):
             image.addcmul_(_interpolate(line, left, share), gain)
     return torch.stack(images)

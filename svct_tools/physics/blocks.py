@@ -59,9 +59,7 @@ class Block:
         return slice_sinograms(*beam, y), None if seen.all() else levels
 
 
-def blocks(
-    acquisition: Acquisition, items: Sequence[int], *, complete: bool = True, separate: bool = False
-) -> list[Block]:
+def blocks(acquisition: Acquisition, items: Sequence[int], *, complete: bool = True) -> list[Block]:
     """The blocks that make these items. Slabs do not depend on which items are asked for.
 
     A `complete` slab has every slice that its rays cross, as a fit to the data needs.

@@ -190,15 +190,15 @@ EXPORTED void cone_back_project(float *volume, float *measured, const Sheet *she
 }
 
 /* Add one filtered view to `count` pixels. A pixel's slice at height z lands at the detector
- * coordinate `column`, in the row (z - `rise`) / `depth`. */
+ * coordinate `column`, in the row (z - `rise`) `zoom`. */
 EXPORTED void cone_add_view(float *volume, const float *view, const float *column,
-                            const float *depth, const float *rise, const Column *slices,
+                            const float *zoom, const float *rise, const Column *slices,
                             const Column *rows, int count) {
     for (int pixel = 0; pixel < count; pixel++) {
         int left = column[pixel];
-        float zoom = 1 / depth[pixel];
+        float own = zoom[pixel];
         const float *near = view + left * stride(*rows) + WIDE;
         add_stretched(volume + pixel * stride(*slices) + WIDE, *slices, near, near + stride(*rows),
-                      *rows, column[pixel] - left, zoom, -rise[pixel] * zoom, zoom * zoom);
+                      *rows, column[pixel] - left, own, -rise[pixel] * own, own * own);
     }
 }

@@ -88,8 +88,8 @@ class Sampled:
 def back_project_filtered(geometry: Geometry, slices: Column, rows: Column, y: Tensor) -> Tensor:
     """FDK's back-projection, if upright: (rows, views, detectors) -> (slices, size²)."""
     x, heights = y.new_zeros(slices.length, geometry.size**2), slices.heights(y)[:, None]
-    for view, (column, depth, rise) in enumerate(each_view(geometry, y)):
-        row = (heights - rise * geometry.vectors.source[view, 2]) / depth - rows.first
+    for view, (column, zoom, rise) in enumerate(each_view(geometry, y)):
+        row = (heights - rise * geometry.vectors.source[view, 2]) * zoom - rows.first
         grid = sampling_grid((column, geometry.detectors), (row, rows.length))[None]
-        x.addcdiv_(grid_sample(y[None, None, :, view], grid, align_corners=False)[0, 0], depth**2)
+        x.addcmul_(grid_sample(y[None, None, :, view], grid, align_corners=False)[0, 0], zoom**2)
     return x

@@ -64,9 +64,9 @@ def back_project_filtered(geometry: Geometry, slices: Column, rows: Column, y: T
         own, *landed = (array[pixels.start :] for array in (volume, *places))
         _run("cone_add_view", own, view, *landed, slices, rows, len(pixels))
 
-    for index, (column, depth, rise) in enumerate(each_view(geometry, y)):
+    for index, (column, zoom, rise) in enumerate(each_view(geometry, y)):
         _values(view, rows).copy_(y[:, index])
-        places = column, depth, rise * geometry.vectors.source[index, 2]
+        places = column, zoom, rise * geometry.vectors.source[index, 2]
         in_threads(partial(share, places), len(volume), volume.numel())
     return _values(volume, slices).contiguous()
 

@@ -103,7 +103,7 @@ class Geometry:
             raise SvctError("In each view, the vectors must be finite and the rays cross the rows.")
         # Along its rays the detector may stand anywhere, so it is moved to the axis.
         axis = given.hit(0.0, 0.0)
-        scale = axis.depth[:, None]
+        scale = 1 / axis.zoom[:, None]
         given = given.with_detector(point + axis.rise[:, None] * back, column * scale, row * scale)
         offset = np.round(np.median(axis.column), DECIMALS)
         given = given.moved(np.full(len(source), offset), np.zeros(len(source)))
@@ -161,7 +161,7 @@ class Geometry:
     def coordinates(self, x: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """The detector coordinate of points (X, Y), and their magnification: (views, *shape)."""
         hit = self.vectors.hit(np.asarray(x), np.asarray(y))
-        return hit.column + self.center, (1 / length(self.vectors.column_step) / hit.depth.T).T
+        return hit.column + self.center, (hit.zoom.T / length(self.vectors.column_step)).T
 
     def landing(self, x: Any, y: Any, angle: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return replace(self, angles=tuple(angle.ravel())).coordinates(x, y)

@@ -15,8 +15,8 @@ class Hit(NamedTuple):
     """Where the ray through a point meets the detector. The parts are arrays or tensors."""
 
     column: Any
-    depth: Any
-    """The point's distance from the source, over the detector's. It is 1 in a parallel beam."""
+    zoom: Any
+    """The detector's distance from the source, over the point's. It is 1 in a parallel beam."""
     rise: Any
     """The height at which the ray to the reference row passes the point, over the source's."""
 
@@ -110,7 +110,7 @@ class Vectors:
         return np.sign(cross(self.column_step, self.source - self.detector))
 
     def matrices(self) -> np.ndarray:
-        """(views, 2, 3): from (X, Y, 1) to a `Hit`'s column times its depth, and to its rise."""
+        """(views, 2, 3): from (X, Y, 1) to a `Hit`'s column over its zoom, and to its rise."""
         source, point, step = self.source, self.detector, self.column_step
         back = -self.direction_at(point[:, None])[:, 0]
         column = [back[:, 1], -back[:, 0], cross(source, point)]
@@ -134,10 +134,12 @@ class Vectors:
             return Hit(column, library.ones_like(rise), rise)
         depth = 1 - rise
         if not self.curved:
-            return Hit(column / depth, depth, rise)
+            zoom = library.reciprocal(depth, out=depth)
+            column *= zoom
+            return Hit(column, zoom, rise)
         pitch = per_view(self.angular_pitch())
         distance = library.hypot(column * pitch, depth)
-        return Hit(library.arctan2(column * pitch, depth) / pitch, distance, 1 - distance)
+        return Hit(library.arctan2(column * pitch, depth) / pitch, 1 / distance, 1 - distance)
 
 
 def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -65,6 +65,14 @@ def test_each_input_has_noise_of_its_own(svct, tmp_path):
     assert abs(np.corrcoef(noises)[0, 1]) < 4 / 320**0.5
 
 
+def test_the_slices_of_a_volume_keep_their_places(svct, tmp_path):
+    hu = np.zeros((3, 16, 16), np.int16)
+    np.savez(tmp_path / "ct.npz", hu=hu, pixel_mm=[0.5] * 3, z_mm=[0, 1, 2])
+    images = svct("import", tmp_path / "ct.npz", "--size", 16).path
+    made = zarr.open_array(svct("project", images, "--views", 3).path)
+    assert (made.attrs["spacing"], made.attrs["positions"]) == (0.5, [0, 2, 4])
+
+
 def test_a_curved_detector_is_stored_and_reconstructed(svct, tmp_path):
     x = ellipses.image(48, 20)
     np.save(tmp_path / "x.npy", x)
