@@ -1,4 +1,4 @@
-"""The options for reading a sinogram file, which `reconstruct`, `info` and `show` share."""
+"""The options for reading a scan, which `prepare`, `reconstruct`, `info` and `show` share."""
 
 import inspect
 import math
@@ -24,45 +24,60 @@ def _in(group: str, text: str, *flags: str, **more: Any) -> Any:
 def scan_options(
     slices: Annotated[str | None, _in(CHOICE, "Which rows, as in 0,3 or 10:20.")] = None,
     views: Annotated[str | None, _in(CHOICE, "Which views, as in 0,5,9 or ::10.")] = None,
+    detector: Annotated[
+        str | None, _in(CHOICE, "Crop the detector to these pixels, as in 20:500 or 20:-20.")
+    ] = None,
     bin: Annotated[
-        int, _in(CHOICE, "Average this many detectors, and rows if they are adjacent.", min=1)
+        int, _in(CHOICE, "Average this many pixels, and rows if they are adjacent.", min=1)
     ] = 1,
     array: Annotated[str | None, _in(CHOICE, "The name of the array.")] = None,
     axes: Annotated[
-        str | None, _in(CHOICE, "Its axes in order, from v(iews), s(lices) and d(etectors).")
+        str | None, _in(CHOICE, "Its axes in order, from v(iews), s(lices) and d(etector pixels).")
+    ] = None,
+    like: Annotated[
+        Path | None,
+        _in(CHOICE, "A prepared scan of the same set-up, whose findings apply.", metavar="STORE"),
     ] = None,
     angles: Annotated[str | None, _in(GEOMETRY, f"The angles: {options.ANGLES}.")] = None,
     angle_unit: Annotated[
         Literal["degrees", "radians"] | None, _in(GEOMETRY, "The unit of the angles.")
     ] = None,
-    center: Annotated[float | None, _in(GEOMETRY, "The axis, in detectors from 0.")] = None,
+    center: Annotated[float | None, _in(GEOMETRY, "The axis, in detector pixels from 0.")] = None,
     pixel_size: Annotated[
-        float | None, _in(GEOMETRY, "A detector's width in mm. Values are then per mm.")
+        float | None, _in(GEOMETRY, "A detector pixel's width in mm. Values are then per mm.")
     ] = None,
     source_to_axis: Annotated[
         float | None,
-        _in(GEOMETRY, "For a fan: in detector widths, or mm with --pixel-size. inf is parallel."),
+        _in(GEOMETRY, "For a fan: in pixel widths, or mm with --pixel-size. inf is parallel."),
     ] = None,
     source_to_detector: Annotated[
         float | None, _in(GEOMETRY, "The same.  [default: the detector is at the axis]")
+    ] = None,
+    curved: Annotated[
+        bool | None, _in(GEOMETRY, "The detector is an arc about the source, at equal angles.")
     ] = None,
     cone: Annotated[
         bool | None,
         _in(GEOMETRY, "Take the rows as one cone beam, or as fans.  [default: where it matters]"),
     ] = None,
     center_row: Annotated[
-        float | None, _in(GEOMETRY, "The row level with the source.  [default: the middle]")
+        float | None,
+        _in(GEOMETRY, "The row level with the source.  [default: the file's, or the middle]"),
     ] = None,
     sense: Annotated[
-        Sense | None, _in(GEOMETRY, "Take the angles as they are, or negated.")
+        Sense | None, _in(GEOMETRY, "The direction of rotation. reverse negates the angles.")
     ] = None,
     lean: Annotated[
-        float | None, _in(GEOMETRY, "Degrees between the axis and the detector's columns.")
+        float | None,
+        _in(GEOMETRY, "The axis tilt, in degrees towards higher columns as the rows go on."),
     ] = None,
-    align: Annotated[bool | None, _in(GEOMETRY, "Shift each view until they agree.")] = None,
+    align: Annotated[bool | None, _in(GEOMETRY, "Fit each view's drift.")] = None,
     values: Annotated[Values | None, _in(CORRECTIONS, "What its numbers are.")] = None,
     flats: Annotated[Path | None, _in(CORRECTIONS, "A file or folder of open-beam frames.")] = None,
     darks: Annotated[Path | None, _in(CORRECTIONS, "And of frames with the beam off.")] = None,
+    air: Annotated[
+        float | None, _in(CORRECTIONS, "The line integral that air reads, to be subtracted.")
+    ] = None,
     hardening: Annotated[
         str | None,
         _in(
@@ -71,48 +86,44 @@ def scan_options(
             metavar="A,B|auto",
         ),
     ] = None,
-    dead: Annotated[str | None, _in(CORRECTIONS, "The dead detectors, as in 3,17 or none.")] = None,
+    dead: Annotated[str | None, _in(CORRECTIONS, "The dead pixels, as in 3,17 or none.")] = None,
     keep_stripes: Annotated[
-        bool, _in(CORRECTIONS, "Remove no stripes or background.", "--keep-stripes")
+        bool,
+        _in(CORRECTIONS, "Remove no stripes, and estimate no offset in air.", "--keep-stripes"),
     ] = False,
     scale: Annotated[float | None, _in(CORRECTIONS, "The value that the prior sees as 1.")] = None,
 ) -> ScanOptions:
+    given = dict(locals())
     if views is not None and views.strip().isdecimal():
         raise typer.BadParameter(
             "a lone number could be a count or one view. Give ::10 for every tenth view, "
             f"or {int(views)}:{int(views) + 1} for that view alone",
             param_hint="--views",
         )
-    listed, unit = None, None
     if angles is not None:
         from svct_tools.formats.scans.angles import parse_angles
 
-        listed, unit = parse_angles(angles)
-    return ScanOptions(
-        angles=listed,
-        angle_unit=angle_unit or unit,
-        axes=axes and axes.lower(),
-        slices=options.selection(slices, "--slices"),
-        views=options.selection(views, "--views"),
-        values=values,
-        center=center,
-        scale=scale,
-        pixel_size=pixel_size,
-        keep_stripes=keep_stripes,
-        dead=None if dead is None else [] if dead == "none" else options.indices(dead, "--dead"),
-        source_to_axis=source_to_axis,
-        source_to_detector=source_to_detector,
-        cone=cone,
-        center_row=center_row,
-        sense=sense,
-        lean=lean,
-        align=align,
-        bin=bin if bin > 1 else None,
-        hardening=None if hardening is None else _hardening(hardening),
-        flats=flats,
-        darks=darks,
-        array=array,
-    )
+        given["angles"], unit = parse_angles(angles)
+        given["angle_unit"] = angle_unit or unit
+    if dead is not None:
+        given["dead"] = [] if dead == "none" else options.indices(dead, "--dead")
+    parsed: dict[str, Any] = {
+        "axes": axes and axes.lower(),
+        "slices": options.selection(slices, "--slices"),
+        "views": options.selection(views, "--views"),
+        "detector": None if detector is None else _crop(detector),
+        "hardening": None if hardening is None else _hardening(hardening),
+        "keep_stripes": keep_stripes or None,
+        "bin": bin if bin > 1 else None,
+    }
+    return ScanOptions(**given | parsed)
+
+
+def _crop(text: str) -> tuple[int, int | None]:
+    span = options.selection(text, "--detector")
+    if not isinstance(span, slice) or span.step or (span.start or 0) < 0:
+        raise typer.BadParameter("give a range from 0 up, as in 20:500", param_hint="--detector")
+    return span.start or 0, span.stop
 
 
 def _hardening(text: str) -> tuple[float, ...] | Literal["auto"]:

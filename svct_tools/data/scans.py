@@ -1,80 +1,123 @@
-"""A user's scan -> a sinograms store, with a store of its noise levels beside it."""
+"""A user's scan -> a sinograms store, with its noise levels and what was found."""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from svct_tools.console import Advance, say, warn
+from svct_tools.errors import SvctError
 from svct_tools.scan.options import ScanOptions
+from svct_tools.seeds import stream_of
 from svct_tools.store.fill import Work, fill
 from svct_tools.store.output import Output
 from svct_tools.store.plan import Plan, store_at
-from svct_tools.store.recipe import Recipe, fingerprint
-from svct_tools.store.store import Store, leads_to
+from svct_tools.store.recipe import Recipe
+from svct_tools.store.store import Store, is_store
 
 if TYPE_CHECKING:
     import numpy as np
 
     from svct_tools.formats.scans.raw_scan import RawScan
-    from svct_tools.scan.scan import Scan
+    from svct_tools.scan.result import Scan
 
-REVISION = 1
+REVISION = 2
 """Raise it with any change that gives a scan other sinograms or findings."""
 
 Report = Literal["full", "brief", "warnings", "none"]
+
+# What `--like` takes over. The rest may change from scan to scan: noise, faults and drift.
+_OWN_OPTIONS = ("angles", "angle_unit", "views", "slices", "sigma_y", "revision")
+_SHARED_FINDINGS = ("axes", "values", "center", "sense", "lean", "curved", "hardening", "scale")
 
 
 def prepare_scan(
     path: Path, options: ScanOptions, output: Output | None = None, report: Report = "full"
 ) -> Store:
     """The scan's sinograms store. A finished one is returned without any estimate."""
-    output, raw = output or Output(), _open(path, options)
+    output, (raw, options) = output or Output(), _open(path, options)
     output.spare(raw.files)
-    name, recipe = re.sub(r"\..*", "", path.resolve().name), _recipe(raw, options)
-    if done := _finished(output.place(name, recipe, ".zarr"), recipe):
+    name = re.sub(r"\..*", "", path.resolve().name)
+    recipe = Recipe(
+        "prepare", options.as_recipe() | {"revision": REVISION}, {"scan": raw.identity()}
+    )
+    done = store_at(output.place(name, recipe, ".zarr"), recipe.id)
+    if done and not (done.missing() or done.edits()):
         _report(path, done.attributes, report)
         return done
-    noiseless = options.sigma_y == 0
-    scan = read_scan(path, replace(options, sigma_y=None) if noiseless else options)
-    attributes = _attributes(scan, options)
+    import numpy as np
+
+    from svct_tools.scan.steps import prepare
+
+    scan = prepare(raw, options)
+    attributes, unit = _attributes(scan, options), _unit_length(scan, options)
     _report(path, attributes, report)
-    return _write(scan, name, recipe, attributes, output)
+
+    def compute(rows: Sequence[int], advance: Advance) -> "tuple[np.ndarray, np.ndarray]":
+        sinograms, levels = np.stack([scan.read(row) for row in rows], axis=1) / unit
+        return sinograms, levels
+
+    shape = (len(scan.rows), scan.circle.views, scan.circle.detectors)
+    plan = Plan(name, "sinograms", shape, recipe, with_noise=True)
+    made = fill(plan, lambda: Work(compute, plan.chunk_rows, attributes), output)
+    assert made is not None
+    return Store(made)
 
 
 def scan_files(path: Path, options: ScanOptions) -> tuple[Path, ...]:
-    return _open(path, options).files
+    return _open(path, options)[0].files
 
 
 def describe_scan(path: Path, options: ScanOptions) -> dict[str, Any]:
     """The findings and warnings that `prepare_scan` would store. Nothing is written."""
-    attributes = _attributes(read_scan(path, options), options)
-    return {name: attributes[name] for name in ("findings", "warnings")}
+    from svct_tools.scan.steps import prepare
+
+    return prepare(*_open(path, options)).report.as_attributes()
 
 
-def _open(path: Path, options: ScanOptions) -> "RawScan":
+def _open(path: Path, options: ScanOptions) -> "tuple[RawScan, ScanOptions]":
+    from svct_tools.formats.containers.limits import check_size
     from svct_tools.formats.scans.sinograms import open_scan
 
-    return open_scan(path, options.array, options.flats, options.darks)
+    first = _prepared(options.like) if options.like else None
+    options = _like(first, options) if first else options
+    raw = open_scan(path, options.array, options.flats, options.darks)
+    if len(raw.data.shape) in (2, 3) and not options.detector:
+        check_size(raw.name, raw.data.shape, bin=options.bin or 1)
+    if first and raw.angles is None and options.angles is None:
+        options = _with_angles_of(first, options)
+    return raw, options
 
 
-def _recipe(raw: "RawScan", options: ScanOptions) -> Recipe:
-    from svct_tools.scan.exported import recorded_sources
+def _prepared(path: Path) -> Mapping[str, Any]:
+    if not (is_store(path) and "rows" in (attributes := Store(path).attributes)):
+        raise SvctError(f"--like takes a store that `svct prepare` made, and {path} is not one.")
+    return attributes
 
-    inputs = {"file": fingerprint(raw.files)} | recorded_sources(raw)
-    return Recipe("prepare", options.as_recipe() | {"revision": REVISION}, inputs)
+
+def _like(first: Mapping[str, Any], options: ScanOptions) -> ScanOptions:
+    """The options, with the set-up of a prepared scan wherever they leave it open."""
+    found = {name: finding["value"] for name, finding in first["findings"].items()}
+    shared = {n: value for n, value in first["recipe"]["options"].items() if n not in _OWN_OPTIONS}
+    shared |= {name: found[name] for name in _SHARED_FINDINGS if name in found}
+    if "lean" in found or "shifts" in found:
+        del shared["center"]  # It depends on the chosen rows, or on the drift.
+    if "source_to_axis" in shared:
+        shared["source_to_axis"] = float(shared["source_to_axis"])
+    elif "source" in found and not first["findings"]["source"]["given"]:
+        shared["source_to_axis"] = found["source"] * (
+            options.pixel_size or shared.get("pixel_size", 1)
+        )
+    return replace(options, **{n: v for n, v in shared.items() if getattr(options, n) is None})
 
 
-def _finished(place: Path, recipe: Recipe) -> Store | None:
-    store = store_at(place, recipe.id)
-    if store is None or store.missing() or store.edits():
-        return None
-    for link in store.links.values():
-        if not any(leads_to(link, at) and not Store(at).missing() for at in link.places):
-            return None
-    return store
+def _with_angles_of(first: Mapping[str, Any], options: ScanOptions) -> ScanOptions:
+    import numpy as np
+
+    sign = -1 if first["findings"].get("sense", {}).get("value") == "reverse" else 1
+    angles = sign * np.array(first["angles"])[np.argsort(first["views"])]
+    return replace(options, angles=angles, angle_unit="radians")
 
 
 def _report(path: Path, attributes: Mapping[str, Any], report: Report) -> None:
@@ -84,91 +127,36 @@ def _report(path: Path, attributes: Mapping[str, Any], report: Report) -> None:
             say(finding["line"])
     elif report == "brief":
         names = {"center": "axis", "sigma_y": "noise", "scale": "scale"}
-        found = (f"{names[n]} {findings[n]['value']:.4g}" for n in names if n in findings)
-        say(f"{path}: {len(attributes['views'])} views, {', '.join(found)}")
+        found = (f"{names[n]} {findings[n]['value']:.5g}" for n in names if n in findings)
+        kind = findings["values"]["value"]
+        say(f"{path}: {len(attributes['views'])} views of {kind}, {', '.join(found)}")
     for warning in attributes["warnings"] if report != "none" else ():
         warn(f"{path}: {warning}" if report == "brief" else warning)
 
 
+def _unit_length(scan: "Scan", options: ScanOptions) -> float:
+    """What the measurements are divided by, to have their lengths in pixels of the result."""
+    return scan.acquisition.unit_length(scan.spacing if options.pixel_size else options.bin)
+
+
 def _attributes(scan: "Scan", options: ScanOptions) -> dict[str, Any]:
-    pixel, noiseless = scan.unit_length, scan.noiseless or options.sigma_y == 0
-    findings = {f.name: {"value": f.value, "given": f.given, "line": f.line} for f in scan.findings}
-    if noiseless:
-        del findings["sigma_y"]
-    sigma_y = 0.0 if noiseless else scan.sigma_y / pixel
-    attributes = replace(scan.acquisition, sigma_y=sigma_y, cone=scan.cone).as_attributes()
-    attributes |= {"scale": scan.scale / pixel, "pixel_size": scan.pixel_size, "findings": findings}
-    attributes |= {"views": scan.views.tolist(), "rows": scan.slices.tolist()}
+    unit, frames, rows = _unit_length(scan, options), scan.stack.frames, scan.stack.rows
+    sigma_y = 0.0 if options.sigma_y == 0 else scan.noise.typical / unit
+    attributes = replace(scan.acquisition, sigma_y=sigma_y).as_attributes()
+    attributes |= scan.report.as_attributes()
+    attributes |= {
+        "scale": abs(scan.scale) / unit,
+        "pixel_size": scan.spacing if options.pixel_size else None,
+        "views": frames.views.tolist(),
+        "rows": rows.slices.tolist(),
+        "stream": stream_of(frames.sample()),
+    }
+    positions = (scan.rows * rows.pitch).tolist()
     unusual = {
         "spacing": scan.spacing,
-        "positions": places_of_slices(scan, options),
-        "bin": options.bin if options.bin != 1 else None,
-        "field": scan.whole if scan.whole > scan.geometry.size else None,
-        "sign": -1 if scan.negative else None,
+        "positions": positions != list(range(len(positions))) and positions,
+        "bin": options.bin,
+        "field": scan.field > scan.circle.size and scan.field,
+        "sign": scan.scale < 0 and -1,
     }
-    attributes["warnings"] = scan.warnings
     return attributes | {name: value for name, value in unusual.items() if value}
-
-
-def _write(
-    scan: "Scan", name: str, recipe: Recipe, attributes: Mapping[str, Any], output: Output
-) -> Store:
-    """Store the measurements with their lengths in pixels."""
-    import numpy as np
-
-    pixel, cone = scan.unit_length, scan.cone
-    read = lru_cache(maxsize=1)((lambda i: scan.read_row(cone.rows[i])) if cone else scan.read)
-    shape = (len(cone.rows) if cone else scan.count, len(scan.angles), scan.detectors)
-
-    def store(plan: Plan, part: int, attributes: Mapping[str, Any], output: Output) -> Store:
-        def compute(rows: Sequence[int], advance: Advance) -> "np.ndarray":
-            return np.stack([read(row)[part] for row in rows]) / pixel
-
-        made = fill(plan, lambda: Work(compute, plan.chunk_rows, attributes), output)
-        assert made is not None
-        return Store(made)
-
-    links = {}
-    if scan.has_levels:
-        of_noise = replace(recipe, inputs={"sinograms": recipe.id})
-        links["noise"] = store(
-            Plan(f"{name}-noise", "noise", shape, of_noise), 1, {}, Output()
-        ).link
-    return store(Plan(name, "sinograms", shape, recipe, links), 0, attributes, output)
-
-
-def read_scan(path: Path, options: ScanOptions) -> "Scan":
-    from svct_tools.formats.containers.limits import check_size
-    from svct_tools.scan.prepare import prepare
-
-    raw = _open(path, options)
-    if options.axes and sorted(options.axes) == sorted("vds"[: len(raw.data.shape)]):
-        check_size(raw.name, raw.data.shape, options.axes)
-    scan = prepare(raw, options)
-    check_size(raw.name, (scan.count, len(scan.angles), scan.detectors), "svd")
-    scan.warnings[:0] = raw.notes
-    if raw.unknown_lists and options.angles is None:
-        scan.warnings.append(
-            f"{', '.join(raw.unknown_lists[:4])} was not used. If that holds the angles, "
-            "save it under the name `angles`, or give --angles."
-        )
-    return scan
-
-
-def report_scan(scan: "Scan") -> None:
-    for finding in scan.findings:
-        say(finding.line)
-    for warning in scan.warnings:
-        warn(warning)
-
-
-def places_of_slices(scan: "Scan", options: ScanOptions) -> list[float] | None:
-    """Along the axis, in pixels of the result. None stands for 0, 1, 2, ..."""
-    import numpy as np
-
-    positions = np.array(scan.cone.rows) if scan.cone else scan.places / (options.bin or 1)
-    return None if np.array_equal(positions, np.arange(len(positions))) else positions.tolist()
-
-
-def store_scan(scan: "Scan", path: Path, options: ScanOptions) -> Store:
-    return prepare_scan(path, options, report="none")

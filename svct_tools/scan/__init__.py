@@ -1,1 +1,1 @@
-"""From a measured scan to line integrals, a geometry and a noise level."""
+"""From what a file states about a scan to corrected sinograms. Begin with `steps.py`."""

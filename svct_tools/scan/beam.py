@@ -10,9 +10,10 @@ from svct_tools.scan.options import ScanOptions, check_distances
 
 @dataclass(frozen=True)
 class Beam:
-    """In pixels of the result, each of which is one binned detector as seen at the axis."""
+    """Lengths are in pixels of the result. Each is one binned detector pixel, seen at the axis."""
 
     source: float | None
+    curved: bool
     stated: bool
     """Whether the beam is known, be it a fan or parallel."""
     spacing: float | None
@@ -23,28 +24,30 @@ def find_beam(raw: RawScan, options: ScanOptions) -> Beam:
     lengths, bin = raw.lengths, options.bin or 1
     width = options.pixel_size or lengths.detector
     to_axis, to_detector = options.source_to_axis, options.source_to_detector
+    curved = lengths.is_curved if options.curved is None else options.curved
     unit = options.pixel_size or 1.0
     if to_axis is None and width and lengths.source_to_axis:
         to_axis = lengths.source_to_axis / width * unit
         to_detector = to_detector or (lengths.source_to_detector or 0) / width * unit
-    if to_axis is None and (to_detector or lengths.diverges or lengths.source_to_axis):
+    if to_axis is None and (to_detector or curved or lengths.diverges or lengths.source_to_axis):
         raise SvctError(_missing(raw, options))
     if to_axis is None or to_axis == math.inf:
-        return Beam(None, to_axis is not None, width and width * bin)
+        return Beam(None, False, to_axis is not None or lengths.is_parallel, width and width * bin)
     to_detector = to_detector or to_axis
     check_distances(to_axis, to_detector)
-    return Beam(to_detector / unit / bin, True, width and width * bin * to_axis / to_detector)
+    spacing = width and width * bin * to_axis / to_detector
+    return Beam(to_detector / unit / bin, curved, True, spacing)
 
 
 def _missing(raw: RawScan, options: ScanOptions) -> str:
     if raw.lengths.source_to_axis:
         return (
-            f"{raw.name} gives the source's distance, but not a detector's width. Give "
+            f"{raw.name} gives the source's distance, but not a detector pixel's width. Give "
             "--pixel-size in the same unit, or --source-to-axis inf for a parallel beam."
         )
-    if options.source_to_detector:
-        return "--source-to-detector goes with --source-to-axis."
+    if options.source_to_detector or options.curved:
+        return "--source-to-detector and --curved go with --source-to-axis."
     return (
-        f"{raw.name} is a fan-beam or cone-beam scan, but does not say where its source is. "
+        f"The rays of {raw.name} fan out from a source, but it does not say where that is. "
         "Give --source-to-axis and --source-to-detector."
     )

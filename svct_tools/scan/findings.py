@@ -1,35 +1,50 @@
 """What was learnt about a scan, in words for the user and in values for the record."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`value` fits in JSON. `given` is true if an option or the file stated it."""
+    """`value` fits in JSON. `given` is true if the `option` or the file stated it."""
 
     name: str
     value: Any
-    given: bool
-    line: str
+    text: str
+    option: str
+    given: bool = False
+
+    @property
+    def line(self) -> str:
+        return f"{self.text} ({'given' if self.given else 'estimated'}; {self.option})"
 
 
-@dataclass
-class Notes:
-    """The findings and warnings so far."""
+Found = list[Finding | str]
+"""What a step returns beside its result. A string is a warning."""
 
-    findings: list[Finding] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    corrections: set[str] = field(default_factory=set)
-    """Rules that changed the result, and that svct 0.1.0 lacked. Its stores then do not serve."""
 
-    def correct(self, rule: str, applied: bool) -> None:
-        self.corrections |= {rule} if applied else set()
+class Report:
+    """The findings and warnings of all steps so far."""
 
-    def add(self, name: str, value: Any, text: str, option: str, *, given: bool) -> None:
-        source = "given" if given else "estimated"
-        self.findings.append(Finding(name, value, given, f"{text} ({source}; {option})"))
+    def __init__(self) -> None:
+        self.findings: dict[str, Finding] = {}
+        self.warnings: list[str] = []
 
-    def warn(self, warning: str | None) -> None:
-        if warning and warning not in self.warnings:
-            self.warnings.append(warning)
+    def add(self, found: Found) -> None:
+        self.findings |= {item.name: item for item in found if isinstance(item, Finding)}
+        self.warnings += [item for item in found if isinstance(item, str)]
+
+    def take(self, step: tuple[Result, Found]) -> Result:
+        """Keep what a step found, and hand on its result."""
+        result, found = step
+        self.add(found)
+        return result
+
+    def as_attributes(self) -> dict[str, Any]:
+        findings = {
+            name: {"value": finding.value, "given": finding.given, "line": finding.line}
+            for name, finding in self.findings.items()
+        }
+        return {"findings": findings, "warnings": self.warnings}

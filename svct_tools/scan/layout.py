@@ -1,26 +1,91 @@
-"""Which axis of a file's array holds the views, the slices and the detectors."""
+"""Which axis of a file's array holds the views, the slices and the detector pixels."""
 
+from dataclasses import dataclass
 from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from svct_tools.errors import SvctError
+from svct_tools.formats.containers.limits import check_size
 from svct_tools.formats.scans.raw_scan import LazyArray, RawScan
-from svct_tools.scan.findings import Notes
+from svct_tools.scan.findings import Finding, Found
+from svct_tools.scan.judge import UNUSUAL, USUAL, winners
 from svct_tools.scan.measures import EXTREMES
 from svct_tools.scan.options import ScanOptions, Selection
 
 MIN_DETECTORS = 8
+ALL = slice(None)
 _SAMPLES_PER_AXIS = {2: 1024, 3: 128}
-_NAMES = {"v": "views", "s": "slices", "d": "detectors"}
-_CLOSE_SCORE = 2
-"""A layout within this factor of the best is not ruled out."""
+_SAMPLED_ROWS = 3
+_NAMES = {"v": "views", "s": "slices", "d": "detector pixels"}
+_MARGIN = 2
+_SMOOTHING = 0.1
+"""Of the detector. It keeps noise from passing for a change between views."""
 _NO_VARIATION = 1e-12
 """Of the data's variance. Views that differ by less are copies, up to rounding."""
 
 
-def find_axes(raw: RawScan, options: ScanOptions, notes: Notes) -> str:
-    """A letter for each axis of `raw.data`, such as "vsd"."""
+class RawRow(NamedTuple):
+    """One detector row of the file: (views, pixels), with its flats and darks (frames, pixels)."""
+
+    values: np.ndarray
+    flats: np.ndarray | None
+    darks: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class Frames:
+    """The chosen `views` and `columns` of a file, which is read a few rows at a time."""
+
+    raw: RawScan
+    axes: str
+    views: np.ndarray
+    columns: slice
+
+    @property
+    def size(self) -> dict[str, int]:
+        """The length of each axis of the file, by its letter."""
+        return {"s": 1} | dict(zip(self.axes, self.raw.data.shape, strict=True))
+
+    @property
+    def detectors(self) -> int:
+        return len(range(self.size["d"])[self.columns])
+
+    def sample(self) -> np.ndarray:
+        """A few whole sinograms of the file, whatever is chosen of it."""
+        step = -(-self.size["s"] // _SAMPLED_ROWS)
+        return read(self.raw.data, self.axes, slice(step // 2, None, step), ALL, ALL)
+
+    def row(self, index: int) -> RawRow:
+        def part(array: LazyArray | None) -> np.ndarray | None:
+            if array is None:
+                return None
+            plane = read(array, self.axes, slice(index, index + 1), ALL, self.columns)[0]
+            return plane[self.views] if array.shape == self.raw.data.shape else plane
+
+        values = part(self.raw.data)
+        assert values is not None
+        return RawRow(values, part(self.raw.flats), part(self.raw.darks))
+
+
+def read(array: LazyArray, axes: str, rows: slice, views: slice, columns: slice) -> np.ndarray:
+    """A part of the data, the flats or the darks, as (rows, views or frames, columns)."""
+    if len(array.shape) < len(axes):
+        axes = axes.replace("v", "")
+    part = _as_real(array[tuple({"s": rows, "v": views, "d": columns}[axis] for axis in axes)])
+    order = "".join(axis for axis in "sv" if axis not in axes) + axes
+    return np.array(part, ndmin=3).transpose([order.index(axis) for axis in "svd"]).copy()
+
+
+def _as_real(values: np.ndarray) -> np.ndarray:
+    if values.dtype.kind not in "biuf":
+        raise SvctError(f"The data is of type {values.dtype}. A sinogram holds real numbers.")
+    return np.where(np.isfinite(values), values.astype(np.float64), np.nan)
+
+
+def find_layout(raw: RawScan, options: ScanOptions) -> tuple[Frames, Found]:
     shape = tuple(raw.data.shape)
     if len(shape) not in (2, 3) or 0 in shape:
         raise SvctError(f"{raw.name} has shape {shape}, but a sinogram has 2 axes and a stack 3.")
@@ -31,10 +96,17 @@ def find_axes(raw: RawScan, options: ScanOptions, notes: Notes) -> str:
     if raw.view_axis is not None and not stated:
         layouts = [axes for axes in layouts if axes.index("v") == raw.view_axis]
     possible = _possible_layouts([stated] if stated else layouts, raw, options)
-    axes = possible[0] if len(possible) == 1 else _layout_from_data(possible, raw, notes)
+    axes = possible[0] if len(possible) == 1 else _layout_from_data(possible, raw)
+    views = select(options.views, shape[axes.index("v")], "--views")
+    frames = Frames(raw, axes, views, slice(*options.detector or [None]))
+    check_size(raw.name, (frames.size["s"], len(views), frames.detectors), "svd", options.bin or 1)
+    if frames.detectors // (options.bin or 1) < MIN_DETECTORS:
+        raise SvctError(
+            f"--detector and --bin leave fewer than {MIN_DETECTORS} of the detector's "
+            f"{frames.size['d']} pixels."
+        )
     sizes = " x ".join(f"{n} {_NAMES[letter]}" for n, letter in zip(shape, axes, strict=True))
-    notes.add("axes", axes, f"Axes: {sizes}", "--axes", given=bool(stated))
-    return axes
+    return frames, [Finding("axes", axes, f"Axes: {sizes}", "--axes", bool(stated))]
 
 
 def select(selection: Selection | None, size: int, option: str) -> np.ndarray:
@@ -51,37 +123,14 @@ def select(selection: Selection | None, size: int, option: str) -> np.ndarray:
     return indices
 
 
-def slices_of(options: ScanOptions, size: dict[str, int]) -> tuple[np.ndarray, int]:
-    """The first row of each slice, and the rows in one. An unbroken run of rows is binned too."""
-    rows, bin = select(options.slices, size["s"], "--slices"), options.bin or 1
-    if size["d"] // bin < MIN_DETECTORS:
-        raise SvctError(f"--bin {bin} leaves fewer than {MIN_DETECTORS} of {size['d']} detectors.")
-    if len(rows) < bin or (np.diff(rows) != 1).any():
-        return rows, 1
-    return rows[: len(rows) // bin * bin : bin], bin
-
-
-def read_plane(array: LazyArray, axes: str, index: int) -> np.ndarray:
-    """Slice `index` of the data, flats or darks, as (views or frames, detectors)."""
-    if len(array.shape) < len(axes):
-        axes = axes.replace("v", "")
-    plane = np.asarray(array[tuple(index if letter == "s" else slice(None) for letter in axes)])
-    return _as_real(plane.T if axes.replace("s", "") == "dv" else np.atleast_2d(plane))
-
-
-def _as_real(values: np.ndarray) -> np.ndarray:
-    if values.dtype.kind not in "biuf":
-        raise SvctError(f"The data is of type {values.dtype}. A sinogram holds real numbers.")
-    return np.where(np.isfinite(values), values.astype(np.float64), np.nan)
-
-
 def _possible_layouts(layouts: list[str], raw: RawScan, options: ScanOptions) -> list[str]:
+    """Those that suit the number of angles and the shapes of the flats and darks."""
     shape = tuple(raw.data.shape)
     layouts = [axes for axes in layouts if shape[axes.index("d")] >= MIN_DETECTORS]
     if not layouts:
         raise SvctError(
-            f"{raw.name} is too small: shape {shape} gives fewer than {MIN_DETECTORS} detectors. "
-            "Check --axes."
+            f"{raw.name} is too small: shape {shape} gives fewer than {MIN_DETECTORS} detector "
+            "pixels. Check --axes."
         )
     angles = raw.angles if options.angles is None else options.angles
     if angles is not None:
@@ -94,10 +143,8 @@ def _possible_layouts(layouts: list[str], raw: RawScan, options: ScanOptions) ->
                 f"{count} angles do not match the views of {raw.name}, of shape {shape}. "
                 "Check --angles and --axes."
             )
-    if options.values in (None, "counts"):
-        for frames in (raw.flats, raw.darks):
-            if frames is None:
-                continue
+    for frames in (raw.flats, raw.darks):
+        if frames is not None:
             layouts = [axes for axes in layouts if _frames_fit(frames, shape, axes.index("v"))]
             if not layouts:
                 raise SvctError(
@@ -114,44 +161,51 @@ def _chosen(selection: Selection | None, size: int) -> int:
 
 
 def _frames_fit(frames: LazyArray, shape: tuple[int, ...], view_axis: int) -> bool:
-    frame = list(frames.shape)
-    if len(frame) == len(shape):
-        del frame[view_axis]
-    return tuple(frame) == shape[:view_axis] + shape[view_axis + 1 :]
+    frame = np.delete(frames.shape, view_axis) if len(frames.shape) == len(shape) else frames.shape
+    return np.array_equal(frame, np.delete(shape, view_axis))
 
 
-def _layout_from_data(layouts: list[str], raw: RawScan, notes: Notes) -> str:
-    """Every view of a slice has the same sum over its detectors."""
+class _Layout(NamedTuple):
+    axes: str
+    disagreement: float
+    doubt: float
+
+
+def _layout_from_data(layouts: list[str], raw: RawScan) -> str:
+    """The angles are not known yet, but every view of a slice has the same sum at any angle."""
     shape = tuple(raw.data.shape)
     steps = [-(-n // _SAMPLES_PER_AXIS[len(shape)]) for n in shape]
-    sample = _as_real(np.asarray(raw.data[tuple(slice(None, None, step) for step in steps)]))
+    sample = _as_real(raw.data[tuple(slice(None, None, step) for step in steps)])
     known = sample[np.isfinite(sample)]
     if known.size == 0 or np.ptp(known) == 0:
-        return layouts[0]  # Refused with its cause once a slice is read.
+        return layouts[0]  # It is refused, with its cause, once a slice is read.
     low, high = np.quantile(known, EXTREMES)
     if low < high:
-        sample = np.clip(sample, low, high)  # A hot detector must not decide.
+        sample = np.clip(sample, low, high)  # A hot pixel must not decide.
     masked = np.ma.masked_invalid(sample)
-    scores = {axes: _mass_variation(masked, axes) for axes in layouts}
-    close = [axes for axes in layouts if scores[axes] <= _CLOSE_SCORE * min(scores.values())]
-    if len(close) == 1:
-        return close[0]
-    if len(shape) == 2:
+    scored = []
+    for axes in layouts:
+        # Frames are usually saved with the axis of rotation upright.
+        usual = len(axes) == 2 or (axes[-1] == "d" and shape[axes.index("v")] > 1)
+        scored.append(_Layout(axes, _mass_variation(masked, axes), USUAL if usual else UNUSUAL))
+    best, *tied = (layout.axes for layout in winners(scored, lambda *_: _MARGIN))
+    if tied:
         raise SvctError(
-            f"Cannot tell the views of {raw.name}, of shape {shape}, from its detectors. "
-            "Give --axes vd if each row is a view, or --axes dv."
+            f"The data does not show which axis of {raw.name}, of shape {shape}, holds the views. "
+            f"Give --axes {best} or {tied[0]}, for v(iews), s(lices) and d(etector pixels)."
         )
-    usual = max(close, key=lambda axes: (axes[-1] == "d", shape[axes.index("v")]))
-    notes.warn(f"The axes could be {' or '.join(close)}; {usual} is assumed. Check --axes.")
-    return usual
+    return best
 
 
 def _mass_variation(sample: np.ma.MaskedArray, axes: str) -> float:
     """The part of the data's variation that changes a view's sum, from 0 to 1."""
-    views, detectors = axes.index("v"), axes.index("d")
-    change = sample - sample.mean(axis=views, keepdims=True)
+    views, detector = axes.index("v"), axes.index("d")
+    change = (sample - sample.mean(axis=views, keepdims=True)).filled(0)
+    smooth = ndimage.uniform_filter1d(
+        change, 1 + int(_SMOOTHING * change.shape[detector]), detector
+    )
     # Neighbouring slices have equal sums too, but unlike views they hardly differ at all.
-    variation = sample.var() if sample.ndim == 2 else (change**2).mean()
+    variation = sample.var() if len(axes) == 2 else np.mean(smooth**2)
     if variation <= _NO_VARIATION * sample.var():
         return 1.0
-    return float(np.sqrt((change.mean(axis=detectors) ** 2).mean() / variation))
+    return float(np.sqrt(np.mean(change.mean(axis=detector) ** 2) / variation))

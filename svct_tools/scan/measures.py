@@ -1,9 +1,9 @@
-"""Robust measures of a sinogram, shared by the estimates. Detectors are the last axis."""
+"""Robust measures of a sinogram, shared by the estimates. The detector is the last axis."""
 
 from math import comb
 
 import numpy as np
-from scipy import ndimage
+from scipy import fft, ndimage
 
 NOISE_FLOOR = 1e-3
 """The smallest noise level that is believed, as a fraction of the peak."""
@@ -14,10 +14,8 @@ SIGMA_PER_MEDIAN = 1.4826
 """A normal variable's standard deviation, over its median magnitude."""
 TIP = 0.005
 """The fraction of the detector that counts as its very end."""
-RANK_TOLERANCE = 1e-6
-"""Relative singular values below this come from repeated angles, not from information."""
 EXTREMES = (0.02, 0.98)
-"""The quantiles beyond which readings may be those of a hot or dead detector."""
+"""The quantiles beyond which measurements may be those of a hot or dead pixel."""
 
 _SLIGHT_OVERHANG = 0.04
 """An end below this fraction of the peak may be haze rather than the object."""
@@ -25,16 +23,10 @@ _END_SIGMAS = 3.5
 """Noise alone rarely takes an end further, in any of the views."""
 _MASS_SIGMAS = 5
 """A centroid divides by the view's sum, which noise must not bring near zero."""
-_HAZE = 0.02
-_HAZE_SIGMAS = 1.5
-"""Air may rise to this fraction of the peak, plus this much noise, once it is smoothed."""
-_OUTLINE_SMOOTHING = 5
-_OUTLINE_WIDENING = 9
-"""Filter widths in detectors. The second keeps the object's faint rim."""
 _CLEAR_OVERHANG = 0.1
 _SHADOW_SMOOTHING = 5
 _SHADOW_SIGMAS, _SHADOW_SHARE = 2, 0.01
-"""A few detectors' mean is in shadow above this much of a reading's noise, and of the peak."""
+"""A few pixels' mean is in shadow above this much of a measurement's noise, and of the peak."""
 
 
 def spread(values: np.ndarray) -> float:
@@ -61,7 +53,7 @@ def white_noise(sinogram: np.ndarray) -> float:
 
 
 def end_blocks(sinogram: np.ndarray, fraction: float, depth: int = 0) -> np.ndarray:
-    """The `depth`-th block of detectors from either end: (views, 2 sides, block width)."""
+    """The `depth`-th block of pixels from either end: (views, 2 sides, block width)."""
     width = max(2, round(fraction * sinogram.shape[1]))
     block = slice(depth * width, (depth + 1) * width)
     return np.stack([sinogram[:, block], sinogram[:, ::-1][:, block]], axis=1)
@@ -69,29 +61,20 @@ def end_blocks(sinogram: np.ndarray, fraction: float, depth: int = 0) -> np.ndar
 
 def is_truncated(sinogram: np.ndarray) -> bool:
     """Whether the object passes an end of the detector in some view."""
-    ends = end_blocks(sinogram, TIP).mean(axis=2) * np.sign(sinogram.sum())
+    tips = end_blocks(sinogram, TIP) * np.sign(sinogram.sum())
+    ends = tips.mean(axis=2)
     slight = _SLIGHT_OVERHANG * peak(sinogram)
     # Noise, white or not, takes the ends as far below zero as above it.
     noise = max(_END_SIGMAS * white_noise(sinogram), min(-ends.min(), slight))
-    return bool(np.abs(ends).max() > slight + noise)
+    return bool(np.minimum(np.abs(ends), np.abs(tips[..., 0])).max() > slight + noise)
 
 
 def shadow_ends(sinogram: np.ndarray, noise: float) -> tuple[np.ndarray, np.ndarray]:
-    """The first and the last detector in each view's shadow, or NaN where it has none."""
+    """The first and the last pixel in each view's shadow, or NaN where it has none."""
     smooth = np.abs(ndimage.uniform_filter1d(sinogram, _SHADOW_SMOOTHING))
     dark = smooth > max(_SHADOW_SIGMAS * noise, _SHADOW_SHARE * peak(sinogram))
     first, last = dark.argmax(axis=1), dark.shape[1] - 1 - dark[:, ::-1].argmax(axis=1)
     return np.where(dark.any(axis=1), first, np.nan), np.where(dark.any(axis=1), last, np.nan)
-
-
-def without_air(sinogram: np.ndarray) -> np.ndarray:
-    """Zero what lies beyond the object: faint haze far from the axis would drag the centroids."""
-    sinogram = sinogram - np.median(end_blocks(sinogram, TIP))
-    threshold = _HAZE * peak(sinogram) + _HAZE_SIGMAS * white_noise(sinogram)
-    solid = np.abs(ndimage.uniform_filter1d(sinogram, _OUTLINE_SMOOTHING)) > threshold
-    solid = ndimage.maximum_filter1d(solid, _OUTLINE_WIDENING)
-    within = (solid.cumsum(axis=1) > 0) & (solid[:, ::-1].cumsum(axis=1)[:, ::-1] > 0)
-    return np.where(within, sinogram, 0.0)
 
 
 def cut_ends(sinogram: np.ndarray) -> np.ndarray:
@@ -112,12 +95,17 @@ def has_mass(sinogram: np.ndarray) -> bool:
     return bool((mass * np.sign(mass.sum())).min() > _MASS_SIGMAS * noise)
 
 
-def harmonic_residual(values: np.ndarray, angles: np.ndarray, order: int) -> tuple[np.ndarray, int]:
-    """What no object can produce in a moment of this order, and its degrees of freedom.
+def is_negative(sinogram: np.ndarray) -> bool:
+    """Noise and phase contrast take the minimum below zero, but not to twice the maximum."""
+    return bool(sinogram.min() < -2 * sinogram.max() and sinogram.sum() < 0)
 
-    By the Helgason-Ludwig conditions, ∫ sⁿ y(θ, s) ds holds only the harmonics n, n − 2, ... of θ.
-    """
-    phases = np.outer(angles, np.arange(order, -1, -2))
-    basis = np.hstack([np.cos(phases), np.sin(phases)])
-    fit, _, rank, _ = np.linalg.lstsq(basis, values, rcond=RANK_TOLERANCE)
-    return values - basis @ fit, len(angles) - int(rank)
+
+def shifted(sinogram: np.ndarray, shifts: np.ndarray | float) -> np.ndarray:
+    """Each view read `shifts` further along. A Fourier shift leaves white noise as it is."""
+    detectors = sinogram.shape[1]
+    margin = int(np.abs(shifts).max()) + 1
+    left, right = np.median(end_blocks(sinogram, TIP), axis=2).T[..., None].repeat(margin, 2)
+    padded = np.hstack([left, sinogram, right])
+    mirrored = np.hstack([padded, padded[:, ::-1]])
+    phases = np.exp(2j * np.pi * np.outer(shifts, fft.rfftfreq(mirrored.shape[1])))
+    return fft.irfft(fft.rfft(mirrored) * phases)[:, margin : margin + detectors]

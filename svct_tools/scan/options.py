@@ -1,4 +1,4 @@
-"""What a user may say about a scan instead of leaving it to be estimated."""
+"""What a user may state about a scan instead of leaving it to be estimated."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal
 
 from svct_tools.errors import SvctError
 from svct_tools.physics.responses import Response
@@ -19,72 +19,70 @@ if TYPE_CHECKING:
 Values = Literal["counts", "transmission", Response]
 Sense = Literal["forward", "reverse"]
 Selection = slice | Sequence[int]
-STEEPEST_LEAN = 15
+MAX_TILT = 15
 
 
 @dataclass(frozen=True)
 class ScanOptions:
-    """Every field left as None is estimated. Indices count from 0, in the file's own order."""
+    """The options of `svct prepare`, whose --help describes them. None leaves one open.
+
+    Indices and detector coordinates count the file's own pixels, from 0.
+    """
 
     angles: np.ndarray | None = None
-    """One for each view in the file, or one for each view chosen by `views`."""
     angle_unit: AngleUnit | None = None
     axes: str | None = None
-    """A letter for each axis of the data: v views, s slices, d detectors."""
     slices: Selection | None = None
     views: Selection | None = None
-    """The other views are dropped before anything is estimated."""
+    detector: tuple[int, int | None] | None = None
     values: Values | None = None
     center: float | None = None
-    """The detector coordinate of the axis of rotation; the middle is (detectors - 1)/2."""
     sigma_y: float | None = None
-    """The noise standard deviation of every line integral."""
     scale: float | None = None
-    """The image value, in line-integral units per pixel, that a prior sees as 1."""
     pixel_size: float | None = None
-    """A detector's width in mm. It is never estimated."""
-    keep_stripes: bool = False
-    """Subtract nothing from the line integrals: neither stripes nor the level in air."""
+    keep_stripes: bool | None = None
+    air: float | None = None
     dead: Sequence[int] | None = None
-    """The dead detectors; an empty list says that there are none."""
     source_to_axis: float | None = None
-    """In detector widths, or in mm with `pixel_size`. Infinity states a parallel beam."""
     source_to_detector: float | None = None
+    curved: bool | None = None
     sense: Sense | None = None
-    """Whether the angles are taken as they stand, or negated."""
     lean: float | None = None
-    """Degrees by which the axis turns towards higher detectors as the rows go on."""
     align: bool | None = None
     bin: int | None = None
-    hardening: tuple[float, ...] | Literal["auto"] | None = None
-    """a, b, ... of the line integral y + a y² + b y³ + ... that a reading y stands for."""
+    hardening: Sequence[float] | Literal["auto"] | None = None
     flats: Path | None = None
     darks: Path | None = None
     array: str | None = None
     cone: bool | None = None
-    """Whether the rows are one cone beam, or each a fan of its own."""
     center_row: float | None = None
-    """The row that is level with a cone's source."""
+    like: Path | None = None
 
     def __post_init__(self) -> None:
-        if self.pixel_size is not None and not 0 < self.pixel_size < math.inf:
-            raise SvctError(f"--pixel-size must be above zero, not {self.pixel_size}.")
-        if self.values not in (None, *get_args(Values)):
-            raise SvctError(f"--values must be one of {', '.join(get_args(Values))}.")
-        if self.lean is not None and not abs(self.lean) <= STEEPEST_LEAN:
-            raise SvctError(f"--lean must be within ±{STEEPEST_LEAN}°, not {self.lean:g}.")
+        for option, value in (("--pixel-size", self.pixel_size), ("--scale", self.scale)):
+            if value is not None and not 0 < value < math.inf:
+                raise SvctError(f"{option} must be above zero, not {value}.")
+        if not 0 <= (self.sigma_y or 0) < math.inf:
+            raise SvctError(f"--sigma-y must be a finite number from 0 up, not {self.sigma_y}.")
+        if not math.isfinite(self.air or 0):
+            raise SvctError(f"--air must be a finite number, not {self.air}.")
+        if not abs(self.lean or 0) <= MAX_TILT:
+            raise SvctError(f"--lean must be within ±{MAX_TILT}°, not {self.lean:g}.")
+
+    @property
+    def first_column(self) -> int:
+        return self.detector[0] if self.detector else 0
 
     def binned(self, place: float) -> float:
-        """A detector coordinate of the file, as one of the binned detector."""
-        return (place + 0.5) / (self.bin or 1) - 0.5
+        """A detector coordinate of the file, on the cropped and binned detector."""
+        return (place - self.first_column + 0.5) / (self.bin or 1) - 0.5
 
     def unbinned(self, place: float) -> float:
-        return (place + 0.5) * (self.bin or 1) - 0.5
+        return (place + 0.5) * (self.bin or 1) - 0.5 + self.first_column
 
     def as_recipe(self) -> dict[str, Any]:
-        """Flats and darks enter by their contents, with the data's files."""
-        given = {name: _plain(value) for name, value in vars(self).items()}
-        return given | {"keep_stripes": self.keep_stripes or None, "flats": None, "darks": None}
+        """The options as JSON, without those that name files, which count by their contents."""
+        return {name: _plain(value) for name, value in vars(self).items()}
 
 
 def check_distances(to_axis: float, to_detector: float) -> None:
@@ -96,7 +94,8 @@ def check_distances(to_axis: float, to_detector: float) -> None:
 
 
 def _plain(value: Any) -> object:
-    """An option as JSON."""
+    if isinstance(value, Path):
+        return None
     if isinstance(value, slice):
         return ":".join("" if n is None else str(n) for n in (value.start, value.stop, value.step))
     if isinstance(value, float) and math.isinf(value):

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from svct_tools.formats.scans.raw_scan import LazyArray, RawScan
-from svct_tools.scan.findings import Notes
+from svct_tools.scan.findings import Finding, Found
+from svct_tools.scan.layout import ALL, read
 from svct_tools.scan.options import ScanOptions
-from svct_tools.scan.values import looks_like_counts
 
 _ROWS = 3
 _BLOCKS = 32
@@ -41,74 +41,77 @@ _SAME_MASS = 0.05
 Frame = Callable[[int], np.ndarray]
 
 
-def find_references(
-    raw: RawScan, options: ScanOptions, notes: Notes
-) -> tuple[RawScan, ScanOptions]:
-    """To be called before the axes are estimated, which such frames would mislead.
+def split_references(
+    raw: RawScan, options: ScanOptions
+) -> tuple[tuple[RawScan, ScanOptions], Found]:
+    """The scan with such frames as its flats and darks. They would mislead every later step.
 
     The angles of the file or the options may be those of the whole run, or of its views only.
     """
-    shape = raw.data.shape
-    stated = options.axes or raw.axes
+    shape, stated = raw.data.shape, options.axes or raw.axes
     axes = stated or ("vsd" if len(shape) == 3 else "vd")
     is_valid = sorted(axes) == sorted("vds"[: len(shape)]) and len(shape) in (2, 3)
-    if options.values not in (None, "counts") or not is_valid:
-        return raw, options
-    angles = raw.angles if options.angles is None else np.ravel(options.angles)
-    trial = replace(raw, axes=stated, angles=angles)
-    found = without_references(trial, axes, notes)
-    if found is trial:
-        return raw, options
-    found = replace(found, axes=raw.axes)
-    if options.angles is None:
-        return found, options
-    return replace(found, angles=None), replace(options, angles=found.angles)
-
-
-def without_references(raw: RawScan, axes: str, notes: Notes) -> RawScan:
-    """`raw` with such frames as its flats and darks, or `raw` itself if it has none."""
+    if options.values not in (None, "counts") or not is_valid or raw.flats is not None:
+        return (raw, options), []
     axis = axes.index("v")
-    count = raw.data.shape[axis]
-    if raw.flats is not None or raw.exported or count <= _MIN_VIEWS:
-        return raw
-    frame = cache(partial(_profile, raw.data, axes))
-    views = np.stack([frame(int(place * count)) for place in _MIDDLE])
-    if not np.isfinite(views).all() or views.min() < -_DARK_RELIEF * views.max():
-        return raw
-    reach = int(_MIDDLE[0] * count)
-    start, end = (
-        _walk(frame, indices, views)
-        for indices in (range(reach + 2), range(count - 1, count - reach - 3, -1))
-    )
-    flats, darks = sorted(start[0] + end[0]), sorted(start[1] + end[1])
-    kept = np.setdiff1d(np.arange(count), flats + darks)
-    if len(kept) == count or len(kept) < _MIN_VIEWS:
-        return raw
-    if not flats and not looks_like_counts(np.vstack(views - frame(darks[0])), Notes()):
-        return raw
-    is_guess = raw.axes is None and raw.view_axis is None
-    if is_guess and not darks and _are_slices(views / frame(flats[0])):
-        return raw
-    text = f"Frames at the ends of the run: {len(flats)} open-beam and {len(darks)} dark"
-    notes.add("references", {"flats": flats, "darks": darks}, text, "--flats", given=False)
-    has_all_angles = raw.angles is not None and len(raw.angles) == count
-    return replace(
+    flats, darks = _find(raw.data, axes, is_guess=not stated and raw.view_axis is None)
+    if not (flats or darks):
+        return (raw, options), []
+    kept = np.setdiff1d(np.arange(shape[axis]), flats + darks)
+
+    def of_views(angles: Any) -> Any:
+        return angles[kept] if angles is not None and len(angles) == shape[axis] else angles
+
+    raw = replace(
         raw,
         data=_Part(raw.data, axis, kept),
-        angles=np.asarray(raw.angles)[kept] if has_all_angles else raw.angles,
+        angles=of_views(raw.angles),
+        other_angles={name: of_views(angles) for name, angles in raw.other_angles.items()},
         flats=_Part(raw.data, axis, np.array(flats)) if flats else None,
         darks=_Part(raw.data, axis, np.array(darks)) if darks and raw.darks is None else raw.darks,
-        corrections=tuple(sorted({*raw.corrections, "references-in-run"})),
         view_axis=axis,
     )
+    text = f"Frames at the ends of the run: {len(flats)} open-beam and {len(darks)} dark"
+    finding = Finding("references", {"flats": flats, "darks": darks}, text, "--flats")
+    return (raw, replace(options, angles=of_views(options.angles))), [finding]
+
+
+def _find(data: LazyArray, axes: str, is_guess: bool) -> tuple[list[int], list[int]]:
+    """The indices of the flats and the darks. `is_guess` says that the axes are only assumed."""
+    count, frame = data.shape[axes.index("v")], cache(partial(_profile, data, axes))
+    if count <= _MIN_VIEWS or 0 in data.shape:
+        return [], []
+    views = np.stack([frame(int(place * count)) for place in _MIDDLE])
+    if views.min() < -_DARK_RELIEF * views.max():
+        return [], []
+    reach = int(_MIDDLE[0] * count)
+    start = _walk(frame, range(reach + 2), views)
+    end = _walk(frame, range(count - 1, count - reach - 3, -1), views)
+    flats, darks = sorted(start[0] + end[0]), sorted(start[1] + end[1])
+    if count - len(flats + darks) < _MIN_VIEWS:
+        return [], []
+    # The air in a transposed sinogram of line integrals looks like dark frames.
+    if (
+        darks
+        and not flats
+        and ((is_guess and len(axes) == 2) or not _is_counts(views - frame(darks[0])))
+    ):
+        return [], []
+    if is_guess and flats and not darks and _are_slices(views / frame(flats[0])):
+        return [], []
+    return flats, darks
+
+
+def _is_counts(views: np.ndarray) -> bool:
+    """Line integrals are lowest at the ends of the detector, where counts are highest."""
+    profile = views.mean(axis=(0, 1))
+    return bool(max(profile[0], profile[-1]) > profile.mean())
 
 
 def _profile(data: LazyArray, axes: str, index: int) -> np.ndarray:
     """(rows, blocks) of one frame."""
     step = -(-data.shape[axes.index("s")] // _ROWS) if "s" in axes else 1
-    parts = {"v": index, "s": slice(step // 2, None, step), "d": slice(None)}
-    rows = np.asarray(data[tuple(parts[letter] for letter in axes)]).real.astype(np.float64)
-    rows = np.atleast_2d(rows.T if axes.replace("v", "") == "ds" else rows)
+    rows = read(data, axes, slice(step // 2, None, step), slice(index, index + 1), ALL)[:, 0]
     blocks = np.array_split(np.nan_to_num(rows), min(_BLOCKS, rows.shape[1]), axis=1)
     return np.stack([np.median(block, axis=1) for block in blocks], axis=1)
 
@@ -164,10 +167,8 @@ def _is_put_in(flat: np.ndarray, first: np.ndarray, second: np.ndarray, views: n
     shadows = -np.log(np.maximum(views / flat, _FAINTEST_SHADOW))
     if shadows.mean() < _NET_SHADOW * np.abs(shadows).mean():
         return False
-    passed = (views / flat).mean(axis=(0, 1))
-    # Line integrals are lowest at the ends of the detector, where counts are highest.
-    is_counts = max(passed[0], passed[-1]) > passed.mean()
-    return bool(is_counts and 1 - (first / flat).mean() > _FULL_VIEW * (1 - passed.mean()))
+    shaded = 1 - (first / flat).mean() > _FULL_VIEW * (1 - (views / flat).mean())
+    return bool(shaded and _is_counts(views / flat))
 
 
 def _are_slices(passed: np.ndarray) -> bool:
@@ -196,16 +197,11 @@ class _Part:
         shape = self.whole.shape
         return (*shape[: self.axis], len(self.indices), *shape[self.axis + 1 :])
 
-    def __getitem__(self, key: Any) -> np.ndarray:
-        parts = list(key) if isinstance(key, tuple) else [key]
-        at = next((i for i, part in enumerate(parts) if part is Ellipsis), len(parts))
-        del parts[at : at + 1]
-        parts[at:at] = [slice(None)] * (len(self.shape) - len(parts))
-        before, chosen, after = parts[: self.axis], parts[self.axis], parts[self.axis + 1 :]
-        indices = self.indices[chosen]
-        if indices.ndim == 0:
-            return self.whole[(*before, int(indices), *after)]
-        runs = np.split(indices, np.flatnonzero(np.diff(indices) != 1) + 1)
-        spans = [slice(int(run[0]), int(run[-1]) + 1) if run.size else slice(0) for run in runs]
-        pieces = [self.whole[(*before, span, *after)] for span in spans]
-        return np.concatenate(pieces, axis=sum(isinstance(part, slice) for part in before))
+    def __getitem__(self, key: tuple[slice, ...]) -> np.ndarray:
+        """`key` has a slice for each axis."""
+        indices = self.indices[key[self.axis]]
+        step = key[self.axis].step or 1
+        runs = np.split(indices, np.flatnonzero(np.diff(indices) != step) + 1)
+        spans = [slice(int(run[0]), int(run[-1]) + 1, step) for run in runs]
+        pieces = [self.whole[(*key[: self.axis], span, *key[self.axis + 1 :])] for span in spans]
+        return np.concatenate(pieces, axis=self.axis)

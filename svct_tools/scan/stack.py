@@ -1,4 +1,4 @@
-"""The slices that are reconstructed: the file's rows, aligned, straightened and binned."""
+"""The slices of a scan: the file's rows, corrected and binned, and read one at a time."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -6,108 +6,143 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from svct_tools.errors import SvctError
-from svct_tools.scan.alignment import Alignment
-from svct_tools.scan.misfit import Views
-from svct_tools.scan.slices import Slice, SliceReader
+from svct_tools.scan.corrections.normalise import normalise
+from svct_tools.scan.corrections.row import Corrections, Row, correct
+from svct_tools.scan.layout import Frames
+from svct_tools.scan.measures import peak, shifted
+from svct_tools.scan.rows import Rows
+from svct_tools.scan.settling.agreement import Views
 
 _LEVEL_SHOWS = 0.25
 """Of the probes' peak. A level row with less misses the object."""
-_STEEPEST_CURVE = 1000
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """How the views lie against an upright and steady axis, in the file's own pixels.
+
+    Each view has drifted `across` the axis and `along` it. The axis is at the column `center` in
+    the row `pivot`, and moves by `slope` columns a row.
+    """
+
+    across: np.ndarray | float = 0.0
+    along: np.ndarray | float = 0.0
+    center: float | None = None
+    slope: float = 0.0
+    pivot: float = 0.0
 
 
 @dataclass(frozen=True)
 class Stack:
-    """A slice is the mean of `rows_a_slice` rows, and is named by the first of them."""
-
-    reader: SliceReader
+    frames: Frames
+    rows: Rows
+    corrections: Corrections
+    bin: int
     probed: tuple[int, ...]
-    """The slices that shared estimates come from."""
-    rows_a_slice: int = 1
-    alignment: Alignment | None = None
-    hardening: tuple[float, ...] = ()
-    level: tuple[int, ...] | None = None
-    """In a cone beam, the slice that is level with the source, if the file has one."""
-
-    @cached_property
-    def row(self) -> Callable[[int], Slice | None]:
-        """One of the file's, as it lies there."""
-        spanned = self.alignment.rows_spanned(self.reader.size["d"]) if self.alignment else 0
-        return lru_cache(max(spanned, len(self.probed)))(self.reader.read)
-
-    def read(self, index: int) -> Slice | None:
-        rows = [self._straight(row) for row in range(index, index + self.rows_a_slice)]
-        live = [found for found in rows if found is not None]
-        return _binned(live, self.reader.options.bin or 1) if live else None
-
-    def _straight(self, row: int) -> Slice | None:
-        if self.alignment:
-            found = self.alignment.read(self.row, row, self.reader.size["s"])
-        else:
-            found = self.row(row)
-        if found is None or not self.hardening:
-            return found
-        return replace(found, sinogram=self._curve(found.sinogram))
+    alignment: Alignment = Alignment()
 
     @property
-    def _curve(self) -> np.polynomial.Polynomial:
-        return np.polynomial.Polynomial([0, 1, *self.hardening])
-
-    def check_hardening(self) -> None:
-        rows = filter(None, map(self.row, self.probed if self.hardening else ()))
-        most = max((float(row.sinogram.max()) for row in rows), default=0.0)
-        slopes = self._curve.deriv()(np.linspace(0, most))
-        if not 0 < slopes.min() <= slopes.max() < _STEEPEST_CURVE:
-            raise SvctError(
-                f"The curve of --hardening must rise, and gently, over the readings of 0 to "
-                f"{most:.3g}. Its slope there is {slopes.min():.3g} to {slopes.max():.3g}."
-            )
+    def tilt(self) -> float:
+        """The angle between the axis and the detector's columns."""
+        return float(np.arctan(self.alignment.slope / self.frames.raw.lengths.aspect))
 
     @cached_property
-    def probes(self) -> dict[int, Slice]:
-        """Those of `probed` that show an object."""
-        found = {index: self.read(index) for index in self.probed}
-        return {i: probe for i, probe in found.items() if probe and Views(probe.sinogram).peak > 0}
+    def lifts(self) -> np.ndarray:
+        """The whole rows of each view's drift along the axis, which reading takes out."""
+        return np.broadcast_to(np.rint(self.alignment.along).astype(int), self.frames.views.shape)
 
     @cached_property
-    def outlines(self) -> list[Slice]:
-        return [self.reader.outline(probe) for probe in self.probes.values()]
+    def row(self) -> Callable[[int], Row | None]:
+        """One of the file's rows, corrected."""
+        return lru_cache(int(np.ptp(self.lifts)) + len(self.probed) + 1)(self._corrected)
+
+    def _corrected(self, index: int) -> Row | None:
+        at = self.alignment
+        axis = None if at.center is None else at.center + at.slope * (index - at.pivot)
+        return correct(self.frames.row(index), self.corrections, axis)
+
+    def masses(self, index: int) -> np.ndarray:
+        """Each view's sum in one row, without the slow corrections."""
+        return np.nansum(normalise(self.frames.row(index), self.corrections.values)[0], axis=1)
+
+    def slice(self, first: int) -> Row | None:
+        """The slice that begins at this row, or None if it has no usable measurement."""
+        rows = [self._lifted(index) for index in range(first, first + self.rows.height)]
+        live = [row for row in rows if row is not None]
+        return _binned(live, self.bin) if live else None
+
+    def _lifted(self, index: int) -> Row | None:
+        """Each view from the row that it has drifted to. Beyond the detector, it is dead."""
+        last = self.rows.count - 1
+        own = self.row(min(max(index, 0), last))
+        if own is None or not self.lifts.any():
+            return own
+        sinogram, dead = own.sinogram.copy(), np.ones_like(own.dead)
+        for lift in np.unique(self.lifts).tolist():
+            if row := self.row(nearest := min(max(index + lift, 0), last)):
+                views = self.lifts == lift
+                sinogram[views] = row.sinogram[views]
+                dead[views] = row.dead[views] | (nearest != index + lift)
+        return replace(own, sinogram=sinogram, dead=dead)
+
+    def _straightened(self, first: int) -> Row | None:
+        """The slice as an upright and steady detector would see it. Only estimates need this."""
+        at, height, own = self.alignment, self.rows.height, self.slice(first)
+        if own is None or not (at.slope or np.any(at.across) or np.any(at.along)):
+            return own
+        columns = (np.arange(own.sinogram.shape[1]) + 0.5) * self.bin - 0.5 - (at.center or 0)
+        tilt = at.slope / self.frames.raw.lengths.aspect**2 * columns
+        heights = ((at.along - self.lifts)[:, None] - tilt) / height
+        sinogram = np.zeros_like(own.sinogram)
+        for step in range(int(np.floor(heights.min())), int(np.ceil(heights.max())) + 1):
+            other = self.slice(first + step * height) or own
+            sinogram += (1 - np.abs(heights - step)).clip(min=0) * other.sinogram
+        across = at.across + at.slope * (first + (height - 1) / 2 - at.pivot)
+        return replace(own, sinogram=shifted(sinogram, across / self.bin))
 
     @cached_property
-    def usable(self) -> np.ndarray:
-        """A mask of the views that all probes have."""
-        masks = [probe.usable for probe in self.probes.values()]
-        return shared if (shared := np.all(masks, axis=0)).any() else masks[0]
+    def probes(self) -> dict[int, Row]:
+        """The probed slices, straightened, without any that are blank."""
+        found = {first: self._straightened(first) for first in self.probed}
+        return {first: row for first, row in found.items() if row and peak(row.sinogram) > 0}
 
     @cached_property
-    def planar(self) -> dict[int, Slice]:
-        """Those whose views must agree. In a cone, the other rows' views cross different slices."""
-        if self.level is None:
+    def planar(self) -> dict[int, Row]:
+        """The slices whose views must agree. Rays that rise or fall cross several slices."""
+        if self.rows.source_row is None or not self.probes:
             return self.probes
-        least = _LEVEL_SHOWS * max(Views(probe.sinogram).peak for probe in self.probes.values())
-        found = {index: self.read(index) for index in self.level}
-        return {i: row for i, row in found.items() if row and Views(row.sinogram).peak > least}
+        least = _LEVEL_SHOWS * max(peak(row.sinogram) for row in self.probes.values())
+        found = {first: self._straightened(first) for first in self.rows.level}
+        return {first: row for first, row in found.items() if row and peak(row.sinogram) > least}
 
-    def views_of(self, *slices: Slice) -> Views:
-        """A sum of slices is the sinogram of their sum, with less noise."""
-        outlines = map(self.reader.outline, slices)
-        return Views(np.sum([outline.sinogram[self.usable] for outline in outlines], axis=0))
+    def views(self, *rows: Row) -> Views:
+        """The line integrals of these slices' sum, which has less noise than each of them."""
+        sinogram, usable = sum(row.sinogram for row in rows), [row.usable for row in rows]
+        shared = np.all(usable, axis=0)
+        if self.corrections.values == "deflections":
+            # Noise would add up to a slope across the detector.
+            level = sinogram - np.mean(sinogram, axis=1, keepdims=True)
+            sinogram = level.cumsum(axis=1) - level / 2
+        return Views(np.asarray(sinogram), np.flatnonzero(shared if shared.any() else usable[0]))
+
+    @cached_property
+    def each(self) -> list[Views]:
+        return [self.views(probe) for probe in self.probes.values()]
 
     @cached_property
     def total(self) -> Views:
-        return self.views_of(*(self.planar or self.probes).values())
+        return self.views(*(self.planar or self.probes).values())
 
 
-def _binned(rows: list[Slice], bin: int) -> Slice:
-    """Detectors left over at the far end are dropped. A bin is dead only if all of it is."""
+def _binned(rows: list[Row], bin: int) -> Row:
+    """Pixels left over at the far end are dropped. A bin is dead only if all of it is."""
     if bin == len(rows) == 1:
         return rows[0]
 
-    def mean(values: list[np.ndarray]) -> np.ndarray:
-        whole = np.mean(values, axis=0)[..., : values[0].shape[-1] // bin * bin]
+    def mean(name: str) -> np.ndarray:
+        whole = np.mean([getattr(row, name) for row in rows], axis=0)
+        whole = whole[..., : whole.shape[-1] // bin * bin]
         return whole.reshape(*whole.shape[:-1], -1, bin).mean(axis=-1)
 
-    sinogram, dead, beam = (
-        mean([getattr(row, name) for row in rows]) for name in ("sinogram", "dead", "beam")
-    )
-    return replace(rows[0], sinogram=sinogram, dead=dead == 1, beam=beam, levels=None)
+    masks = {"dead": mean("dead") == 1, "starved": mean("starved") > 0}
+    return replace(rows[0], sinogram=mean("sinogram"), beam=mean("beam"), **masks)

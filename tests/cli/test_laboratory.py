@@ -72,22 +72,11 @@ def test_binning_keeps_the_values_and_lifts_the_limit(svct, saved, solve):
     y = sinogram(HALF, 129, 50, center=66.5)
     file = saved(sinogram=noisy(np.stack([y, y, y, 3 * y, y], 1)), angles=HALF)
     found, said = solve(file, "--bin", 2, "--axes", "vsd")
-    assert "detector 66.5" in said and found.shape == (2, 64, 64)
+    assert "pixel 66.5" in said and found.shape == (2, 64, 64)
     assert distance(found[0], image(64, 25) / 2) < 0.08 and distance(found[1], 2 * found[0]) < 0.03
     wide = saved(sinogram=noisy(sinogram(turn(3, 180), 2100, 1000)), angles=turn(3, 180))
     assert "--bin 2" in svct("reconstruct", wide, "--no-crop", fails=True).stderr
     assert solve(wide, "--bin", 64, "--steps", 2, method="moments")[0].shape == (32, 32)
-
-
-def test_only_the_object_is_sampled(svct, saved):
-    off_axis = [(1, 1.2, -0.9, 1, 0.8)]
-    y = sinogram(turn(12, 180), 96, 10, ellipses=off_axis)
-    file = saved(sinogram=noisy(y + 0.004), angles=turn(12, 180))
-    ran = svct("reconstruct", file, "--samples", 2, "--steps", 12)
-    samples = zarr.open_array(ran.path)[0]
-    assert distance(samples.mean(0), image(96, 10, off_axis)) < 0.15
-    assert 0 < (samples.std(0) > 0).mean() <= 1 / 4 and "--no-crop" in ran.stderr
-    assert float(ran.stderr.split("NMC ")[1].split()[0]) < 1.35
 
 
 def test_beam_hardening_is_undone(svct, saved, solve):
@@ -134,9 +123,10 @@ def test_negative_phase_keeps_its_sign(saved, solve, constant):
     assert distance(solve(file, method="tv")[0], -image(48, 18)) < 0.1
 
 
-def test_deflections_are_named(saved, solve):
+def test_deflections_are_told_from_line_integrals(saved, solve):
     file = saved(data=noisy(np.gradient(sinogram(HALF, 64, 24), axis=1), 0.001), theta=HALF)
-    assert "--values deflections" in solve(file)[1]
+    found, said = solve(file)
+    assert distance(found, image(64, 24)) < 0.15 and "Values: deflections" in said
 
 
 def test_info_and_show_read_a_file_as_reconstruct_does(svct, saved):

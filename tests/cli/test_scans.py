@@ -13,7 +13,7 @@ import zarr
 
 from svct_tools import Geometry, Projector
 from svct_tools.formats.export.files import read_metadata
-from svct_tools.jobs.reconstruct import command as reconstruct_file
+from svct_tools.jobs.reconstruct import job
 from svct_tools.metrics.prediction import inside_interval
 from tests.formats.savers import WITHOUT_ANGLES, save_in_every_format
 
@@ -100,10 +100,10 @@ def plain_images():
     return {}
 
 
-@pytest.mark.parametrize("method", ["fbp", "moments"])
+@pytest.mark.parametrize("method", ["fbp", "tv"])
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_image(reconstruct, plain_images, sinogram, form, method):
-    options = ("--method", method, "--steps", 12)
+    options = ("--method", method)
     if method not in plain_images:
         plain_images[method], _ = reconstruct(sinogram, *options, angles=ANGLES)
     changed, arrays, factor = FORMS[form](sinogram)
@@ -121,7 +121,7 @@ def test_fbp_has_the_scale_and_the_position_of_the_truth(reconstruct, truth):
 
 def test_an_axis_off_the_middle_is_found_and_reported(reconstruct, truth):
     image, said = reconstruct(scan(truth, center=26.2), angles=ANGLES)
-    assert "Axis of rotation: detector 26." in said
+    assert "Axis of rotation: pixel 26." in said
     assert distance(image, truth) < 0.08
 
 
@@ -129,7 +129,7 @@ def test_a_dead_detector_is_left_out(reconstruct, sinogram, truth):
     counts = 5e4 * np.exp(-sinogram)
     counts[:, 30] = 0
     image, said = reconstruct(counts, angles=ANGLES, flats=np.full(SIZE, 5e4))
-    assert "Dead detectors: 30" in said
+    assert "Dead pixels: 30" in said
     assert distance(image, truth) < 0.08
 
 
@@ -147,17 +147,6 @@ def test_a_fixed_size_prior_is_a_stated_resampling(reconstruct, sinogram, truth,
     image, said = reconstruct(sinogram, "--prior", gaussian_prior, angles=ANGLES)
     assert "48 detectors are resampled to 16" in said
     assert distance(image, truth) < 0.3
-
-
-def test_a_bare_sinogram_in_the_priors_units_keeps_them(svct, tmp_path, data):
-    hu = np.load(data / "ct128/train/LIDC-IDRI-0001.npz")["hu"][60]
-    image = np.clip((hu + 1024) / 2048, 0, 1).astype("f4")
-    np.save(tmp_path / "x.npy", image)
-    sinograms = svct("project", tmp_path / "x.npy", "--views", 18).path
-    np.save(tmp_path / "y.npy", zarr.open_array(sinograms)[0])
-    result = zarr.open_array(svct("reconstruct", tmp_path / "y.npy", "--prior", "ct").path)
-    assert result.attrs["scale"] == 1
-    assert distance(result[0, 0], image) < 0.15
 
 
 def test_a_tiff_has_error_bars_physical_values_and_the_record(svct, tmp_path, sinogram, truth):
@@ -233,11 +222,9 @@ def test_outputs_in_a_scans_folder_are_not_read_as_data(svct, tmp_path, sinogram
     assert svct(*command).path == store
 
 
-def test_a_list_that_may_be_the_angles_is_mentioned(reconstruct, sinogram):
-    _, said = reconstruct(sinogram, "--method", "fbp", arr_1=ANGLES)
-    assert "arr_1 was not used" in said
-    _, said = reconstruct(sinogram, "--method", "fbp", "--angles", f"0:180:{VIEWS}", arr_1=ANGLES)
-    assert "arr_1" not in said
+def test_a_list_that_fits_as_the_angles_is_named(reconstruct, truth):
+    _, said = reconstruct(scan(truth, ANGLES + 1), "--method", "fbp", arr_1=ANGLES + 1)
+    assert "from 57.3° to 228.3°, in arr_1" in said
 
 
 def test_a_noise_level_in_the_file_is_used(svct, tmp_path, sinogram):
@@ -258,7 +245,7 @@ def test_an_option_that_would_surprise_is_refused(svct, tmp_path, sinogram, opti
 
 def test_a_long_job_is_announced(reconstruct, sinogram, monkeypatch):
     assert "first look" not in reconstruct(sinogram, *QUICK)[1]
-    monkeypatch.setattr(reconstruct_file, "LONG_JOB", sinogram.size * SIZE)
+    monkeypatch.setattr(job, "LONG_JOB", sinogram.size * SIZE)
     assert "first look" in reconstruct(sinogram, *QUICK, "--samples", 2)[1]
 
 

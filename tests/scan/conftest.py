@@ -1,11 +1,14 @@
 """Sinograms of ellipses in closed form, so that no test here depends on a projector."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from svct_tools.formats.scans.raw_scan import RawScan
+from svct_tools.formats.scans.sinograms import open_scan
 from svct_tools.scan.options import ScanOptions
-from svct_tools.scan.prepare import prepare
+from svct_tools.scan.steps import prepare
 
 # Density, centre and semi-axes in pixels.
 BODY = [(0.02, 4, -3, 42, 30), (-0.012, -12, 2, 10, 14), (0.01, 20, -8, 7, 5)]
@@ -36,16 +39,27 @@ def turn():
     return lambda views, turns=0.5: np.arange(views) * 2 * np.pi * turns / views
 
 
+class Prepared:
+    """A scan, with short names for what the tests look at."""
+
+    def __init__(self, raw, options):
+        self.scan = scan = prepare(raw, options)
+        self.read, self.geometry, self.warnings = scan.read, scan.circle, scan.report.warnings
+        self.angles, self.center = np.array(scan.circle.angles), scan.circle.center
+        self.sigma_y, self.scale, self.count = scan.noise.typical, scan.scale, len(scan.rows)
+        self.found = {name: finding.value for name, finding in scan.report.findings.items()}
+
+    def warned(self, *words):
+        return any(all(word in warning for word in words) for warning in self.warnings)
+
+
 @pytest.fixture(scope="session")
 def scan_of():
-    def scan_of(data, angles=None, flats=None, darks=None, **options):
-        raw = RawScan("scan.npy", data, angles=angles, flats=flats, darks=darks)
-        return prepare(raw, ScanOptions(**options))
+    def scan_of(data, angles=None, flats=None, darks=None, stated=None, **options):
+        """`data` is an array or a file, and `stated` has more of what the file says."""
+        if isinstance(data, Path):
+            return Prepared(open_scan(data, options.get("array")), ScanOptions(**options))
+        raw = RawScan("scan.npy", data, angles=angles, flats=flats, darks=darks, **stated or {})
+        return Prepared(raw, ScanOptions(**options))
 
     return scan_of
-
-
-@pytest.fixture(scope="session")
-def found():
-    """The value of a scan's finding, by name."""
-    return lambda scan, name: next(item.value for item in scan.findings if item.name == name)

@@ -30,7 +30,7 @@ def test_unusable_angles_are_refused(angles):
 @pytest.mark.parametrize("endpoint", [False, True])
 def test_missing_angles_are_found(simulate, scan_of, views, span, endpoint):
     angles = np.linspace(0, span, views, endpoint=endpoint)
-    scan = scan_of(simulate(angles, noise=0.001, center=60))
+    scan = scan_of(simulate(angles, noise=0.003, center=60))
     np.testing.assert_allclose(scan.angles, angles)
     assert not scan.warnings
 
@@ -41,7 +41,36 @@ def test_a_full_turn_is_found_in_noise_from_chosen_views(simulate, scan_of, turn
     np.testing.assert_allclose(scan.angles, angles[::4])
 
 
-def test_a_round_object_cannot_show_its_turn(simulate, scan_of, turn):
+def test_a_round_object_needs_no_angles(simulate, scan_of, turn):
     scan = scan_of(simulate(turn(30, 1), [(0.02, 0, 0, 40, 40)]))
     np.testing.assert_allclose(scan.angles, turn(30))
-    assert any("--angles" in warning for warning in scan.warnings)
+    assert not scan.warnings
+
+
+def test_views_too_few_to_show_their_turn_are_refused(simulate, scan_of, turn):
+    with pytest.raises(SvctError, match="too few views"):
+        scan_of(simulate(turn(4)), axes="vd")
+
+
+@pytest.mark.parametrize("views", [12, 70])
+def test_golden_angles_in_radians_are_not_taken_for_degrees(simulate, scan_of, views):
+    angles = np.arange(views) * 1.9416110
+    scan = scan_of(simulate(angles), angles)
+    assert scan.found["angle_unit"] == "radians" and not scan.warnings
+    assert scan_of(simulate(np.deg2rad(angles + 40)), angles + 40).found["angle_unit"] == "degrees"
+
+
+def test_a_list_in_the_file_gives_the_angles_if_it_fits(simulate, scan_of, turn):
+    lists = {"current": np.linspace(301.3, 299.1, 20), "motor": 90 + np.rad2deg(turn(20))}
+    scan = scan_of(simulate(np.pi / 2 + turn(20)), stated={"other_angles": lists})
+    np.testing.assert_allclose(scan.angles, np.pi / 2 + turn(20))
+    del lists["motor"]
+    scan = scan_of(simulate(turn(20)), stated={"other_angles": lists})
+    np.testing.assert_allclose(scan.angles, turn(20))
+
+
+@pytest.mark.parametrize("right", [9, 18])
+def test_a_file_that_contradicts_itself_is_settled_by_its_views(simulate, scan_of, right):
+    steps, y = np.arange(20), simulate(np.deg2rad(right * np.arange(20)))
+    scan = scan_of(y, 9 * steps, stated={"other_angles": {"AngularStep": 18 * steps}})
+    np.testing.assert_allclose(np.rad2deg(scan.angles), right * steps)

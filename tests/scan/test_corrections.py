@@ -11,7 +11,7 @@ ROUND = {
 }
 
 
-def test_dead_hot_and_missing_readings_are_left_out(simulate, scan_of, turn, found):
+def test_dead_hot_and_missing_readings_are_left_out(simulate, scan_of, turn):
     y = simulate(turn(19))
     counts = 1e4 * np.exp(-y)
     counts[:, [0, 30]], counts[:, 50:55], counts[:, 127] = 0, 7000, 65535
@@ -23,7 +23,7 @@ def test_dead_hot_and_missing_readings_are_left_out(simulate, scan_of, turn, fou
     sinogram, sigma = scan.read(0)
     np.testing.assert_array_equal(np.isinf(sigma), dead)
     assert np.sqrt(np.mean((sinogram - y)[dead] ** 2)) < 0.04
-    assert found(scan, "dead") == list(np.flatnonzero(dead[0]))
+    assert scan.found["dead"] == list(np.flatnonzero(dead[0]))
     assert (scan.center, scan.sigma_y) == pytest.approx((63.5, 0.01), abs=0.002)
 
 
@@ -84,7 +84,42 @@ def test_a_wide_object_without_flats_is_warned_of(simulate, scan_of, turn):
     assert any("wider than the detector" in w for w in scan_of(counts, turn(19)).warnings)
 
 
-def test_a_negative_object_is_found(simulate, scan_of, turn, found):
+def test_a_negative_object_is_found(simulate, scan_of, turn):
     scan = scan_of(-simulate(turn(19), center=60), turn(19))
-    assert (found(scan, "values"), round(scan.center)) == ("integrals", 60)
-    assert scan.negative and not scan.warnings
+    assert (scan.found["values"], round(scan.center)) == ("integrals", 60)
+    assert scan.scale < 0 and not scan.warnings
+
+
+def test_a_wire_on_an_axis_off_the_middle_is_kept(simulate, scan_of, turn):
+    y = simulate(turn(30), [(0.01, 5, 5, 35, 30), (0.3, 0, 0, 1, 1)], center=70)
+    np.testing.assert_array_equal(scan_of(y, turn(30)).read(0)[0], y.astype(np.float32))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_air_is_found_where_the_object_nears_the_ends(simulate, scan_of, turn, sign):
+    y = sign * simulate(turn(18), [(0.05, -14, 0, 6, 6), (0.05, 13, 0, 6, 6)], detectors=44)
+    scan = scan_of(y - 0.4 * sign, turn(18), values="integrals")
+    assert scan.found["background"] == pytest.approx(-0.4 * sign, abs=0.01) and not scan.warnings
+
+
+def test_the_offset_and_a_crop_can_be_stated(simulate, scan_of, turn):
+    y = simulate(turn(12), center=66)
+    framed = np.pad(y + 0.25, ((0, 0), (9, 4)), constant_values=7)
+    scan = scan_of(framed, turn(12), detector=(9, -4), air=0.2, dead=[3, 40])
+    assert scan.found["center"] == pytest.approx(75, abs=0.3) and scan.found["dead"] == [40]
+    np.testing.assert_allclose(np.delete(scan.read(0)[0] - y, 31, axis=1), 0.05, atol=1e-6)
+
+
+@pytest.mark.parametrize("slits", [False, True])
+def test_a_beam_that_is_dimmer_at_the_ends_is_no_object(simulate, scan_of, turn, slits):
+    y, across = simulate(turn(40), [(0.05, 9, -6, 12, 7)], noise=0), np.linspace(-1, 1, 128)
+    beam = 3e4 * (np.where(abs(across) > 0.9, 0.2, 1) if slits else 1 - 0.3 * across**2)
+    scan = scan_of(np.random.default_rng(0).poisson(beam * np.exp(-y)), turn(40))
+    assert np.sqrt(np.mean((scan.read(0)[0] - y) ** 2)) < 0.02 and not scan.warnings
+
+
+def test_a_blank_scan_is_divided_ray_by_ray(simulate, scan_of, turn):
+    rng, y = np.random.default_rng(0), simulate(turn(20), noise=0)
+    for beam, error in ((rng.uniform(8e4, 12e4, y.shape), 0.0055), (np.full(y.shape, 1e5), 0.0048)):
+        scan = scan_of(rng.poisson(beam * np.exp(-y)), turn(20), rng.poisson(beam))
+        assert (scan.read(0)[0] - y).std() < error

@@ -60,7 +60,7 @@ def test_correlated_noise_counts_in_full(simulate, scan_of, turn, width, views):
 
 def test_wrong_angles_are_noticed(simulate, scan_of, turn):
     scan = scan_of(simulate(turn(30, 1)), turn(30))
-    assert any("contradict" in warning for warning in scan.warnings)
+    assert scan.warned("over about 360° (--angles)")
 
 
 @pytest.mark.parametrize("views", [3, 7, 60])

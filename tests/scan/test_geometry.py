@@ -7,11 +7,14 @@ import torch
 from svct_tools import SvctError
 from svct_tools.physics.geometry import Geometry
 from svct_tools.physics.projector import Projector
+from svct_tools.physics.rebin import slice_sinograms
 from tests.ellipses import image, noisy, sinogram, turn
 
 
-def warned(scan, *words):
-    return any(all(word in warning for word in words) for warning in scan.warnings)
+def level_rows(scan):
+    """The sinograms of the slices, as the geometry that was found makes them."""
+    rows, taken = np.stack([scan.read(i)[0] for i in range(scan.count)]), scan.scan.acquisition
+    return slice_sinograms(taken.geometry, taken.cone, rows)
 
 
 @pytest.mark.parametrize(("degrees", "sense"), [(360, 1), (215, -1)])
@@ -27,9 +30,9 @@ def test_distances_are_in_mm_with_a_pixel_size(scan_of):
     angles = turn(12, 360)
     lengths = {"pixel_size": 0.4, "source_to_axis": 20, "source_to_detector": 80, "bin": 2}
     scan = scan_of(noisy(sinogram(angles, 96, 36, source=200)), angles, **lengths)
-    assert (scan.geometry.source, scan.pixel_size) == pytest.approx((100, 0.2))
+    assert (scan.geometry.source, scan.scan.spacing) == pytest.approx((100, 0.2))
     with pytest.raises(SvctError, match="measured from the source"):
-        scan_of(np.eye(12), angles, source_to_axis=80, source_to_detector=20)
+        scan_of(np.eye(12), angles, axes="vd", source_to_axis=80, source_to_detector=20)
 
 
 @pytest.mark.parametrize(("views", "sense"), [(36, 1), (10, -1)])
@@ -52,21 +55,21 @@ def test_a_fan_that_is_not_stated_is_found(scan_of, views, sense):
 def test_what_is_stated_is_questioned_and_kept(scan_of, stated, named):
     angles = turn(24, 360)
     scan = scan_of(noisy(sinogram(angles, 96, 36, source=150)), angles, **stated)
-    assert warned(scan, "times better", named)
+    assert scan.warned("times better", named)
     assert (scan.geometry.source or np.inf) == stated["source_to_axis"]
 
 
 def test_a_wrong_span_is_named_and_a_guessed_one_is_fitted(scan_of):
     y = noisy(sinogram(turn(30, 240), 96, 36))
-    assert warned(scan_of(y, turn(30, 180)), "about 240° (--angles)")
+    assert scan_of(y, turn(30, 180)).warned("about 240° (--angles)")
     guessed = scan_of(y)
     np.testing.assert_allclose(guessed.angles, turn(30, 240), atol=0.02)
-    assert warned(guessed, "guess", "--angles")
+    assert guessed.warned("fits best", "--angles")
 
 
 def test_a_full_turn_that_is_stated_as_a_half_is_named(scan_of):
     scan = scan_of(noisy(sinogram(turn(30, 360), 80, 30)), turn(30, 180))
-    assert warned(scan, "about 360° (--angles)")
+    assert scan.warned("about 360° (--angles)")
 
 
 def test_a_short_scan_in_a_stated_fan_has_its_span_and_sense_fitted(scan_of):
@@ -78,7 +81,7 @@ def test_a_short_scan_in_a_stated_fan_has_its_span_and_sense_fitted(scan_of):
 def test_a_fan_that_is_parallel_is_called_so(scan_of):
     angles = turn(16, 360)
     scan = scan_of(noisy(sinogram(angles, 80, 28)), angles, source_to_axis=120)
-    assert warned(scan, "as a parallel beam (--source-to-axis inf).")
+    assert scan.warned("as a parallel beam (--source-to-axis inf).")
 
 
 @pytest.mark.parametrize("source", [160, None])
@@ -94,33 +97,36 @@ def test_an_image_that_fills_its_grid_is_not_widened(scan_of, corner):
     angles, x = turn(12, 180), torch.from_numpy(image(64, 26) + 0.02)
     x[:20, :20] += 0.02 * corner
     y = Projector(Geometry.of(64, angles))(x[None].float())[0].numpy()
-    assert scan_of(noisy(y), angles).whole == 64
+    assert scan_of(noisy(y), angles).scan.field == 64
 
 
 def test_one_slice_that_overhangs_is_warned_of(scan_of):
     angles = turn(10, 180)
-    stack = [k * sinogram(angles, 64, radius) for k, radius in ((9, 20), (1, 35), (9, 20))]
-    assert warned(scan_of(noisy(np.array(stack)), angles, axes="svd"), "wider than the detector")
+    stack = [k * sinogram(angles, 64, radius) for k, radius in ((3, 20), (1, 35), (3, 20))]
+    assert scan_of(noisy(np.array(stack)), angles, axes="svd").warned("wider than the detector")
 
 
 def test_guessed_angles_are_confirmed_despite_a_slight_overhang(scan_of):
     body = [(1, 0.2, 0.05, 0.82, 0.55), (0.5, 0.4, 0.1, 0.2, 0.2)]
     scan = scan_of(noisy(sinogram(turn(8, 180), 96, 47, ellipses=body)), axes="vd")
-    assert warned(scan, "wider than the detector") and not warned(scan, "--angles")
+    assert scan.warned("wider than the detector") and not scan.warned("--angles")
 
 
-def test_angles_that_no_span_explains_are_not_called_noise(scan_of):
-    scan = scan_of(noisy(sinogram(np.arange(24) * 1.94, 96, 36)))
-    assert warned(scan, "Give --angles") and warned(scan, "error bars do not cover")
+def test_angles_that_no_span_explains_are_asked_for(scan_of):
+    with pytest.raises(SvctError, match="Give --angles"):
+        scan_of(noisy(sinogram(np.arange(24) * 1.94, 96, 36)))
 
 
 @pytest.mark.parametrize("source", [None, 200])
-def test_shifted_views_are_moved_back(scan_of, source):
+def test_shifted_views_become_geometry(scan_of, source):
     angles, shifts = turn(30, 360), np.random.default_rng(1).normal(0, 2.5, 30)
     pairs = zip(angles, 47.5 + shifts, strict=True)
     y = noisy(np.vstack([sinogram([angle], 96, 32, axis, source) for angle, axis in pairs]))
     scan = scan_of(y, angles, source_to_axis=source)
     assert scan.sigma_y < 0.012 and not scan.warnings
+    np.testing.assert_array_equal(scan.read(0)[0], y.astype(np.float32))
+    found = scan.scan.acquisition.geometry.coordinates(0, 0)[0] - 47.5 - shifts
+    assert np.abs(np.fft.rfft(found)[2:]).max() < 0.1 * len(found) / 2
     assert scan_of(y, angles, source_to_axis=source, align=False).sigma_y > 0.05
 
 
@@ -148,23 +154,26 @@ def test_a_tilt_series_is_aligned_along_its_axis_too(scan_of):
     heights = np.arange(32) - along[:, None]
     views = [sinogram([a], 64, 18, 31.5 + s) for a, s in zip(angles, across, strict=True)]
     stack = np.array(views) * (1.5 + np.tanh((heights - 16) / 4))[..., None]
-    y, _ = scan_of(noisy(stack), angles, axes="vsd", slices=[16]).read(0)
+    y = level_rows(scan_of(noisy(stack), angles, axes="vsd", slices=[16]))[0]
     assert y.sum(1).std() < 0.02 * y.sum(1).mean() < stack[:, 16].sum(1).std() / 5
 
 
-def test_a_leaning_axis_is_set_upright(scan_of, found):
+def test_a_leaning_axis_becomes_geometry(scan_of):
     angles, axes = turn(24, 180), 33 - np.tan(np.deg2rad(4)) * (np.arange(48) - 24)
     stack = noisy(np.stack([sinogram(angles, 64, 24, axis) for axis in axes]))
     scan = scan_of(stack, angles, axes="svd")
-    assert found(scan, "lean") == pytest.approx(-4, abs=0.2) and not scan.warnings
-    assert np.abs(scan.read(0)[0] - scan.read(47)[0]).mean() < 0.015
+    assert scan.found["lean"] == pytest.approx(-4, abs=0.2) and not scan.warnings
+    np.testing.assert_array_equal(scan.read(5)[0], stack[5].astype(np.float32))
+    first, *_, last = level_rows(scan)
+    assert np.abs(first - last).mean() < 0.015
 
 
-def test_a_slight_lean_is_found_and_a_stated_axis_does_not_hide_it(scan_of, found):
+def test_a_slight_lean_is_found_and_a_stated_axis_does_not_hide_it(scan_of):
     angles, axes = turn(24, 180), 32.5 + np.tan(np.deg2rad(5)) * (np.arange(12) - 6)
     stack = noisy(np.stack([sinogram(angles, 64, 23, axis) for axis in axes]))
-    assert found(scan_of(stack, angles, axes="svd"), "lean") == pytest.approx(5, abs=0.5)
-    assert warned(scan_of(stack, angles, axes="svd", center=32.5), "leans by", "--lean")
+    assert scan_of(stack, angles, axes="svd").found["lean"] == pytest.approx(5, abs=0.5)
+    stated = scan_of(stack, angles, axes="svd", center=32.5)
+    assert stated.found["lean"] == pytest.approx(5, abs=0.5) and not stated.warnings
 
 
 @pytest.mark.parametrize("views", [6, 7, 12, 45])
@@ -172,4 +181,19 @@ def test_a_slight_lean_is_found_and_a_stated_axis_does_not_hide_it(scan_of, foun
 def test_clean_scans_raise_no_alarm(scan_of, views, noise):
     y = noisy(sinogram(turn(views, 180), 80, 30), noise)
     for scan in (scan_of(y, turn(views, 180)), scan_of(y, axes="vd")):
-        assert not scan.warnings and set(scan._notes.corrections) == set()
+        assert not scan.warnings and not {"shifts", "source"} & set(scan.found)
+
+
+def test_an_object_that_changes_is_not_blamed_on_its_angles(scan_of):
+    angles, tube = turn(40, 360), [(1, 0.05, 0.05, 1, 1), (-1, 0.05, 0.05, 0.8, 0.8)]
+    grain = sinogram(angles, 80, 30, ellipses=[(3, 0.2, -0.2, 0.35, 0.25)])
+    y = sinogram(angles, 80, 30, ellipses=tube) + grain * np.linspace(0.7, 1, 40)[:, None]
+    assert not scan_of(noisy(y), angles).warned("--angles")
+
+
+@pytest.mark.parametrize("stated", [True, None])
+def test_a_curved_detector_is_stated_or_found(scan_of, stated):
+    angles, fan = turn(40, 360), (np.arange(96) - 47.5) / 90
+    rays = [sinogram(angles, 1, 38, -90 * np.tan(gamma), 90) for gamma in fan]
+    scan = scan_of(noisy(np.hstack(rays), 0.002), angles, source_to_axis=90, curved=stated)
+    assert scan.geometry.curved and scan.center == 47.5 and not scan.warnings

@@ -53,7 +53,7 @@ def test_without_flats_the_edges_give_the_open_beam(plain, scan_of):
     y, angles, expected = plain
     scan = scan_of(5000 * np.exp(-y), angles)
     assert_same(scan, expected, tolerance=3e-3)
-    assert any("edges" in finding.line for finding in scan.findings)
+    assert "edges" in scan.scan.report.findings["values"].line
 
 
 def test_transmission_is_taken_as_it_is(plain, scan_of):
@@ -73,11 +73,11 @@ def test_repeated_angles_have_one_order(simulate, scan_of, turn):
     assert_same(scan_of(y[::-1], angles[::-1]), scan_of(y, angles))
 
 
-def test_a_square_sinogram_is_told_apart_by_its_data(simulate, scan_of, turn, found):
+def test_a_square_sinogram_is_told_apart_by_its_data(simulate, scan_of, turn):
     y = simulate(turn(128))
     y[:, 40] = 1e4
-    assert found(scan_of(y, turn(128)), "axes") == "vd"
-    assert found(scan_of(y.T, turn(128)), "axes") == "dv"
+    assert scan_of(y, turn(128)).found["axes"] == "vd"
+    assert scan_of(y.T, turn(128)).found["axes"] == "dv"
 
 
 @pytest.mark.parametrize("order", list(permutations(range(3))))
@@ -85,7 +85,7 @@ def test_a_square_sinogram_is_told_apart_by_its_data(simulate, scan_of, turn, fo
 def test_a_stack_in_any_order(simulate, scan_of, turn, order, with_angles):
     stack = np.stack([simulate(turn(12), zoom=1 - i / 50, seed=i) for i in range(10)])
     scan = scan_of(stack.transpose(order), turn(12) if with_angles else None, slices=[7, 2])
-    assert (scan.count, scan.detectors) == (2, 128)
+    assert (scan.count, scan.geometry.detectors) == (2, 128)
     np.testing.assert_array_equal(scan.read(0)[0], stack[7].astype(np.float32))
 
 
@@ -111,7 +111,7 @@ def test_views_are_chosen_before_anything_is_estimated(plain, scan_of):
     for stated in (angles, angles[::3]):
         scan = scan_of(spoilt, stated, views=slice(0, None, 3))
         assert_same(scan, expected)
-        assert list(scan.views) == [0, 3, 6, 9, 12, 15]
+        assert list(scan.scan.stack.frames.views) == [0, 3, 6, 9, 12, 15]
 
 
 @pytest.mark.parametrize("shape", [(1, 128), (128, 1)])
@@ -128,9 +128,11 @@ def test_options_override_every_estimate(plain, scan_of):
     scan = scan_of(y, angles, axes="vd", angle_unit="radians", keep_stripes=True, **given)
     assert (scan.center, scan.sigma_y, scan.scale) == (60, 0.3, 2)
     assert set(scan.read(0)[1][:, 4:6].ravel()) == {np.float32(0.3), np.inf}
-    assert all(finding.given for finding in scan.findings)
-    assert [finding.name for finding in estimated.findings if finding.given] == ["angles"]
-    for finding in estimated.findings:
+    assert all(finding.given for finding in scan.scan.report.findings.values())
+    assert [
+        finding.name for finding in estimated.scan.report.findings.values() if finding.given
+    ] == ["angles"]
+    for finding in estimated.scan.report.findings.values():
         assert json.loads(json.dumps(finding.value)) == finding.value
         assert "--" in finding.line and "\n" not in finding.line
 
@@ -160,7 +162,7 @@ def test_what_is_no_sinogram_is_refused(scan_of, array, cause):
         ({"views": [18]}, "--views"),
         ({"slices": slice(3, 5)}, "--slices"),
         ({"center": 200}, "--center"),
-        ({"sigma_y": 0}, "--sigma-y"),
+        ({"detector": (3, 6)}, "--detector"),
         ({"dead": [128]}, "--dead"),
         ({"flats": np.ones(100)}, "Flats"),
         ({"flats": np.zeros(128)}, "flats"),
@@ -176,3 +178,30 @@ def test_a_lost_slice_is_named(plain, scan_of):
     scan = scan_of(np.stack([y, np.nan * y, y]), angles, axes="svd")
     with pytest.raises(SvctError, match=r"Slice 1 .* --slices"):
         scan.read(1)
+
+
+def test_estimates_come_from_the_slices_that_show_the_object(plain, scan_of):
+    y, angles, expected = plain
+    stack = np.random.default_rng(0).normal(0, 0.01, (40, *y.shape))
+    stack[[1, 2]] = y
+    for slices in (None, [30]):
+        scan = scan_of(stack, angles, axes="svd", slices=slices)
+        assert (scan.center, scan.scale) == pytest.approx(
+            (expected.center, expected.scale), rel=1e-3
+        )
+        assert "lean" not in scan.found and not scan.warnings
+
+
+@pytest.mark.parametrize("values", ["counts", "integrals"])
+def test_counts_and_a_negative_object_on_a_constant_are_told_apart(plain, scan_of, values):
+    y, angles, _ = plain
+    assert (
+        scan_of(3 * np.exp(-y) if values == "counts" else 2 - y, angles).found["values"] == values
+    )
+
+
+def test_values_that_the_views_cannot_show_are_asked_for(simulate, scan_of, turn):
+    y = simulate(turn(18), [(0.01, 0, 0, 40, 40)])
+    with pytest.raises(SvctError, match="Give --values counts or integrals"):
+        scan_of(6 - y, turn(18))
+    assert scan_of(np.round(6000 * np.exp(-y)), turn(18)).found["values"] == "counts"

@@ -4,10 +4,9 @@ import pytest
 import torch
 from skimage.transform import radon
 
-from svct_tools.formats.scans.sinograms import open_scan
+from svct_tools.physics.projector import Projector
+from svct_tools.physics.rebin import slice_sinograms
 from svct_tools.physics.tv import tv
-from svct_tools.scan.options import ScanOptions
-from svct_tools.scan.prepare import prepare
 
 
 @pytest.fixture(scope="module")
@@ -64,14 +63,25 @@ def test_simulated_chest_scans_come_through_unchanged(data, scan_of, turn, views
 
 
 @pytest.mark.parametrize("name", ["ta", "solid_disc"])
-@pytest.mark.parametrize("views", [None, slice(0, 61), slice(400, 581)])
-def test_a_helsinki_scan_is_a_centred_fan_with_no_warning(data, name, views):
-    scan = prepare(open_scan(data / f"helsinki/htc2022_{name}_full.mat"), ScanOptions(views=views))
-    assert (scan.geometry.source, scan.spacing) == pytest.approx((2768.7, 0.14832), rel=1e-4)
+@pytest.mark.parametrize("views", [slice(0, None, 4), slice(0, 61), slice(400, 581)])
+def test_a_helsinki_scan_is_a_centred_fan_with_no_warning(data, scan_of, name, views):
+    scan = scan_of(data / f"helsinki/htc2022_{name}_full.mat", views=views)
+    assert (scan.geometry.source, scan.scan.spacing) == pytest.approx((2768.7, 0.14832), rel=1e-4)
     assert (scan.center, scan.warnings) == (279.5, []) and scan.angles[1] > scan.angles[0]
 
 
-def test_a_raw_tilt_series_is_aligned(data):
-    scan = prepare(open_scan(data / "volumes/HAADF.mrc"), ScanOptions(slices=[128]))
-    A, (y, noise) = scan.acquisition.operator(), map(torch.from_numpy, scan.read(0))
-    assert (A(tv(A, y, noise)) - y).norm() < 0.03 * y.norm() and not scan.warnings
+def test_a_raw_tilt_series_is_aligned(data, scan_of):
+    scan = scan_of(data / "volumes/HAADF.mrc", slices=[128])
+    rows, taken = np.stack([scan.read(i)[0] for i in range(scan.count)]), scan.scan.acquisition
+    y = torch.from_numpy(slice_sinograms(taken.geometry, taken.cone, rows)[0])
+    A = Projector(taken.geometry.upright())
+    assert (A(tv(A, y, scan.sigma_y)) - y).norm() < 0.03 * y.norm() and not scan.warnings
+
+
+@pytest.mark.parametrize(("name", "axis"), [("jets", 18.5), ("impingement", 25.6), ("near", 24.2)])
+def test_a_spray_has_its_air_and_its_axis_found(data, scan_of, name, axis):
+    """The axis lies midway between the centroids of the first view and the nearly opposite last."""
+    file = data / "spray/spray_monochromatic_Re-6700_averaged.hdf5"
+    scan = scan_of(file, array=f"{name}/ext_length")
+    assert scan.found["background"] == pytest.approx(-0.606, abs=0.003)
+    assert scan.center == pytest.approx(axis, abs=0.3) and not scan.warned("wider")

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from svct_tools.formats.scans.raw_scan import RawScan
-from svct_tools.scan.findings import Notes
 from svct_tools.scan.options import ScanOptions
-from svct_tools.scan.references import find_references, without_references
+from svct_tools.scan.references import split_references
 
 BEAM = 6000 * np.exp(-((np.linspace(-1, 1, 128) - 0.2) ** 2) / 1.4)
 ROUND = [(0.02, 0, 0, 35, 35)]
@@ -13,6 +12,10 @@ ROUND = [(0.02, 0, 0, 35, 35)]
 def counts(integrals, beam=BEAM, rows=6):
     expected = np.repeat((beam * np.exp(-integrals))[:, None], rows, axis=1)
     return np.random.default_rng(0).poisson(expected) + 400
+
+
+def split(raw, axes=None, **options):
+    return split_references(raw, ScanOptions(axes=axes, **options))[0][0]
 
 
 def run(integrals, before, after="", beam=BEAM):
@@ -29,15 +32,14 @@ def test_frames_at_the_ends_become_flats_and_darks(simulate, turn, before, after
     whole = run(simulate(turn(60), noise=0), before, after)
     kinds = np.array([*before, *"v" * 60, *after])
     order = ["vsd".index(letter) for letter in axes]
-    notes, numbers = Notes(), np.arange(len(whole))
-    found = without_references(RawScan("a", whole.transpose(order), angles=numbers), axes, notes)
+    numbers = np.arange(len(whole))
+    found = split(RawScan("a", whole.transpose(order), angles=numbers), axes)
     for part, kind in ((found.data, "v"), (found.flats, "f"), (found.darks, "d")):
         expected = whole[kinds == kind].transpose(order)
         assert (part is None) == (expected.size == 0)
-        for key in (..., np.s_[:, 0], np.s_[0, ::2], np.s_[..., 0]) if part else ():
+        for key in (np.s_[:, :, :], np.s_[:1, ::2, :], np.s_[::3, :1, ::2]) if part else ():
             np.testing.assert_array_equal(part[key], expected[key], strict=True)
     np.testing.assert_array_equal(found.angles, numbers[kinds == "v"])
-    assert f"{(kinds == 'f').sum()} open-beam" in notes.findings[0].line
 
 
 def test_darks_alone_few_views_and_a_round_object(simulate, turn):
@@ -48,7 +50,7 @@ def test_darks_alone_few_views_and_a_round_object(simulate, turn):
         (run(simulate(turn(40), noise=0), "ff", "d")[:, 0], 40),
     ):
         axes = "vsd" if whole.ndim == 3 else "vd"
-        assert without_references(RawScan("a", whole), axes, Notes()).data.shape[0] == views
+        assert split(RawScan("a", whole), axes).data.shape[0] == views
 
 
 @pytest.mark.parametrize("views", [6, 12, 45, 180])
@@ -71,7 +73,7 @@ def test_views_are_never_taken_for_them(simulate, turn, views):
     stacks += [np.repeat(sinogram[:, None], 3, axis=1) for sinogram in sinograms]
     for number, stack in enumerate(stacks):
         raw = RawScan("a", stack, "vsd")
-        assert without_references(raw, "vsd", Notes()) is raw, number
+        assert split(raw) is raw, number
 
 
 def test_slices_above_the_object_are_not_flats(simulate, turn):
@@ -79,13 +81,13 @@ def test_slices_above_the_object_are_not_flats(simulate, turn):
     stack[:4] = counts(np.zeros((30, 128)), 6000, rows=4).swapaxes(0, 1)
     for data in (stack, stack[9].T):
         raw = RawScan("a", data)
-        assert find_references(raw, ScanOptions(), Notes())[0] is raw
+        assert split(raw) is raw
 
 
 @pytest.mark.parametrize("count", [30, 34])
 def test_given_angles_may_be_those_of_the_run_or_the_views(simulate, turn, count):
     raw = RawScan("a", run(simulate(turn(30), noise=0), "", "ffdd"))
-    found, options = find_references(raw, ScanOptions(np.arange(count)), Notes())
+    (found, options), _ = split_references(raw, ScanOptions(np.arange(count)))
     np.testing.assert_array_equal(options.angles, np.arange(30))
     assert (found.data.shape[0], found.view_axis) == (30, 0)
-    assert find_references(raw, ScanOptions(values="integrals"), Notes())[0] is raw
+    assert split(raw, values="integrals") is raw

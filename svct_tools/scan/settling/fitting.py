@@ -9,18 +9,18 @@ import numpy as np
 from scipy import optimize
 
 from svct_tools.physics.geometry import Geometry
-from svct_tools.scan.misfit import Misfit, Model, Views
+from svct_tools.scan.settling.agreement import Misfit, Views
 
 Unknown = Literal["axis", "fan", "span"]
 _UNKNOWNS: tuple[Unknown, ...] = ("axis", "fan", "span")
 
 _STEPS = np.array([0.005, 0.04, 0.04])
 """Of the shadows' half width, for derivatives: shorter ones see the model's ripples. Each unknown
-is scaled so that it moves the shadows by about as many detectors."""
-_ENOUGH, _MOST_STEPS = 0.01, 10
+is scaled so that it moves the shadows by about as many pixels."""
+_ENOUGH, _MAX_STEPS = 0.01, 10
 _NEAREST_SOURCE = 0.75
 """Of the detector's width: just outside the image's corners."""
-_CHANCE_RISE, _SYSTEMATIC_RISE = 10, 0.4
+_CHANCE_RISE, _SYSTEMATIC_RISE = 10, 0.7
 """The squared misfit may rise by this many variances, and by this share of what is beyond noise,
 and mean nothing."""
 
@@ -32,7 +32,7 @@ class Fit:
     axis_tolerance: float = np.inf
 
 
-def reversed_sense(geometry: Geometry) -> Geometry:
+def reversed_direction(geometry: Geometry) -> Geometry:
     return replace(geometry, angles=tuple(-angle for angle in geometry.angles))
 
 
@@ -41,32 +41,35 @@ def stretched(geometry: Geometry, factor: float) -> Geometry:
     return replace(geometry, angles=tuple(first + factor * (a - first) for a in geometry.angles))
 
 
-def as_it_is(views: Views, geometry: Geometry) -> Fit:
-    return Fit(geometry, views.misfit(geometry))
+def span_of(geometry: Geometry) -> float:
+    """The angle from the first view to one step past the last."""
+    return float(np.ptp(geometry.angles)) * geometry.views / max(geometry.views - 1, 1)
 
 
 def fit(views: Views, start: Geometry, unknowns: Collection[Unknown]) -> Fit:
-    """Least squares from `start`. A fan that bends the other way is the other sense of rotation."""
+    """Least squares from `start`. A fan that bends the other way is the other direction."""
+    if not unknowns:
+        return Fit(start, views.misfit(start))
     free = np.isin(_UNKNOWNS, list(unknowns))
     reach = np.ptp(views.extent) / 2 + 1
-    most_bend = reach**2 / (_NEAREST_SOURCE * start.detectors)
-    usual = np.array([start.center, min(start.curvature * reach**2, most_bend), 0])
-    low = np.array([max(start.center - reach / 2, 0), -most_bend, -reach])
-    high = np.array([min(start.center + reach / 2, start.detectors - 1), most_bend, reach])
+    max_bend = reach**2 / (_NEAREST_SOURCE * start.detectors)
+    usual = np.array([start.center, min(start.curvature * reach**2, max_bend), 0])
+    low = np.array([max(start.center - reach / 2, 0), -max_bend, -reach])
+    high = np.array([min(start.center + reach / 2, start.detectors - 1), max_bend, reach])
 
     def geometry_at(values: np.ndarray) -> Geometry:
         axis, bend, span = np.where(free, np.eye(3)[:, free] @ values, usual).tolist()
         source = (reach**2 / abs(bend) if bend else None) if free[1] else start.source
-        found = replace(start, center=axis, source=source)
+        found = replace(start, center=axis, source=source, curved=start.curved and bool(source))
         found = stretched(found, float(np.exp(span / reach))) if span else found
-        return reversed_sense(found) if bend < 0 else found
+        return reversed_direction(found) if bend < 0 else found
 
-    first = Model(views, start)
+    first = views.model(start)
 
     @lru_cache(maxsize=1)
     def left_by(geometry: Geometry) -> np.ndarray:
-        model = Model(views, geometry, like=first)
-        return model.residual(views.sinogram[model.chosen]).ravel() / views.peak
+        model = first if geometry == start else views.model(geometry, like=first)
+        return model.residual(views.whole).ravel() / views.peak
 
     def residual(values: np.ndarray) -> np.ndarray:
         return left_by(geometry_at(values))
@@ -85,7 +88,7 @@ def fit(views: Views, start: Geometry, unknowns: Collection[Unknown]) -> Fit:
         ftol=_ENOUGH,
         gtol=None,
         x_scale=reach,
-        max_nfev=_MOST_STEPS,
+        max_nfev=_MAX_STEPS,
     )
     geometry = geometry_at(solved.x)
     misfit = views.misfit(geometry, fitted=int(free.sum()))

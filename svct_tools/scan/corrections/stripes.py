@@ -1,4 +1,4 @@
-"""Offsets that a detector adds to every view, which would become rings in the image."""
+"""Offsets that a detector pixel adds to every view, which would become rings in the image."""
 
 import numpy as np
 from scipy import ndimage
@@ -12,7 +12,7 @@ _MEDIAN_ERROR = 1.25
 _SLOPE_WIDTH = 7
 """A median over this many steps follows the object's slope, and passes over a stripe's two."""
 _STEP_SIGMAS = 5
-"""Among thousands of detectors, noise alone rarely makes a larger step."""
+"""Among thousands of pixels, noise alone rarely makes a larger step."""
 _END_STEP = 0.25
 """Of the peak. A smaller step at an end of the detector may be the object."""
 _STEP_MISMATCH = 0.35
@@ -20,32 +20,36 @@ _STEP_MISMATCH = 0.35
 
 _LUCK_OF_DETECTORS = 20
 _LUCK_OF_VIEWS = 5
-"""Chance raises a variance by up to these shares, over √detectors and over the views."""
+"""Chance raises a variance by up to these shares, over √pixels and over the views."""
 _FINEST_ORDER = 4
 """Differences of this order leave little but the finest scale."""
 _DETAIL_SMOOTHING = 2.0
-"""In detectors. Wider offsets cannot be told from a round object."""
+"""In pixels. Wider offsets cannot be told from a round object."""
 _ERROR_WIDTH = 15
 """An error from few views may be too small by luck, so it is raised to that of these neighbours."""
 _EDGE_SIGMAS = 4
 _EDGE_REACH = 4
-"""An offset this many deviations out is an edge, which the smoothing spreads by these detectors."""
+"""An offset this many deviations out is an edge, which the smoothing spreads by these pixels."""
 
 
-def find_stripes(sinogram: np.ndarray) -> np.ndarray:
-    """Each detector's offset, and exactly zero where there is no evidence for one."""
+def find_stripes(sinogram: np.ndarray, axis: float | None) -> np.ndarray:
+    """Each pixel's offset, and exactly zero where there is no evidence for one."""
     if len(sinogram) < _MIN_VIEWS:
         return np.zeros(sinogram.shape[1])
-    strong = isolated_stripes(sinogram)
+    strong = isolated_stripes(sinogram, axis)
     return strong + _faint_stripes(sinogram - strong)
 
 
-def isolated_stripes(sinogram: np.ndarray) -> np.ndarray:
-    """Offsets of up to three detectors in a row: a step, and an equal step back, in most views.
+def isolated_stripes(sinogram: np.ndarray, axis: float | None) -> np.ndarray:
+    """Offsets of up to three pixels in a row: a step, and an equal step back, in most views.
 
-    The rim of a centred round object is steep on one side only, so it does not qualify.
+    The rim of a centred round object is steep on one side only, so it does not qualify. A thin
+    object on the `axis` of rotation would, and is spared. Until that is known, the centroid serves.
     """
     detectors = sinogram.shape[1]
+    if axis is None:
+        weights = (sinogram.mean(axis=0) - np.median(sinogram)).clip(min=0) ** 2
+        axis = weights @ np.arange(detectors) / (weights.sum() or 1)
     margin = _WIDEST + 1
     padded = np.pad(sinogram, ((0, 0), (margin, margin)), mode="reflect")
     steps, error = _median_over_views(np.diff(padded, axis=1))
@@ -59,8 +63,7 @@ def isolated_stripes(sinogram: np.ndarray) -> np.ndarray:
             height = (steps[rise] - steps[fall]) / 2
             others = [steps[rise - 1], *steps[rise + 1 : fall], steps[fall + 1]]
             mismatch = np.abs([steps[rise] + steps[fall], *others]).max()
-            on_axis = abs((rise + 1 + fall) / 2 - margin - (detectors - 1) / 2) <= 1
-            wire = on_axis and height > 0  # A thin object on the axis is a stripe too.
+            wire = abs((rise + 1 + fall) / 2 - margin - axis) <= _WIDEST / 2 and height > 0
             # At an end the step back is only the padding's, so the step has to be huge.
             at_end = rise < margin or fall >= margin + detectors - 1
             doubtful = wire or (at_end and abs(height) < _END_STEP * largest)
@@ -70,7 +73,7 @@ def isolated_stripes(sinogram: np.ndarray) -> np.ndarray:
 
 
 def _faint_stripes(sinogram: np.ndarray) -> np.ndarray:
-    """The Wiener estimate τ²/(τ² + e²) · m of offsets that every detector has a little of.
+    """The Wiener estimate τ²/(τ² + e²) · m of offsets that every pixel has a little of.
 
     m is the median over views of the fine detail and e its standard error, which is large
     where the object has detail of its own. τ² is the variance of m that e does not explain.

@@ -1,4 +1,4 @@
-"""Readings and whole views that say nothing of the object."""
+"""Measurements and whole views that say nothing of the object."""
 
 import numpy as np
 import pytest
@@ -50,3 +50,21 @@ def test_a_small_object_may_leave_the_detector(scan_of):
 def test_hardening_is_not_fitted_to_a_negative_object(scan_of):
     with pytest.raises(SvctError, match="negative"):
         scan_of(noisy(-CLEAN), ANGLES, hardening="auto")
+
+
+def test_zero_counts_behind_metal_are_dark_and_not_dead(scan_of):
+    pin = sinogram(ANGLES, 64, 24, ellipses=[(1, 0.4, 0.3, 0.12, 0.12)]) > 0.05
+    counts = counted(CLEAN + 30 * pin, 3000)
+    counts[:, 6] = 0
+    scan = scan_of(counts, ANGLES, np.full(64, 3000))
+    y, sigma = scan.read(0)
+    assert (y[pin] > 6).all() and (sigma[pin] >= 1).all() and scan.found["dead"] == [6]
+    assert scan.warned("counted nothing")
+
+
+def test_a_masked_part_of_a_view_is_not_blamed_on_the_geometry(scan_of):
+    angles = turn(7, 180)
+    y = noisy(sinogram(angles, 64, 24))
+    y[4, 5:25] = np.nan
+    scan = scan_of(y, angles)
+    assert not scan.warnings and scan.center == 31.5 and scan.sigma_y < 0.01

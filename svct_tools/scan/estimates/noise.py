@@ -1,51 +1,46 @@
 """The noise level: everything in the data that no image can explain."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
 
 from svct_tools.physics.geometry import Geometry
-from svct_tools.scan.measures import (
-    DIFFERENCE_ORDER,
-    NOISE_FLOOR,
-    harmonic_residual,
-    is_truncated,
-    peak,
-    roughness,
-    spread,
-)
-from svct_tools.scan.misfit import Views
-from svct_tools.scan.slices import Slice
+from svct_tools.scan.corrections.row import Row
+from svct_tools.scan.findings import Finding, Found
+from svct_tools.scan.measures import DIFFERENCE_ORDER, NOISE_FLOOR, peak, roughness, spread
+from svct_tools.scan.settling.agreement import Views
 
-_HIGHEST_ORDER = 40
+_HIGHEST_ORDER, _FAN_COMPONENTS = 40, 18
+_RANK_TOLERANCE = 1e-6
+"""Relative singular values below this come from repeated angles, not from information."""
 _AIR_LAG = 4
-"""In detectors: far enough apart that blur no longer ties their noise together."""
-_FEWEST_SAMPLES = 50
+"""In pixels: far enough apart that blur no longer ties their noise together."""
+_MIN_SAMPLES = 50
 
 _SHADE_QUANTILES = (0.01, 0.99)
-"""The range of shades that the model is fitted to, without stray readings."""
+"""The range of shades that the model is fitted to, without stray measurements."""
 _NEIGHBOURHOOD = DIFFERENCE_ORDER + 3
-"""The detectors that a difference spans, and one more on either side."""
+"""The pixels that a difference spans, and one more on either side."""
 _CHANCE_SIGMAS = 5
 """Two noise levels differ only past this many of 1/√samples, as neighbouring samples overlap."""
 _NOISELESS_DIVISOR = 4
 """Air this far below the floor is simulated or masked, and says nothing of growth."""
-_LEAST_GROWTH = 0.15
+_MIN_GROWTH = 0.15
 """The log ratio of dark to light noise that an object's own texture can cause."""
 
 _STRUCTURE_SMOOTHING = 1.2
 _STRUCTURE_WIDTH = 5
-"""In detectors: the first removes the scale of roughness, and the second pools what is left."""
+"""In pixels: the first removes the scale of roughness, and the second pools what is left."""
 _CALM_SHARE = 0.7
-"""The rest of the entries may lie on edges."""
+"""The rest of the measurements may lie on edges."""
 _OUTLIER_SIGMAS = 3.5
 """Cutting normal noise here hardly lowers its variance."""
 _AIR_LEVEL = 0.03
 """Of the peak. Below it, a stretch of the detector is taken for air."""
 
-_DETECTORS_PER_ORDER = 4
+_PIXELS_PER_ORDER = 4
 """With fewer, the sampled polynomials are no longer orthonormal."""
 _VIEWS_PER_FREEDOM = 8
 """An order that leaves a smaller share of the views free gives too noisy a variance."""
@@ -57,7 +52,7 @@ _UNTESTED = 1.4
 
 @dataclass(frozen=True)
 class Noise:
-    """σ² = (white · exp(growth · shade))² + correlated², with `Slice.shade` held to `shades`.
+    """σ² = (white · exp(growth · shade))² + correlated², with `Row.shade` held to `shades`.
 
     `smooth` is the part of `correlated` that varies slowly across the whole detector.
     """
@@ -67,27 +62,41 @@ class Noise:
     shades: tuple[float, float] = (0.0, 0.0)
     correlated: float = 0.0
     smooth: float = 0.0
-    recorded: bool = False
-    """Whether the levels of an export, if it has any, stand in for this model."""
+    typical: float = 0.0
+    """The root mean square of σ over the live measurements."""
 
-    def sigma(self, shade: np.ndarray) -> np.ndarray:
-        white = self.white * np.exp(self.growth * np.clip(shade, *self.shades))
+    def sigma(self, row: Row) -> np.ndarray:
+        white = self.white * np.exp(self.growth * np.clip(row.shade, *self.shades))
         return np.hypot(white, self.correlated)
 
 
 def find_noise(
-    probes: list[Slice], geometry: Geometry, planar: Collection[Slice] | None = None
-) -> Noise:
-    """One model for the stack, from a few slices. Contradictions count in `planar`, if given."""
-    noise = find_white_noise(probes)
-    local = np.mean([_excess_in_air(probe) for probe in probes])
-    measure = _fan_inconsistency if geometry.source else _inconsistency
-    tested = probes if planar is None else planar
-    smooth = np.mean([measure(probe, geometry, noise) for probe in tested] or 0.0)
-    return replace(noise, correlated=float(np.sqrt(local + smooth)), smooth=float(np.sqrt(smooth)))
+    probes: Sequence[Row],
+    planar: Sequence[Row],
+    geometry: Geometry,
+    stated: float | None,
+    white_only: bool,
+) -> tuple[Noise, Found]:
+    """One model for all slices. Contradictions between views count only in the `planar` ones."""
+    if stated:
+        finding = Finding("sigma_y", stated, f"Noise: {stated:.3g}", "--sigma-y", given=True)
+        return Noise(stated, typical=stated), [finding]
+    noise = _white_noise(probes, shaded=not white_only)
+    if not white_only:
+        local = np.mean([_excess_in_air(probe) for probe in probes])
+        smooth = np.mean([_contradiction(row, geometry, noise) for row in planar] or 0.0)
+        noise = replace(noise, correlated=np.sqrt(local + smooth), smooth=float(np.sqrt(smooth)))
+    sigma = np.concatenate([noise.sigma(probe)[~probe.dead] for probe in probes])
+    noise = replace(noise, typical=float(np.sqrt(np.mean(sigma**2))))
+    text = f"Noise: {noise.typical:.3g}"
+    if noise.growth:
+        text += f", from {sigma.min():.2g} in air to {sigma.max():.2g} behind the object"
+    if noise.correlated:
+        text += f", including {noise.correlated:.2g} that is correlated"
+    return noise, [] if stated == 0 else [Finding("sigma_y", noise.typical, text, "--sigma-y")]
 
 
-def find_white_noise(probes: list[Slice], *, shaded: bool = True) -> Noise:
+def _white_noise(probes: Sequence[Row], shaded: bool) -> Noise:
     """Pixel-to-pixel noise, which grows with the shade if the data shows that it does."""
     floor = NOISE_FLOOR * max(peak(probe.sinogram) for probe in probes)
     rough = np.vstack([roughness(np.where(p.dead, np.nan, p.sinogram)) for p in probes])
@@ -103,11 +112,11 @@ def find_white_noise(probes: list[Slice], *, shaded: bool = True) -> Noise:
     width = _NEIGHBOURHOOD
     light = known & (ndimage.maximum_filter1d(shade, width) < low + (high - low) / 2)
     dark = known & (ndimage.minimum_filter1d(shade, width) > low + (high - low) / 2)
-    if not shaded or min(light.sum(), dark.sum()) < _FEWEST_SAMPLES:
+    if not shaded or min(light.sum(), dark.sum()) < _MIN_SAMPLES:
         return uniform
     quiet, loud = (_level(rough[part], structure[part]) for part in (light, dark))
     chance = _CHANCE_SIGMAS * np.sqrt(1 / light.sum() + 1 / dark.sum())
-    if quiet < floor / _NOISELESS_DIVISOR or loud < quiet * np.exp(_LEAST_GROWTH + chance):
+    if quiet < floor / _NOISELESS_DIVISOR or loud < quiet * np.exp(_MIN_GROWTH + chance):
         return uniform
     growth = np.log(loud / quiet) / (np.median(shade[dark]) - np.median(shade[light]))
     white = quiet * np.exp(-growth * np.median(shade[light]))
@@ -128,8 +137,8 @@ def _level(rough: np.ndarray, structure: np.ndarray) -> float:
     return float(np.sqrt(np.mean(calm[np.abs(calm) <= _OUTLIER_SIGMAS * spread(calm)] ** 2)))
 
 
-def _excess_in_air(probe: Slice) -> float:
-    """The variance in air that differences between neighbouring detectors miss."""
+def _excess_in_air(probe: Row) -> float:
+    """The variance in air that differences between neighbouring pixels miss."""
     sinogram = np.where(probe.dead, np.nan, probe.sinogram)
     kernel = np.zeros(2 * _AIR_LAG + 1)
     kernel[::_AIR_LAG] = np.array([1, -2, 1]) / np.sqrt(6)
@@ -137,42 +146,47 @@ def _excess_in_air(probe: Slice) -> float:
     level = np.abs(ndimage.uniform_filter1d(probe.sinogram, kernel.size))
     air = ndimage.maximum_filter1d(level, 2 * kernel.size) < _AIR_LEVEL * peak(probe.sinogram)
     air &= np.isfinite(wide)
-    if air.sum() < _FEWEST_SAMPLES:
+    if air.sum() < _MIN_SAMPLES:
         return 0.0
     total, white = spread(wide[air]), spread(roughness(sinogram)[air])
     return total**2 - white**2 if total > white * (1 + _CHANCE_SIGMAS / np.sqrt(air.sum())) else 0.0
 
 
-def _fan_inconsistency(probe: Slice, geometry: Geometry, noise: Noise) -> float:
-    """As below, from the general test, which sees fewer orders."""
-    views = Views(probe.sinogram[probe.usable])
-    angles = tuple(np.array(geometry.angles)[probe.usable].tolist())
-    misfit = views.misfit(replace(geometry, angles=angles))
-    white = float(np.sqrt(np.mean(noise.sigma(probe.shade) ** 2)))
-    if views.truncated or misfit.level <= white * misfit.chance(_EXCESS_SIGMAS):
+def _contradiction(row: Row, geometry: Geometry, noise: Noise) -> float:
+    """The variance of the smooth errors that make views contradict each other."""
+    views, sigma = Views(row.sinogram, np.flatnonzero(row.usable)), noise.sigma(row)
+    if views.truncated:
         return 0.0
-    return _UNTESTED * misfit.smooth_error(white) ** 2
+    if not geometry.source:
+        angles = np.array(geometry.angles)[views.usable]
+        return _forbidden_moments(views.sinogram, angles, geometry.center, sigma)
+    misfit = replace(views, components=_FAN_COMPONENTS).misfit(geometry)
+    white = float(np.sqrt(np.mean(sigma**2)))
+    is_clear = misfit.level > white * misfit.chance(_EXCESS_SIGMAS)
+    return _UNTESTED * misfit.beyond(white) ** 2 if is_clear else 0.0
 
 
-def _inconsistency(probe: Slice, geometry: Geometry, noise: Noise) -> float:
-    """The variance, per entry, of the smooth errors that make views contradict each other.
+def _forbidden_moments(
+    sinogram: np.ndarray, angles: np.ndarray, center: float, sigma: np.ndarray
+) -> float:
+    """That variance in a parallel beam, where far more orders can be tested.
 
-    Each view is expanded in orthonormal polynomials of the distance from the axis. What the
-    Helgason-Ludwig conditions forbid in the coefficients, beyond white noise, is summed.
+    Each view is expanded in orthonormal polynomials of the distance from the axis. By the
+    Helgason-Ludwig conditions, order n holds only the harmonics n, n − 2, ... of the angle.
     """
-    sinogram, angles = probe.sinogram[probe.usable], np.array(geometry.angles)[probe.usable]
-    if is_truncated(sinogram):
-        return 0.0
     detectors = sinogram.shape[1]
-    distance = np.arange(detectors) - geometry.center
+    distance = np.arange(detectors) - center
     reach = np.abs(distance).max() + 0.5
-    orders = min(_HIGHEST_ORDER, detectors // _DETECTORS_PER_ORDER)
+    orders = min(_HIGHEST_ORDER, detectors // _PIXELS_PER_ORDER)
     basis = np.polynomial.legendre.legvander(distance / reach, orders)
     basis *= np.sqrt((2 * np.arange(orders + 1) + 1) / (2 * reach))
-    expected = np.mean(noise.sigma(probe.shade) ** 2, axis=0) @ basis**2
+    expected = np.mean(sigma**2, axis=0) @ basis**2
     excess, variance = [], 0.0
     for order, coefficients in enumerate((sinogram @ basis).T):
-        residual, freedom = harmonic_residual(coefficients, angles, order)
+        phases = np.outer(angles, np.arange(order, -1, -2))
+        waves = np.hstack([np.cos(phases), np.sin(phases)])
+        fit, _, rank, _ = np.linalg.lstsq(waves, coefficients, rcond=_RANK_TOLERANCE)
+        residual, freedom = coefficients - waves @ fit, len(angles) - rank
         if freedom >= max(2, len(angles) // _VIEWS_PER_FREEDOM):
             excess.append((residual**2).sum() / freedom - expected[order])
             variance += 2 * expected[order] ** 2 / freedom

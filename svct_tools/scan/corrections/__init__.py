@@ -1,0 +1,1 @@
+"""The corrections that each detector row gets on its own. Begin with `row.py`."""

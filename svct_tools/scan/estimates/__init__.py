@@ -1,0 +1,1 @@
+"""What is estimated once the geometry is known."""

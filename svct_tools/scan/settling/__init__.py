@@ -1,0 +1,1 @@
+"""The one test that settles what a file leaves open. Begin with `settle.py`."""
