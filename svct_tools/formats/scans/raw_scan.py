@@ -22,17 +22,6 @@ class LazyArray(Protocol):
 
 
 @dataclass(frozen=True)
-class Exported:
-    """The record of sinograms from `svct export`, with the noise levels from beside them."""
-
-    record: dict[str, Any]
-    pixel_size: float | None
-    levels: LazyArray | None
-    is_whole: bool
-    """Whether it states the whole acquisition."""
-
-
-@dataclass(frozen=True)
 class Lengths:
     """What a file states of its scanner, in mm. A detector with no distance is at the axis."""
 
@@ -51,7 +40,6 @@ class Lengths:
     """A row's height over a column's width."""
     source_row: float | None = None
     """The row of the data that is level with the source."""
-    off_middle: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -77,18 +65,9 @@ class RawScan:
     """Every file or Zarr folder that the values come from."""
     other_angles: dict[str, np.ndarray] = field(default_factory=dict)
     """Lists that might be the angles, by name. Beside `angles`, they contradict those."""
-    unknown_lists: tuple[str, ...] = ()
-    exported: Exported | None = None
-    """Set if svct wrote the file, whose record then gave the axes, angles and noise."""
-    corrections: tuple[str, ...] = ()
     lengths: Lengths = Lengths()
     view_axis: int | None = None
     """The axis of `data` that holds the views, where that is known and `axes` is not."""
-
-    @property
-    def whole_record(self) -> dict[str, Any] | None:
-        """The record of an export that states its whole acquisition."""
-        return self.exported.record if self.exported and self.exported.is_whole else None
 
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=tuple(dict.fromkeys(self.notes + notes)))
@@ -102,6 +81,6 @@ class RawScan:
             "angles": [None if angles is None else angles.tolist() for angles in lists],
             "layout": [self.axes, self.view_axis, self.angle_unit],
             "lengths": asdict(self.lengths),
-            "record": self.exported and [self.exported.record, self.exported.pixel_size],
+            "sigma_y": self.sigma_y,
         }
         return Recipe("scan", stated, {"files": fingerprint(self.files)}).id

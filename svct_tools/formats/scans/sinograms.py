@@ -11,19 +11,18 @@ from svct_tools.formats.containers.arrays import FileArray, describe, require_co
 from svct_tools.formats.containers.contents import Contents
 from svct_tools.formats.containers.mrc import MRC_SUFFIXES
 from svct_tools.formats.containers.text_table import read_table
-from svct_tools.formats.export.files import read_metadata, read_record
+from svct_tools.formats.export.files import read_record
 from svct_tools.formats.scans.angles import angle_files_in, tilts_beside, with_angle_file
 from svct_tools.formats.scans.any_container import TEXT_SUFFIXES, is_folder, open_container
 from svct_tools.formats.scans.frame_files import no_frames, open_folder, stack
 from svct_tools.formats.scans.named_scan import reference_from, scan_from
 from svct_tools.formats.scans.names import REFERENCES, Reference
 from svct_tools.formats.scans.nearby_frames import reference_files, views_folder, with_nearby
-from svct_tools.formats.scans.raw_scan import Exported, Lengths, RawScan
+from svct_tools.formats.scans.raw_scan import Lengths, RawScan
 from svct_tools.formats.scans.reference_frames import shaped, with_frames
 from svct_tools.formats.scans.scanner_folder import find_settings, open_scanner
 from svct_tools.formats.scans.scanners import is_settings
 from svct_tools.store.metadata import bad_value
-from svct_tools.store.migrations import states_acquisition
 
 
 def open_scan(
@@ -42,8 +41,7 @@ def open_scan(
         taken = {file.resolve() for _, files in given.values() for file in files}
         raw, place = _from_folder(path, array, taken)
     else:
-        raw = _from_file(path, array)
-        place = None if raw.exported else path
+        raw, place = _from_file(path, array), path
     for kind in REFERENCES:
         if kind in given:
             raw = _with_given(raw, kind, *given[kind])
@@ -106,30 +104,18 @@ def _with_given(raw: RawScan, kind: Reference, frames: FileArray, files: Sequenc
 
 
 def _with_record(raw: RawScan, path: Path) -> RawScan:
-    """Sinograms from `svct export` state their geometry and noise. A PNG holds only their looks."""
+    """Exports of sinograms state their layout, angles and noise. A PNG holds only their looks."""
     found = None if suffix_of(path) == ".png" else read_record(path)
     if not found or found["metadata"].get("kind") != "sinograms":
         return raw
-    record, pixel_size = found["metadata"], found.get("pixel_size_mm")
-    if key := bad_value(record | {"pixel_size": pixel_size}):
-        raise SvctError(
-            f"The record of {path} has no valid {key!r}. Put it right, or export again."
-        )
-    levels, files, notes = None, raw.files, raw.notes
-    if stated := record.get("noise_file"):
-        beside = path.with_name(Path(stated["name"]).name)
-        if (read_metadata(beside) or {}).get("id") == stated["id"]:
-            levels, files = open_container(beside).arrays[""], (*files, beside)
-        else:
-            notes += (f"Keep {beside.name} beside {path.name}: without it, noise counts as even.",)
+    record = found["metadata"] | {"pixel_size": found.get("pixel_size_mm")}
+    if key := bad_value(record):
+        raise SvctError(f"The record of {path} has no valid {key!r}. Correct it, or export again.")
     return replace(
         raw,
         axes="svd"[-len(raw.data.shape) :],
         angles=np.array(record["angles"]) if record.get("angles") else None,
         angle_unit="radians",
         sigma_y=record.get("sigma_y") or None,
-        exported=Exported(record, pixel_size, levels, states_acquisition(record)),
-        files=files,
-        notes=notes,
-        lengths=Lengths(),
+        lengths=Lengths(record["pixel_size"]),
     )
