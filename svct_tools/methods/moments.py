@@ -5,6 +5,7 @@ from svct_tools.methods.declaration import Method
 METHOD = Method(
     "svct_tools.sampling.moments:moments",
     "moment matching, which needs no tuning",
-    revision=2,
+    sampler="warm-start",
+    revision=3,
     solves_slabs=True,
 )

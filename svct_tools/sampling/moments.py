@@ -29,7 +29,7 @@ VARIANCE_RANGE = (0.02, 10.0)  # of V, relative to Σ_t
 
 # Chosen on draws from `ct` and `jet` at 1, 6 and 18 views, other than those that are published.
 OVER_RELAXATION = 5.5
-SETTLED = 25.0  # The stiffness below which edges move too little to need it.
+SETTLED = 18.0  # The stiffness below which edges move too little to need it.
 MAX_RELAXATION = 1.8  # The second-order sampler's default steps are unstable from about 2.
 
 
