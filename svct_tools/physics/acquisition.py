@@ -51,8 +51,9 @@ class Acquisition:
             photons = Photons(incident, float(stated["attenuation"])) if incident else None
         except (KeyError, TypeError, ValueError) as error:
             raise SvctError(f"The sinograms' recorded geometry is damaged: {error!r}.") from error
-        values, share = stated.get("values") or "integrals", stated.get("smooth_share") or 0.0
-        return cls(geometry, values, stated.get("sigma_y"), share, cone, photons)
+        values: Response = stated.get("values") or "integrals"
+        noise = stated.get("sigma_y"), stated.get("smooth_share") or 0.0
+        return cls(geometry, values, *noise, cone, photons)
 
     def as_attributes(self) -> dict[str, Any]:
         """For a store or an export. What is as in the paper is left out."""

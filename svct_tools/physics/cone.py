@@ -9,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 
 from svct_tools.errors import SvctError
-from svct_tools.physics.geometry import Geometry
+from svct_tools.physics.geometry import DECIMALS, Geometry
 from svct_tools.physics.vectors import cross, inner, length
 
 # Points further from the axis than this share of the source's distance are left out, since the
 # rows that see a point near the source fan out without limit.
-MAX_SPREAD = WIDEST_SPREAD = 0.75
+MAX_SPREAD = 0.75
 # The rays at this many columns, and the one through the axis, bound those of a whole row.
 PROBED_COLUMNS = 17
 
@@ -74,39 +74,8 @@ class Cone:
             radius = math.hypot(*geometry.origin) + geometry.size / 2
             radius = min(radius, MAX_SPREAD * (geometry.source or math.inf))
         extent = _extent_finder(geometry, radius)
-        return (np.transpose([extent(row - self.middle) for row in self.rows]) + self.middle).round(
-            9
-        )
-
-    def rows_seeing(self, slices: Sequence[int], spread: float) -> range:
-        """Those whose rays touch these slices, or any between them, whether read or not."""
-        ends = min(slices) - 1, max(slices) + 1
-        low, high = self._scaled(ends, 1 / (1 + spread), 1 / (1 - spread))
-        return range(math.floor(low) + 1, math.ceil(high))
-
-    def slices_crossed(self, rows: Sequence[int], spread: float) -> range:
-        """Those that the rays of these rows touch, whether wanted or not."""
-        low, high = self._scaled(rows, 1 - spread, 1 + spread)
-        return range(math.floor(low), math.ceil(high) + 1)
-
-    def _scaled(self, indices: Sequence[int], least: float, most: float) -> tuple[float, float]:
-        heights = np.outer(np.subtract(indices, self.middle), (least, most))
-        return self.middle + heights.min(), self.middle + heights.max()
-
-    def only(self, slices: Iterable[int], spread: float) -> Self:
-        """These slices, with the rows that see them."""
-        slices = tuple(slices)
-        seeing = {row for index in slices for row in self.rows_seeing([index], spread)}
-        return replace(self, rows=tuple(sorted(seeing.intersection(self.rows))), slices=slices)
-
-    def completed(self, spread: float) -> Self:
-        """With all the slices that it takes to explain its rows."""
-        return replace(self, slices=tuple(self.slices_crossed(self.rows, spread)))
-
-    def explained(self, spread: float) -> list[int]:
-        """The rows that cross none but its slices."""
-        held = set(self.slices)
-        return [row for row in self.rows if held.issuperset(self.slices_crossed([row], spread))]
+        heights = np.transpose([extent(row - self.middle) for row in self.rows])
+        return np.round(heights + self.middle, DECIMALS)
 
 
 @lru_cache(maxsize=4)
@@ -130,12 +99,6 @@ def _extent_finder(geometry: Geometry, radius: float) -> Callable[[float], tuple
 
 def _touched(low: float, high: float) -> range:
     return range(math.floor(low), math.ceil(high) + 1)
-
-
-def spread_of(geometry: Geometry) -> float:
-    """The share of its height by which a ray rises or falls within the image's circle."""
-    radius = math.hypot(*geometry.origin) + geometry.size / 2
-    return min(radius * geometry.curvature, WIDEST_SPREAD)
 
 
 def nearest(held: Sequence[int], wanted: Iterable[int]) -> list[int]:

@@ -47,17 +47,18 @@ def _filter(
     The filter also shifts the view onto that wider detector.
     """
     wide = _widened(geometry)
-    margin = (wide.detectors - geometry.detectors) // 2
-    padded = 2 ** math.ceil(math.log2(2 * (geometry.detectors + margin)))
+    before = round(wide.center - geometry.center)
+    after = wide.detectors - geometry.detectors - before
+    padded = 2 ** math.ceil(math.log2(2 * (geometry.detectors + max(before, after))))
     n = np.arange(padded) - padded // 2
     distance = np.abs(n).clip(min=1.0)
     if geometry.curved:
         # On an arc, the distance between two rays goes as the sine of the angle between them.
-        turns = geometry.unturned.angular_pitch().mean() / math.pi
-        used = np.abs(n) < geometry.detectors + margin
-        distance = np.where(used, distance * np.sinc(distance * turns), np.inf)
+        # No two are half a turn apart, so the floor only keeps unused values finite.
+        half_turns = distance * geometry.unturned.angular_pitch().mean() / math.pi
+        distance *= np.sinc(half_turns).clip(min=0.01)
     kernel = torch.from_numpy(np.where(n % 2 == 1, -1 / (math.pi * distance) ** 2, (n == 0) / 4))
-    response = torch.fft.rfft(kernel.roll(margin - padded // 2)).to(device, dtype.to_complex())
+    response = torch.fft.rfft(kernel.roll(before - padded // 2)).to(device, dtype.to_complex())
     return wide, padded, torch.from_numpy(_weights(geometry)).to(device, dtype), response
 
 
@@ -66,10 +67,11 @@ def _widened(geometry: Geometry) -> Geometry:
     cameras, sine = geometry.unturned, geometry.reach * geometry.curvature
     widening = math.asin(sine) / sine if geometry.curved else (1 - sine**2) ** -0.5
     extent = geometry.reach * min(widening, MAX_WIDENING) / length(cameras.column_step)
-    extent += np.abs(cameras.hit(0.0, 0.0).column)
-    shorter_side = min(geometry.center, geometry.detectors - 1 - geometry.center)
-    margin = max(0, math.ceil(extent.max() + 1 - shorter_side))
-    return geometry.cropped(-margin, geometry.detectors + margin)
+    extent = (extent + np.abs(cameras.hit(0.0, 0.0).column)).max() + 1
+    if geometry.curved:
+        extent = min(extent, math.pi / 2 / geometry.curvature - 1)
+    first, last = math.floor(geometry.center - extent), math.ceil(geometry.center + extent)
+    return geometry.cropped(min(first, 0), max(last + 1, geometry.detectors))
 
 
 def _weights(geometry: Geometry) -> np.ndarray:

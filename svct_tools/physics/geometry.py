@@ -4,13 +4,12 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from svct_tools.errors import SvctError
-from svct_tools.physics.angles import SAME_DIRECTION as SAME_DIRECTION
 from svct_tools.physics.angles import arcs, even_angles
 from svct_tools.physics.vectors import Vectors, cross, length
 
@@ -120,9 +119,9 @@ class Geometry:
     def unturned(self) -> Vectors:
         """The cameras at angle zero. A circular scan has only one."""
         camera = Vectors.camera(self.source, self.curved)
-        return (
-            replace(camera, table=np.reshape(self.cameras, (-1, 4, 3))) if self.cameras else camera
-        )
+        if self.cameras is None:
+            return camera
+        return replace(camera, table=np.reshape(self.cameras, (-1, 4, 3)))
 
     @cached_property
     def vectors(self) -> Vectors:
@@ -162,9 +161,6 @@ class Geometry:
         """The detector coordinate of points (X, Y), and their magnification: (views, *shape)."""
         hit = self.vectors.hit(np.asarray(x), np.asarray(y))
         return hit.column + self.center, (hit.zoom.T / length(self.vectors.column_step)).T
-
-    def landing(self, x: Any, y: Any, angle: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return replace(self, angles=tuple(angle.ravel())).coordinates(x, y)
 
     def rays(self) -> tuple[np.ndarray, np.ndarray]:
         """φ and s, (views, detectors), of the lines x cos φ − y sin φ = s about the middle."""

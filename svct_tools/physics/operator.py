@@ -9,7 +9,6 @@ from torch import Tensor
 from svct_tools.physics.cone import Cone
 from svct_tools.physics.fbp import fbp
 from svct_tools.physics.geometry import Geometry
-from svct_tools.physics.linear import LinearMap as LinearMap
 from svct_tools.physics.responses import RESPONSES
 
 

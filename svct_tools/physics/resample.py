@@ -51,8 +51,6 @@ class Regridding:
     def measurements(self, y: Tensor) -> Tensor:
         return self._along_detector(y, "bicubic") * self.gain
 
-    readings, reading_gain = measurements, gain
-
     def relative_noise(self, levels: Tensor) -> Tensor:
         return self._along_detector(levels**-2, "bilinear").rsqrt()
 

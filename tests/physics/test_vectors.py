@@ -95,6 +95,14 @@ def test_a_curved_detector_gives_exact_projections_and_inverts_them(error):
     assert float(found[20:28, 20:28].mean()) == pytest.approx(0.6, abs=0.004)
 
 
+@pytest.mark.parametrize("source", [34, 40])
+def test_fbp_of_an_offset_arc_whose_source_is_close(source, error):
+    geometry = Geometry.of(SIZE, np.arange(180) * np.pi / 90, 40, 6, source, curved=True)
+    y = ellipsoids.on_an_arc(geometry.angles, source, geometry.columns, np.zeros(1), RADIUS, 2)
+    inside = IMAGE > 0
+    assert error(fbp(geometry, torch.from_numpy(y[0]))[inside], IMAGE[inside]) < 0.08
+
+
 @BEAMS
 def test_drift_and_tilt_move_the_picture_as_they_say(source):
     circle = Geometry.of(SIZE, [0.3, 2], DETECTORS, 27, source)

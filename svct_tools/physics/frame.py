@@ -1,3 +1,0 @@
-from svct_tools.physics.region import Region as Frame
-
-__all__ = ["Frame"]
