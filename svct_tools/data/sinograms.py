@@ -181,9 +181,6 @@ class Sinograms:
             levels[np.isfinite(levels)] = self.sigma_y or 0
         return y, levels
 
-    def stated(self, name: str) -> Any:
-        return self.changes.get(name, self.array.attributes.get(name))
-
     def integrals(self, items: Sequence[int]) -> "Tensor":
         """The line integrals level with slices of a result, which bound the values to expect."""
         import torch

@@ -107,6 +107,15 @@ def test_rows_that_are_further_apart_than_columns_give_the_true_volume(svct):
     assert size["value"] == pytest.approx(4 / 3 * np.pi * 0.8**3, rel=0.05)
 
 
+def test_imported_ct_keeps_its_spacing_up_to_a_measurement(svct):
+    np.savez("ct.npz", hu=np.zeros((3, 16, 16), np.int16), pixel_mm=0.5, z_mm=[0, 2.5, 5])
+    images = svct("import", "ct.npz", "--size", 8).path
+    made = svct("reconstruct", svct("project", images, "--views", 4).path, "--method", "fbp").path
+    for store in (images, made):
+        size = json.loads(svct("measure", store, "--json").stdout.splitlines()[-1])
+        assert (size["value"], size["unit"]) == (pytest.approx(8 * 8 * 7.5), "mm^3")
+
+
 def test_a_picture_that_is_too_large_is_refused_before_the_work(svct, sinograms, work):
     svct("reconstruct", sinograms, "--method", "fbp", "--size", 8200, "-o", "x.png", fails=True)
     assert not list(work.glob("*fbp*"))

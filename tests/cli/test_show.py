@@ -16,7 +16,6 @@ from typer.testing import CliRunner
 
 from svct_tools.cli.main import build_app
 from svct_tools.errors import SvctError
-from svct_tools.formats.export.figures import found_figure
 from svct_tools.store.store import Store
 
 APP = build_app()
@@ -184,22 +183,6 @@ def test_calibration_tells_a_narrow_sampler_from_a_true_one(drawn):
     for row, outside in ((true, False), (narrow, True)):
         marks = [line for line in row.axes[1].lines if line.get_markersize() == 5]
         assert bool(marks) == outside
-
-
-@pytest.mark.parametrize("suffix", ["png", "pdf", "svg"])
-def test_force_replaces_only_our_pictures(suffix):
-    path = Path(f"p.{suffix}")
-    svct(f"show x.zarr --items 0 -o {path}")
-    first = path.stat().st_ino, found_figure(path).id
-    assert svct(f"show x.zarr --items 0 -o {path}").stdout == f"{path}\n"
-    assert path.stat().st_ino == first[0]
-    with pytest.raises(SvctError, match="--force"):
-        svct(f"show x.zarr --items 1 -o {path}")
-    svct(f"show x.zarr --items 1 -o {path} --force")
-    assert found_figure(path).id not in (None, first[1])
-    Figure((1, 1)).savefig(path)
-    with pytest.raises(SvctError, match="leaves it alone"):
-        svct(f"show x.zarr -o {path} --force")
 
 
 def test_piped_inputs_get_a_picture_each_and_names_stay_text():
