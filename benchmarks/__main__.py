@@ -10,9 +10,9 @@ from importlib import import_module
 from benchmarks.harness import VERDICTS
 
 QUALITY = ["closed_form", "jets", "deflections", "scans", "tv", "imported", "fan", "volumes"]
-QUALITY += ["regions", "cell"]
+QUALITY += ["regions", "cell", "vectors", "settling", "generic", "adapting"]
 SPEED = ["projector", "guidance", "overhead", "rivals", "commands", "scale", "memory", "large"]
-SPEED += ["tooth", "cone", "batches"]
+SPEED += ["tooth", "cone", "batches", "warm_start", "layers"]
 NAMES = [*QUALITY, *SPEED, "gpu"]
 
 chosen = sys.argv[1:] or QUALITY + SPEED

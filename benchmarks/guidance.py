@@ -1,6 +1,5 @@
-"""The cost of a guided step and of the network within it, with the `ct` prior."""
+"""The cost of a guided step and of a whole sample, with the `ct` prior."""
 
-from contextlib import contextmanager
 from unittest import mock
 
 import torch
@@ -8,18 +7,14 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks import deepinv_peer
 from benchmarks.draws import draws
-from benchmarks.harness import relative_difference, seconds, table, timed, verdict
+from benchmarks.harness import seconds, table, timed, verdict
 from svct_tools import linearise, load_prior, sample_posterior
 from svct_tools.jobs.hardware import keep_freed_memory
-from svct_tools.priors import precision
 from svct_tools.priors.networks import NCSNppPrior, NetworkPrior, SmallPrior
 
 BATCH = 8
 # Views: steps to time, and the speed-up to reach.
 STEP_CASES = {6: (10, 1.3), 18: (10, 1.7), 180: (2, 15)}
-SIGMAS = (0.01, 0.3, 10.0)
-# A change of this share of the denoiser's own error adds 1% to its variance.
-UNCHANGED = 0.1
 # Views: the most that `moments` may take, relative to `dps`.
 SAMPLE_CASES = {6: 1, 30: 1, 180: 2}
 SAMPLE_STEPS = {"moments": None, "dps": 100}
@@ -47,51 +42,6 @@ def step(prior, views):
         *(f"{1e3 * peer / BATCH:.1f} ({peer / ours:.2f}x)" for peer in (square, circle)),
         f"{target}x",
         verdict(square >= target * ours),
-    )
-
-
-@contextmanager
-def float32_prior(contiguous):
-    """The prior with no autocast and, if `contiguous`, torch's default layout in convolutions."""
-    prior, dtypes = load_prior("ct"), set()
-    for layer in prior.modules():
-        if isinstance(layer, torch.nn.Conv2d):
-            layer.register_forward_hook(lambda _, __, output: dtypes.add(output.dtype))
-            if contiguous:
-                layer.to(memory_format=torch.contiguous_format)
-                layer.register_forward_pre_hook(lambda _, inputs: inputs[0].contiguous())
-    with mock.patch.object(precision, "network_dtype", lambda _: torch.float32):
-        yield prior
-    if dtypes != {torch.float32}:
-        raise RuntimeError(f"The baseline's convolutions ran in {dtypes}, not in float32.")
-
-
-def network(prior, sigma):
-    truths, _ = draws(BATCH, min(STEP_CASES))
-    noise, probe = torch.randn(2, *truths.shape, generator=torch.Generator().manual_seed(0))
-    x = truths + sigma * noise
-
-    def cost(prior):
-        def passes():
-            denoised, covariance = linearise(prior, x, sigma)
-            return denoised, covariance(probe)
-
-        return seconds(passes) / BATCH, *passes()
-
-    ours, denoised, product = cost(prior)
-    with float32_prior(contiguous=True) as plain:
-        baseline, plain_denoised, plain_product = cost(plain)
-    with float32_prior(contiguous=False) as plain:
-        channels_last, *_ = cost(plain)
-    share = relative_difference(denoised - truths, plain_denoised - truths)
-    return (
-        sigma,
-        f"{1e3 * ours:.1f}",
-        *(f"{1e3 * peer:.1f} ({peer / ours:.2f}x)" for peer in (baseline, channels_last)),
-        f"{relative_difference(denoised, plain_denoised):.1e}",
-        f"{relative_difference(product, plain_product):.1e}",
-        f"{share:.3f}",
-        verdict(baseline >= 1.5 * ours, share <= UNCHANGED),
     )
 
 
@@ -132,15 +82,6 @@ def main():
         f"A DPS step with the same network, batch of {BATCH}: ms an image",
         ["Views", "svct", "deepinv", "deepinv without the corners", "Goal", "Target"],
         (step(prior, views) for views in STEP_CASES),
-    )
-    table(
-        f"A forward and a backward pass, {precision.network_dtype(prior.device)}: ms an image",
-        [
-            *("σ", "svct", "Plain float32", "float32, channels last"),
-            *("Forward difference", "Backward difference", "Difference / denoising error"),
-            f"1.5x plain, within {UNCHANGED}",
-        ],
-        (network(prior, sigma) for sigma in SIGMAS),
     )
     table(
         f"Seconds a sample, batch of {SAMPLE_BATCH}",

@@ -1,7 +1,7 @@
 """The peak memory of `reconstruct` by every method, as the number of images grows tenfold."""
 
 from benchmarks.harness import measured, scratch, svct, table, verdict
-from benchmarks.scale import MIDDLE, MAX_GROWTH, SMALL, VIEWS
+from benchmarks.scale import MAX_GROWTH, MIDDLE, SMALL, VIEWS
 from svct_tools.methods.registry import METHODS
 
 # Memory does not depend on the steps. Slow methods get smaller images, to finish in minutes.

@@ -69,7 +69,7 @@ def rows():
         yield (
             method,
             views,
-            passes[0]["batch"],
+            max(record["batch"] for record in passes),
             f"{forward / IMAGES:g} + {backward / IMAGES:g}",
             f"{run.seconds:.1f}",
             f"{alone:.1f}",

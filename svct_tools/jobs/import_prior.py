@@ -173,7 +173,7 @@ def _fit(prior: "ImportedPrior", images: Array, importing: Importing, folder: Pa
     with staged(images, folder) as rows:
         everything = TrainingSet.of(rows, groups and np.array(groups), None)
         prior.refit(fit_gaussian(everything, importing.rank, generator))
-        trial = everything.draw(TRIAL_IMAGES, generator)
+        trial = everything.draw(np.full(TRIAL_IMAGES, np.inf), generator)
     if not (excess := error_over_wiener(prior, trial)) <= WORSE_THAN_WIENER:
         warn(
             f"On {images.path} the network's error is {excess:.2g} times that of a Gaussian fit. "

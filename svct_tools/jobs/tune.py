@@ -50,8 +50,8 @@ def tune(
         raise SvctError(f"{settings.name} declares nothing to tune. Those that do: {tunable}.")
     if sinograms.acquisition.coupled:
         raise SvctError(
-            f"`svct tune` takes slices on their own, and {source.path} is a cone beam. Tune on "
-            "the store that `svct prepare --no-cone` makes of its middle --slices."
+            f"`svct tune` takes slices on their own, and {source.path} is a cone beam or has a "
+            "tilted axis. Tune on what `svct prepare --no-cone --no-align` makes of a few --slices."
         )
     if not sinograms.sigma_y:
         raise SvctError("NMC needs a noise level above zero. Give --sigma-y.")
