@@ -8,17 +8,22 @@ RULE_VIEWS = 6 18
 LATER      = METHODS="dds daps pnpdm" VIEWS="3 6 18 90"
 .PHONY: ct jet generic weights tuned
 
+# A shipped file has no receipt, so svct would not replace it. The new one is made in the work folder.
+ship = prior=$$($1) && cp "$$prior" $(SHIPPED)/$@.safetensors
+need-data = $(if $(DATA),,$(error Give DATA=folder of CT scans))
+
 ct: install
-	$(if $(DATA),,$(error Give DATA=folder of CT scans))
-	$(SVCT) import "$$DATA" | $(SVCT) train --steps 7000 -o $(SHIPPED)/ct.safetensors --force
+	$(need-data)
+	$(call ship,$(SVCT) import "$$DATA" | $(SVCT) train --noisy --minutes 300)
 
 jet: install
-	$(SVCT) phantoms jet -n 5896 | \
-	  $(SVCT) train $(AS_JETS) --width 32 --rank 48 --steps 4000 -o $(SHIPPED)/jet.safetensors --force
+	$(call ship,$(SVCT) phantoms jet -n 5896 | \
+	  $(SVCT) train $(AS_JETS) --width 32 --rank 48 --steps 4000)
 
 generic: install
-	$(SVCT) phantoms objects -n 16000 | \
-	  $(SVCT) train --rank 0 --no-augment --steps 5000 -o $(SHIPPED)/generic.safetensors --force
+	$(need-data)
+	$(call ship,$(SVCT) phantoms assorted -n 20000 --images "$$($(SVCT) import "$$DATA")" | \
+	  $(SVCT) train --from generic --rigid --rotation 0 --gain 2.5 --minutes 65)
 
 weights: folder
 	$(if $(OWN)$(word 2,$(SETS)),$(error Give one shipped prior, as in DATASETS=jet))

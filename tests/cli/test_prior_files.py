@@ -49,6 +49,23 @@ def test_nan_is_refused_in_a_prior_without_a_checksum(svct):
     assert "NaN" in svct("prior-sample", "p.safetensors", fails=True).stderr
 
 
+def test_what_a_replaced_shipped_prior_drew_still_serves(svct, images, monkeypatch):
+    shipped = Path("shipped").resolve()
+    for module in ("priors.card", "data.priors"):
+        monkeypatch.setattr(f"svct_tools.{module}.SHIPPED", shipped)
+    shipped.mkdir()
+    shutil.copy(svct("train", images, *GAUSSIAN).path, shipped / "lung.safetensors")
+    y = svct("project", svct("prior-sample", "lung", "-n", 2).path, "--views", 3).path
+    result = svct("reconstruct", y, "--method", "exact").path
+    shutil.copy(svct("train", images, *GAUSSIAN, "--seed", 1).path, shipped / "lung.safetensors")
+    assert "psnr" in svct("metrics", result, "--features", "none", "--json").stdout
+    assert np.load(svct("export", result, "-o", "x.npy").path).shape == (2, 1, 16, 16)
+    assert (
+        "lung, which has changed" in svct("reconstruct", y, "--method", "exact", fails=True).stderr
+    )
+    assert svct("reconstruct", y, "--method", "exact", "--prior", "lung").path != result
+
+
 def test_force_refuses_what_a_prior_descends_from_and_a_prior_that_is_an_ancestor(svct, images):
     truth = shutil.copytree(images, "img.zarr")
     first = svct("train", truth, *GAUSSIAN, "-o", "p.safetensors").path

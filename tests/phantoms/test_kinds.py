@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
+import zarr
 from skimage.data import shepp_logan_phantom
 
 from svct_tools.errors import SvctError
+from svct_tools.phantoms.assorted import random_assorted
 from svct_tools.phantoms.ellipses import SHEPP_LOGAN, draw_ellipses
+from svct_tools.phantoms.flows import random_flow
 from svct_tools.phantoms.kinds import KINDS
 from svct_tools.phantoms.structures import STRUCTURES
 
@@ -71,3 +74,25 @@ def test_objects_are_whole_cropped_and_absent_dim_and_bright():
     assert 0 < (peak < 0.05).mean() < 0.1
     assert ((peak > 0.2) & (peak < 0.5)).mean() > 0.05
     assert (peak > 0.9).mean() > 0.1
+
+
+def test_flows_include_smooth_clouds_and_bright_cores_in_faint_mist():
+    flows = np.stack([random_flow(np.random.default_rng(seed), 64, 26, 0j) for seed in range(100)])
+    flows /= flows.max((1, 2), keepdims=True)
+    steepest = np.abs(np.diff(flows)).max((1, 2))
+    core, mist = (flows > 0.5).sum((1, 2)), ((flows > 0.01) & (flows < 0.2)).sum((1, 2))
+    assert (steepest < 0.15).mean() > 0.1
+    assert (mist > 10 * core).mean() > 0.15
+
+
+def test_assorted_phantoms_cut_objects_out_of_real_images_and_credit_them(svct, tmp_path):
+    np.savez(tmp_path / "real.npz", images=np.ones((2, 16, 16), "f4"), credit="A. Author")
+    real = svct("import", tmp_path / "real.npz", "--size", 16, "--window", "0:1").path
+    command = "phantoms", "assorted", "-n", 24, "--size", 16
+    mixed = zarr.open_array(svct(*command, "--images", real).path)
+    assert mixed.attrs["credits"] == ["Synthetic images: svct phantoms assorted", "A. Author"]
+    assert "for assorted" in svct("phantoms", "jet", "--images", real, fails=True).stderr
+    asked = []
+    for seed in range(100):
+        random_assorted(np.random.default_rng(seed), 16, lambda _: asked.append(1) or np.eye(8))
+    assert len(asked) == pytest.approx(30, abs=14)
