@@ -13,7 +13,7 @@ from svct_tools.scan.options import ScanOptions
 
 # These are in the heading, or folded into another line, or of use only to programs.
 _UNLISTED = {"path", "type", "kind", "axes", "items_done", "hounsfield"}
-_UNLISTED |= {"recipe", "format", "svct_format", "option", "trial_psnr", "with_noise"}
+_UNLISTED |= {"recipe", "format", "svct_format", "option", "trial_psnr", "with_noise", "stream"}
 _SECTIONS = {"as_sinograms": "to `svct reconstruct`", "as_images": "to `svct import`"}
 
 

@@ -39,7 +39,7 @@ class _NoiseFile(TypedDict):
 class Described(TypedDict, total=False):
     """Attributes that a user may also give to a store, an export or a plain Zarr array.
 
-    Any other attribute passes unchecked, and the code that reads it checks it with `parsed`.
+    A new attribute need not be listed here: the code that reads it checks it with `parsed`.
     """
 
     angles: Numbers | None

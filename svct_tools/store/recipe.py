@@ -7,8 +7,6 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from svct_tools.store.fingerprint import fingerprint as fingerprint
-
 
 @dataclass(frozen=True)
 class Recipe:
