@@ -126,6 +126,7 @@ def test_a_list_that_contradicts_the_step_is_stated_beside_it(nikon):
     assert not listing((STEPS + 200) % 360).other_angles
     assert "against AngularStep" in listing(-STEPS).notes[0]
     scan = listing(STEPS / 2)
+    assert "gear 7.ang contradicts AngularStep" in scan.notes[0]
     np.testing.assert_allclose(scan.angles, STEPS / 2)
     np.testing.assert_allclose(scan.other_angles["AngularStep in gear 7.xtekct"], STEPS)
 

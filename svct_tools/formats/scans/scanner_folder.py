@@ -152,8 +152,8 @@ def _with_angles(raw: RawScan, places: np.ndarray, scanner: Scanner, settings: P
         return raw
     if _agree(-angles, even):  # The direction of rotation is found from the views in any case.
         return raw.noting(f"{file.name} turns against AngularStep, and is used")
-    name = f"{raw.name} (with the angles in {file.name})"
-    return replace(raw, name=name, other_angles={f"AngularStep in {settings.name}": even})
+    raw = raw.noting(f"{file.name} contradicts AngularStep in {settings.name}")
+    return replace(raw, other_angles={f"AngularStep in {settings.name}": even})
 
 
 def _angle_file(settings: Path, scanner: Scanner) -> Path | None:
