@@ -1,8 +1,10 @@
-"""All the code that exists only to read what earlier releases stored.
+"""The code that exists only to read what earlier releases stored.
 
 Format 2 added the attributes `size` and `values`, and format 3 those of divergent beams and of
 truncated or negative objects. Format 4 adds a vector for each view and a curved detector, and
 keeps noise levels inside their store. Where an attribute is absent, its default applies.
+
+The one migration of weights needs torch, and is `_upgraded` in priors/files.py.
 """
 
 import json
