@@ -68,6 +68,7 @@ def test_a_table_reads_the_same_however_it_is_saved(
     [
         ",0,1,2\n" + with_first_column(range(4)),
         with_first_column(["", "", "", ""]),
+        "4 3\n" + BODY.replace(",", " "),
         "# a,b,c\n" + BODY + "# end\n",
         "d2,d0,d1,remark\n7,5,1,ok\n4,2,9,ok\n6,8,3,ok\n2,1,7,ok\n",
         "view,a,b,c\n" + with_first_column([3, 9, 4, 7]) + "Total,16,20,19\n",

@@ -10,7 +10,7 @@ from svct_tools.formats.containers.arrays import read_text, reading
 
 
 @dataclass(frozen=True)
-class Settings:
+class IniFile:
     """Keys are found in any section, whatever their case and spacing."""
 
     path: Path
@@ -39,7 +39,7 @@ class Settings:
         return value * factor if value else None
 
 
-def read_settings(path: Path) -> Settings:
+def read_settings(path: Path) -> IniFile:
     parser = configparser.ConfigParser(
         delimiters=("=",), strict=False, allow_no_value=True, interpolation=None
     )
@@ -51,7 +51,7 @@ def read_settings(path: Path) -> Settings:
     for section in parser.sections():
         for key, value in parser[section].items():
             values.setdefault(_folded(key), (value or "").strip('"'))
-    return Settings(path, values)
+    return IniFile(path, values)
 
 
 def _folded(key: str) -> str:

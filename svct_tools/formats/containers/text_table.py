@@ -44,6 +44,9 @@ class _Row(NamedTuple):
     def is_numeric(self) -> bool:
         return 2 * self.numbers > sum(cell.lower() not in _MISSING for cell in self.cells[1:])
 
+    def fills(self, width: int) -> bool:
+        return len(self.cells) >= width and self.numbers > (width - 1) // 2
+
 
 def read_table(path: Path) -> Table:
     """Titles, footers, comments and empty rows are left out, and empty cells become NaN."""
@@ -56,7 +59,7 @@ def read_table(path: Path) -> Table:
     widths = Counter(row.width for row in numeric)
     width = max(widths, key=lambda width: widths[width] * width)
     # A title may hold a number or two, such as a date or the table's size.
-    start = next((row for row in numeric if row.numbers > min(2, (width - 1) // 2)), numeric[0])
+    start = next((row for row in numeric if row.numbers > 2 or row.fills(width)), numeric[0])
     above = [row for row in rows if row.line < start.line]
     body = [row for row in rows if start.line <= row.line <= numeric[-1].line]
     for row in body:

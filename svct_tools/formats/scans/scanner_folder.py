@@ -14,7 +14,7 @@ from svct_tools.formats.scans.frame_files import by_kind, is_reconstructed, runs
 from svct_tools.formats.scans.names import REFERENCES
 from svct_tools.formats.scans.raw_scan import RawScan
 from svct_tools.formats.scans.reference_frames import with_frames
-from svct_tools.formats.scans.scanners import Scanner, is_settings, read_scanner
+from svct_tools.formats.scans.scanners import ScanSettings, is_settings, read_scanner
 
 _ANGLE_ROW = re.compile(
     r"^ *(\d+):? *[ \t:;] *([-+]?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?)(?![^\s;])", re.M
@@ -85,7 +85,7 @@ def _numbered(paths: list[Path], prefix: str, digits: str = "+") -> dict[int, Pa
     return {int(match[1]): path for path in paths if (match := pattern.fullmatch(path.name))}
 
 
-def _named_run(paths: list[Path], settings: Path, scanner: Scanner) -> dict[int, Path]:
+def _named_run(paths: list[Path], settings: Path, scanner: ScanSettings) -> dict[int, Path]:
     """The projections. Previews and reconstructions add letters to the scan's prefix."""
     prefixes = filter(None, (scanner.prefix, re.sub("(?i)_rec$", "", settings.stem)))
     lengths = [f"{{{scanner.digits:.0f}}}", "+"] if scanner.digits else ["+"]
@@ -115,7 +115,7 @@ def _only_run(tiffs: list[Path], settings: Path) -> dict[int, Path]:
 
 
 def _views(
-    run: dict[int, Path], scanner: Scanner, settings: Path
+    run: dict[int, Path], scanner: ScanSettings, settings: Path
 ) -> tuple[dict[int, Path], tuple[str, ...]]:
     """The views by their place in the scan, so that a lost file moves no other's angle."""
     first, stated = min(run), int(scanner.views or 0)
@@ -132,7 +132,9 @@ def _views(
     return views, notes
 
 
-def _with_angles(raw: RawScan, places: np.ndarray, scanner: Scanner, settings: Path) -> RawScan:
+def _with_angles(
+    raw: RawScan, places: np.ndarray, scanner: ScanSettings, settings: Path
+) -> RawScan:
     """A Nikon scanner's list of angles, or even steps. Where they differ, both are stated."""
     even = None if scanner.step is None else scanner.start + scanner.step * places
     if (file := _angle_file(settings, scanner)) is None:
@@ -156,7 +158,7 @@ def _with_angles(raw: RawScan, places: np.ndarray, scanner: Scanner, settings: P
     return replace(raw, other_angles={f"AngularStep in {settings.name}": even})
 
 
-def _angle_file(settings: Path, scanner: Scanner) -> Path | None:
+def _angle_file(settings: Path, scanner: ScanSettings) -> Path | None:
     """Nikon's list with the scan's name or with none, or else the only one."""
     names = ("", settings.stem.lower(), scanner.prefix.lower().rstrip("_"))
     for ending in ("_ctdata.txt", ".ang") if suffix_of(settings) == ".xtekct" else ():
@@ -173,7 +175,7 @@ def _agree(listed: np.ndarray, even: np.ndarray) -> bool:
     return bool(np.abs((apart + 180) % 360 - 180).max() <= 1)
 
 
-def _with_frame_size(raw: RawScan, scanner: Scanner, settings: Path) -> RawScan:
+def _with_frame_size(raw: RawScan, scanner: ScanSettings, settings: Path) -> RawScan:
     """Frames may have been binned or cropped since the settings were written."""
     (rows, columns), lengths = raw.data.shape[1:], raw.lengths
     factor = int((scanner.columns or 0) // columns)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from svct_tools.errors import SvctError
 from svct_tools.formats.containers.arrays import read_text, require_content, suffix_of
-from svct_tools.formats.containers.settings import Settings, read_settings
+from svct_tools.formats.containers.settings import IniFile, read_settings
 from svct_tools.formats.containers.units import millimetres_in
 from svct_tools.formats.scans.lengths import PARALLEL_BEYOND, helical, lengths_from
 from svct_tools.formats.scans.raw_scan import Lengths
@@ -21,7 +21,7 @@ _MAX_TILT = 0.5
 
 
 @dataclass(frozen=True)
-class Scanner:
+class ScanSettings:
     """Angles are in degrees. Whatever the file leaves out is None."""
 
     prefix: str
@@ -51,14 +51,14 @@ def is_settings(path: Path) -> bool:
     return suffix_of(path) in (".xtekct", ".xtekhelixct") and path.is_file()
 
 
-def read_scanner(path: Path) -> Scanner:
+def read_scanner(path: Path) -> ScanSettings:
     require_content(path)
     if suffix_of(path) == ".xtekhelixct":
         raise helical(path.parent, f"it has {path.name}")
     return (_bruker if suffix_of(path) == ".log" else _nikon)(read_settings(path))
 
 
-def _nikon(settings: Settings) -> Scanner:
+def _nikon(settings: IniFile) -> ScanSettings:
     unit = settings.text("Units") or "mm"
     if (mm := millimetres_in(unit)) is None:
         raise SvctError(f"{settings.path} has Units={unit[:20]}. Give its lengths in mm.")
@@ -72,7 +72,7 @@ def _nikon(settings: Settings) -> Scanner:
     lengths = _lengths(to_axis, to_detector, width)
     name, white = settings.text("Name"), settings.size("WhiteLevel")
     offset, height = settings.number("DetectorOffsetY"), height or width
-    return Scanner(
+    return ScanSettings(
         prefix=name and name + settings.text("InputSeparator"),
         lengths=replace(lengths, aspect=height / width) if height and width else lengths,
         views=settings.size("Projections"),
@@ -87,7 +87,7 @@ def _nikon(settings: Settings) -> Scanner:
     )
 
 
-def _bruker(settings: Settings) -> Scanner:
+def _bruker(settings: IniFile) -> ScanSettings:
     trajectory = settings.text("Scanning Trajectory")
     if re.search("spiral|helical", trajectory, re.I):
         raise helical(settings.path, f"its trajectory is {trajectory[:20]}")
@@ -98,7 +98,7 @@ def _bruker(settings: Settings) -> Scanner:
     binned = _MM_PER_UM * (int(binning[0]) if binning else 1)
     width = None if at_axis else settings.size("Camera Pixel Size (um)", binned)
     is_corrected = settings.text("Flat Field Correction").upper() == "ON"
-    return Scanner(
+    return ScanSettings(
         prefix=settings.text("Filename Prefix"),
         lengths=_lengths(to_axis, to_detector, width, at_axis),
         views=settings.size("Number Of Files"),
