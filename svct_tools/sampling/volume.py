@@ -35,7 +35,7 @@ WAVES = 4
 MIN_FREQUENCY = 0.25
 
 
-class Volume(NamedTuple):
+class Likeness(NamedTuple):
     """How alike the slices of an object are, as `anisotropy.py` estimates it."""
 
     anisotropy: float

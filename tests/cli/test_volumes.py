@@ -78,7 +78,7 @@ def likeness(samples):
 
 @pytest.mark.parametrize("method", ["exact", "moments", "dds", "daps", "pnpdm", "dps"])
 def test_a_measured_stack_is_a_volume_unless_refused(run, scan, method):
-    options = ("--method", method, "--samples", 3, "--slices", "4:8")
+    options = ("--method", method, "--samples", 12, "--slices", "4:8")
     options += () if method == "exact" else ("--steps", 6)
     joined, apart = run(scan, *options), run(scan, *options, "--no-volume")
     assert joined.attrs["volume"]["stretch"] > 0.5 and "volume" not in apart.attrs

@@ -21,7 +21,7 @@ from svct_tools.physics.blocks import Block, blocks, max_slices
 from svct_tools.priors.files import load_prior
 from svct_tools.sampling.measurement import Measurement
 from svct_tools.sampling.noise import Noise
-from svct_tools.sampling.volume import Place, Shares, Volume, VolumeNoise
+from svct_tools.sampling.volume import Likeness, Place, Shares, VolumeNoise
 
 # A solver holds about this many copies of a slab, beside the samples that it has made.
 SOLVER_COPIES = 30
@@ -38,7 +38,7 @@ class Reconstructor:
         file: PriorFile | None,
         request: Request,
         hardware: Hardware,
-        volume: Volume | None = None,
+        volume: Likeness | None = None,
     ) -> None:
         keep_freed_memory()
         self.sinograms, self.volume, self.device = sinograms, volume, hardware.device()

@@ -10,13 +10,13 @@ from svct_tools.data.sinograms import Sinograms
 from svct_tools.errors import SvctError
 from svct_tools.jobs.reconstruct.request import Request
 from svct_tools.sampling.anisotropy import find_anisotropy, find_constant_fraction
-from svct_tools.sampling.volume import Volume
+from svct_tools.sampling.volume import Likeness
 
 
 def decide_volume(
     sinograms: Sinograms, request: Request, prior: PriorFile | None
-) -> tuple[Volume | None, dict[str, Any]]:
-    """The volume, and attributes that tell `svct measure` if error bars hold across slices."""
+) -> tuple[Likeness | None, dict[str, Any]]:
+    """How alike they are, and attributes that tell `svct measure` if error bars span slices."""
     if prior is None or len(sinograms.array) < 2 or request.volume is False:
         return None, {}
     white = (sinograms.sigma_y or 0.0) * (1 - sinograms.acquisition.smooth_share) ** 0.5
@@ -43,4 +43,4 @@ def decide_volume(
         f"Volume: slices are sampled as one object, with an anisotropy of {anisotropy:g} and "
         f"{constant:.0%} in common (--no-volume)"
     )
-    return Volume(anisotropy, constant), {"volume": {"stretch": anisotropy, "steady": constant}}
+    return Likeness(anisotropy, constant), {"volume": {"stretch": anisotropy, "steady": constant}}
