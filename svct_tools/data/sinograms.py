@@ -1,6 +1,7 @@
 """Sinograms with their acquisition, from a store's attributes and the user's options."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -36,7 +37,7 @@ def read_angles(spec: str) -> list[float]:
 
 
 def check_sigma_y(sigma_y: float) -> None:
-    if not 0 <= sigma_y < float("inf"):
+    if not 0 <= sigma_y < math.inf:
         raise SvctError(f"--sigma-y must be a finite number from 0 up, not {sigma_y}.")
 
 
@@ -151,10 +152,7 @@ class Sinograms:
 
     @cached_property
     def noise(self) -> Array | None:
-        """Each measurement's standard deviation, with inf where it is dead, if those are stored.
-
-        `--sigma-y` replaces the levels, but a dead measurement stays dead.
-        """
+        """Each measurement's standard deviation, with inf where it is dead, unless all agree."""
         if "noise" not in self.array.links or self.acquisition.photons:
             return None
         try:
@@ -164,22 +162,25 @@ class Sinograms:
                 raise
             warn(f"the noise levels of {self.array.path} are lost, so no pixel counts as dead.")
             return None
-        return levels if "sigma_y" not in self.changes or _has_dead(levels) else None
+        # Solvers are quicker with even noise. Every batch must agree on that, so all rows count.
+        usual = self.sigma_y or 0.0
+        each = (self._levels(levels, [row]) for row in range(len(levels)))
+        return None if all(abs(some - usual).max() <= 1e-5 * usual for some in each) else levels
 
     def read(self, rows: Sequence[int]) -> "np.ndarray":
         return read_rows(self.array, rows)
 
     def read_with_noise(self, rows: Sequence[int]) -> tuple["np.ndarray", "np.ndarray | None"]:
         """The measurements, and the noise of each unless it is `sigma_y` for all."""
-        import numpy as np
-
         y = self.read(rows)
-        if self.noise is None:
-            return y, self.acquisition.noise_levels(y)
-        levels = read_rows(self.noise, rows, finite=False)
+        return y, self._levels(self.noise, rows) if self.noise else self.acquisition.noise_levels(y)
+
+    def _levels(self, stored: Array, rows: Sequence[int]) -> "np.ndarray":
+        """`--sigma-y` replaces the stored levels, but a dead measurement stays dead."""
+        levels = read_rows(stored, rows, finite=False)
         if "sigma_y" in self.changes or not self.sigma_y:
-            levels[np.isfinite(levels)] = self.sigma_y or 0
-        return y, levels
+            levels[levels < math.inf] = self.sigma_y or 0
+        return levels
 
     def integrals(self, items: Sequence[int]) -> "Tensor":
         """The line integrals level with slices of a result, which bound the values to expect."""
@@ -187,9 +188,3 @@ class Sinograms:
 
         y = torch.from_numpy(self.read(self.acquisition.level_rows(items)))
         return self.acquisition.planar.operator().integrals(y)
-
-
-def _has_dead(levels: Array) -> bool:
-    import numpy as np
-
-    return any(np.isinf(levels.read(row, row + 1)).any() for row in range(len(levels)))

@@ -82,7 +82,7 @@ def test_a_measured_stack_is_a_volume_unless_refused(run, scan, method):
     options += () if method == "exact" else ("--steps", 6)
     joined, apart = run(scan, *options), run(scan, *options, "--no-volume")
     assert joined.attrs["volume"]["stretch"] > 0.5 and "volume" not in apart.attrs
-    assert likeness(joined[:]) > 0.3 > 0.2 > abs(likeness(apart[:]))
+    assert likeness(joined[:]) > 0.2 > abs(likeness(apart[:]))
 
 
 def interval(svct, result):

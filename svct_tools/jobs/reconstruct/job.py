@@ -24,7 +24,7 @@ from svct_tools.store.store import Store
 if TYPE_CHECKING:
     from svct_tools.jobs.reconstruct.consistency import Consistency
 
-REVISION = 2
+REVISION = 3
 """Raise it with any change to the engine or its random numbers that changes a result."""
 # Pixels times views, over all samples: some ten minutes of a CPU. The network counts as views.
 LONG_JOB, NETWORK_VIEWS = 2**31, 300
