@@ -89,7 +89,7 @@ class Acquisition:
     @property
     def planar(self) -> Self:
         """The nearest acquisition in which each slice has a sinogram of its own."""
-        return replace(self, geometry=self.geometry.upright(), cone=None) if self.cone else self
+        return replace(self, geometry=self.geometry.planar, cone=None) if self.cone else self
 
     @property
     def positions(self) -> list[float] | None:

@@ -1,8 +1,9 @@
-"""The back-projection of FBP, which interpolates each view linearly.
+"""The back-projection of FBP and FDK, which interpolates each view linearly.
 
 It is not the projector's adjoint, whose narrower footprint passes more noise and leaves a moiré.
 """
 
+import math
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -11,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import grid_sample
 
 from svct_tools.physics.geometry import Geometry
-from svct_tools.physics.joseph import GPU_BLOCK
+from svct_tools.physics.joseph import GPU_BLOCK, Span
 from svct_tools.physics.linear import Linear
 from svct_tools.physics.sparse import CSR_DEVICES, Sparse
 from svct_tools.physics.vectors import Hit
@@ -31,12 +32,28 @@ def back_project(geometry: Geometry, y: Tensor) -> Tensor:
         matrix = _matrix(geometry, y.device, y.dtype)
         images = Linear.apply(y.flatten(1), matrix.project, matrix.back_project)
     elif not y.is_cpu:
-        images = _by_blocks(geometry, y)
+        images = back_project_rows(geometry.planar, Span(), Span(), y[:, None])
     elif geometry.source is None:
         images = torch.stack([_by_shifts(geometry, sinogram) for sinogram in y])
     else:
         images = _by_views(geometry, y)
     return images.reshape(-1, size, size)
+
+
+def back_project_rows(geometry: Geometry, slices: Span, rows: Span, y: Tensor) -> Tensor:
+    """For an upright detector: (n, rows, views, detectors) -> (n, slices, size²)."""
+    x, heights = y.new_zeros(len(y), slices.length, geometry.size**2), slices.heights(y)[:, None]
+    source_heights = y.new_tensor(geometry.vectors.source[:, 2, None, None])
+    # A GPU is slow to start a call, so it gets many views in each.
+    at_once = 1 if y.is_cpu else max(1, GPU_BLOCK // (x[0].numel() * math.ceil(len(x) / 8)))
+    for views, hit in hits(geometry, y, at_once):
+        column, zoom, rise = (part[:, None] for part in hit)
+        row = (heights - rise * source_heights[views]) * zoom - rows.first
+        scaled = (2 * column + 1) / geometry.detectors - 1, (2 * row + 1) / rows.length - 1
+        grid = torch.stack(torch.broadcast_tensors(*scaled), -1)
+        values = grid_sample(y[:, :, views].movedim(2, 0), grid, align_corners=False)
+        x += (values * zoom[:, None] ** 2).sum(0)
+    return x
 
 
 def hits(geometry: Geometry, like: Tensor, at_once: int) -> Iterator[tuple[slice, Hit]]:
@@ -59,12 +76,6 @@ def each_view(geometry: Geometry, like: Tensor) -> Iterator[Hit]:
         yield from map(Hit, *block)
 
 
-def sampling_grid(*axes: tuple[Tensor, int]) -> Tensor:
-    """Indices along axes of these lengths, as `grid_sample` takes them."""
-    scaled = ((2 * index + 1) / length - 1 for index, length in axes)
-    return torch.stack(torch.broadcast_tensors(*scaled), -1)
-
-
 @lru_cache(maxsize=4)
 def _matrix(geometry: Geometry, device: torch.device, dtype: torch.dtype) -> Sparse:
     shape = (geometry.views, 2, geometry.size**2)
@@ -75,18 +86,6 @@ def _matrix(geometry: Geometry, device: torch.device, dtype: torch.dtype) -> Spa
         rays[view, 1], weights[view, 1] = left + 1, share * gain
     rays, weights = (part.flatten(0, 1).T.contiguous() for part in (rays, weights))
     return Sparse(rays, weights, geometry.views * geometry.detectors, device)
-
-
-def _by_blocks(geometry: Geometry, y: Tensor) -> Tensor:
-    """Many views of the whole batch in each call, since a GPU is slow to start one."""
-    images = y.new_zeros(len(y), geometry.size**2)
-    at_once = max(1, 8 * GPU_BLOCK // max(images.numel(), 8 * geometry.size**2))
-    for views, (column, zoom, _) in hits(geometry, y, at_once):
-        grid = sampling_grid((column, geometry.detectors), (column.new_zeros(()), 1))
-        lines = y[:, views, None].transpose(0, 1)
-        values = grid_sample(lines, grid[:, None], align_corners=False)[:, :, 0]
-        images = images + (values * zoom[:, None] ** 2).sum(0)
-    return images
 
 
 def _by_views(geometry: Geometry, y: Tensor) -> Tensor:

@@ -37,12 +37,6 @@ class Block:
     stored: Acquisition | None = None
     """The acquisition of the rows as they are stored, if they have to be interpolated."""
 
-    @property
-    def row_of_slice(self) -> list[int]:
-        """For each image, the position among the measurements of the row that is level with it."""
-        cone = self.acquisition.cone
-        return nearest(cone.rows, cone.slices) if cone else list(range(len(self.slices)))
-
     def arrange(
         self, y: np.ndarray, levels: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray | None]:

@@ -9,12 +9,13 @@ import torch
 from torch import Tensor
 
 from svct_tools.errors import SvctError
-from svct_tools.physics import cone_forms, cone_kernel
+from svct_tools.physics.backprojection import back_project_rows
 from svct_tools.physics.cone import MAX_SPREAD, Cone, nearest
-from svct_tools.physics.cone_forms import Column, Sampled
-from svct_tools.physics.cone_kernel import CompiledCone, is_compiled
+from svct_tools.physics.cone_kernel import CompiledCone, back_project_compiled
 from svct_tools.physics.fbp import filtered
 from svct_tools.physics.geometry import Geometry
+from svct_tools.physics.joseph import MatrixFree, Span
+from svct_tools.physics.kernel import is_compiled
 from svct_tools.physics.linear import Linear
 from svct_tools.physics.operator import Operator
 from svct_tools.physics.projector import Projector
@@ -45,7 +46,7 @@ class ConeProjector(Operator):
 
     @property
     def planar(self) -> Operator:
-        return Projector(self.geometry.upright(), self.device, self.dtype)
+        return Projector(self.geometry.planar, self.device, self.dtype)
 
     def __call__(self, x: Tensor) -> Tensor:
         return Linear.apply(self._checked(x, self._volume), self._project, self._back_project)
@@ -70,8 +71,11 @@ class ConeProjector(Operator):
         views = y.new_empty(len(rows), wide.views, wide.detectors)
         for view, row in zip(views, y, strict=True):
             view.copy_(filtered(geometry, row)[1])
-        form = cone_kernel if is_compiled(self.device, self.dtype) else cone_forms
-        x = form.back_project_filtered(wide, self._column(slices), self._column(rows), views)
+        spans = self._span(slices), self._span(rows)
+        if is_compiled(self.device, self.dtype):
+            x = back_project_compiled(wide, *spans, views)
+        else:
+            x = back_project_rows(wide, *spans, views[None])[0]
         return x[nearest(slices, cone.slices)].view(self._volume)
 
     def _upright_rows(self, y: Tensor, rows: Sequence[int]) -> Tensor:
@@ -89,19 +93,20 @@ class ConeProjector(Operator):
         form, slices, rows = self._form
         padded = y.new_zeros(len(_run_over(self.cone.rows)), y[0].numel())
         padded[rows] = (y * self._obliquity).flatten(1)
-        return y.new_zeros(self._volume).index_add_(0, slices, form.back_project(padded))
+        x = form.back_project(padded).view(-1, *self._volume[1:])
+        return y.new_zeros(self._volume).index_add_(0, slices, x)
 
     @cached_property
     @torch.inference_mode(False)
-    def _form(self) -> tuple[CompiledCone | Sampled, Tensor, Tensor]:
+    def _form(self) -> tuple[CompiledCone | MatrixFree, Tensor, Tensor]:
         """The kernel, which takes unbroken runs, the slices to fill its run, and our rows in it."""
         cone, rows = self.cone, _run_over(self.cone.rows)
         # As far as the footprint of a corner pixel.
         slices = _run_over(cone.with_crossed_slices(self.geometry, self.geometry.reach + 1).slices)
-        runs = self.geometry, self._column(slices), self._column(rows)
+        runs = self.geometry, self._span(slices), self._span(rows)
         compiled = is_compiled(self.device, self.dtype)
         return (
-            CompiledCone(*runs) if compiled else Sampled(*runs, self.device),
+            CompiledCone(*runs) if compiled else MatrixFree(*runs, self.device),
             torch.tensor(nearest(cone.slices, slices), device=self.device),
             torch.tensor(nearest(rows, cone.rows), device=self.device),
         )
@@ -110,8 +115,8 @@ class ConeProjector(Operator):
     def _obliquity(self) -> Tensor:
         return _obliquity(self.geometry, self.cone, self.dtype).to(self.device)
 
-    def _column(self, run: range) -> Column:
-        return Column(run.start - self.cone.middle, len(run))
+    def _span(self, run: range) -> Span:
+        return Span(run.start - self.cone.middle, len(run))
 
     def _checked(self, tensor: Tensor, shape: tuple[int, int, int]) -> Tensor:
         if tensor.shape != shape:

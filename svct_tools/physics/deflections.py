@@ -30,7 +30,7 @@ class Deflections(Operator):
     def planar(self) -> Operator:
         if self.cone is None:
             return self
-        return Deflections(self.geometry.upright(), lambda _: self._edges.planar)
+        return Deflections(self.geometry.planar, lambda _: self._edges.planar)
 
     def __call__(self, x: Tensor) -> Tensor:
         return self._edges(x).diff()
@@ -43,7 +43,7 @@ class Deflections(Operator):
         return Deflections(geometry, partial(self._edges.like, device=device, dtype=dtype))
 
     def integrals(self, y: Tensor) -> Tensor:
-        return integrate(y)
+        return _at_edges(y)[..., 1:] - y / 2
 
     def inverse(self, y: Tensor) -> Tensor:
         return self._edges.inverse(_at_edges(y))
@@ -52,11 +52,6 @@ class Deflections(Operator):
         # The floor is for the two outer edges, which no cosine's derivative includes.
         count = self.geometry.detectors
         return (2 * np.sin(np.pi * np.arange(count) / (2 * count))) ** 2 + 1 / count
-
-
-def integrate(deflections: Tensor) -> Tensor:
-    """The line integrals at the middles of the detector pixels."""
-    return _at_edges(deflections)[..., 1:] - deflections / 2
 
 
 def _at_edges(deflections: Tensor) -> Tensor:

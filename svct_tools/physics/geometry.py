@@ -190,18 +190,18 @@ class Geometry:
         """Only these detector pixels. Numbers beyond the detector's ends widen it."""
         return replace(self, detectors=stop - first, center=self.center - first)
 
-    def binned(self, factor: int) -> Self:
-        """With this many pixels made one, on the detector, in the image and along the axis."""
-        counts = self.size // factor, self.detectors // factor
-        return self._scaled(*counts, 1 / factor, 1 / factor, 1 / factor)
+    def resampled(self, size: int, detectors: int, column_zoom: float | None = None) -> Self:
+        """The same image in `size` pixels, and each detector pixel cut into `column_zoom` parts.
 
-    def resampled(self, size: int, detectors: int) -> Self:
-        """The same image and the same detector, each cut into another number of pixels."""
-        return self._scaled(size, detectors, size / self.size, detectors / self.detectors)
-
-    def zoomed(self, size: int, detectors: int) -> Self:
-        """The same image in `size` pixels, and detector pixels that are resized as those are."""
-        return self._scaled(size, detectors, size / self.size, size / self.size)
+        By default, the new detector is as wide as the old.
+        """
+        zoom, column_zoom = size / self.size, column_zoom or detectors / self.detectors
+        table = self.unturned.table * (zoom, zoom, 1)
+        table[:, 2] /= column_zoom
+        origin = (self.origin[0] * zoom, self.origin[1] * zoom)
+        center, source = (self.center + 0.5) * column_zoom - 0.5, self.source and self.source * zoom
+        circle = type(self)(size, self.angles, detectors, center, source, origin, self.curved)
+        return circle._with_cameras(table)
 
     def shifted(self, columns: ArrayLike, rows: ArrayLike = 0.0) -> Self:
         """With each view's picture moved by this many detector pixels, as by drift."""
@@ -223,22 +223,27 @@ class Geometry:
         level = cameras.with_detector(cameras.detector * (1, 1, 0), column, np.array([0, 0, 1]))
         return self._with_cameras(level.table)
 
+    @cached_property
+    def planar(self) -> Self:
+        """With the sources level too, so that each slice has a sinogram of its own."""
+        table = self.upright().unturned.table.copy()
+        table[:, 0, 2] = 0
+        return self._with_cameras(table)
+
     def with_vectors(self, table: ArrayLike) -> Self:
         """With these as its `vectors`."""
         vectors = replace(self.unturned, table=np.reshape(table, (-1, 4, 3)))
         if len(vectors.table) != self.views or not np.isfinite(vectors.table).all():
             raise SvctError(f"Each of the {self.views} views needs vectors of 12 finite numbers.")
-        return self._with_cameras(vectors.turned(-np.array(self.angles)).table)
-
-    def _scaled(
-        self, size: int, detectors: int, zoom: float, column_zoom: float, row_zoom: float = 1.0
-    ) -> Self:
-        table = self.unturned.table * (zoom, zoom, row_zoom)
-        table[:, 2:] /= [[column_zoom], [row_zoom]]
-        origin = (self.origin[0] * zoom, self.origin[1] * zoom)
-        center, source = (self.center + 0.5) * column_zoom - 0.5, self.source and self.source * zoom
-        circle = type(self)(size, self.angles, detectors, center, source, origin, self.curved)
-        return circle._with_cameras(table)
+        geometry = self._with_cameras(vectors.turned(-np.array(self.angles)).table)
+        # Each source lies at its view's angle, and the nearest at the distance `source`.
+        across, distance, _ = geometry.unturned.source.T / (self.source or 1)
+        if not np.allclose([*across, distance.min() - 1], 0, atol=1e-6):
+            raise SvctError(
+                "These sinograms have vectors that do not match their angles or source distance. "
+                "Give --angles and --source-to-axis to `svct prepare`, with the scan's own file."
+            )
+        return geometry
 
     def _with_cameras(self, table: np.ndarray) -> Self:
         table = np.broadcast_to(table, (self.views, 4, 3)).copy()

@@ -1,15 +1,17 @@
 """Joseph's discretisation of line integrals, as a matrix or computed on the fly in torch.
 
 A ray steps through the rows or columns that it crosses most steeply, and interpolates linearly
-in each. So a start, a slope and the length of a step say all about it, in any beam. Every form
-maps flat batches, (n, size²) <-> (n, views · detectors), with the same entries in both directions.
+in each. So a start, a slope and the length of a step say all about it, in any beam. Each form has
+`project` and `back_project`, which use the same weights.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import grid_sample
 
 from svct_tools.physics.geometry import Geometry
 from svct_tools.physics.sparse import Sparse
@@ -17,6 +19,16 @@ from svct_tools.physics.sparse import Sparse
 # Steps handled at once: what stays in a CPU's cache, or keeps a GPU busy.
 CPU_BLOCK = 2**16
 GPU_BLOCK = 2**23
+
+
+class Span(NamedTuple):
+    """An unbroken run of slices or rows. `first` is the first one's Z. By default it is a plane."""
+
+    first: float = 0.0
+    length: int = 1
+
+    def heights(self, like: Tensor) -> Tensor:
+        return self.first + torch.arange(self.length).to(like)
 
 
 def ray_table(geometry: Geometry) -> Tensor:
@@ -30,25 +42,16 @@ def ray_table(geometry: Geometry) -> Tensor:
     return torch.from_numpy(np.column_stack([start, -across / along, 1 / np.abs(along), turned]))
 
 
-def _entries(
-    table: Tensor, size: int, dtype: torch.dtype
-) -> Iterator[tuple[slice, Tensor, Tensor]]:
-    """Yield blocks (rays, pixels, weights), the last two of shape (rays, 2 · size)."""
-    lines = torch.arange(size, device=table.device)
-    at_once = max(1, (CPU_BLOCK if table.is_cpu else GPU_BLOCK) // size)
-    for first in range(0, len(table), at_once):
-        rays = slice(first, first + at_once)
-        start, slope, length, turned = table[rays].T[..., None]
-        place = torch.addcmul(start, slope, lines)
-        left = place.floor().clamp_(0, max(size - 2, 0))
-        place = place.sub_(left).to(dtype)
-        weights = torch.cat([place, place - 1], 1).abs_().neg_().add_(1).relu_()
-        along, across = (1 + (size - 1) * kind.long() for kind in (turned, 1 - turned))
-        pixels = torch.addcmul(lines * across, left.long(), along)
-        if size == 1:
-            yield rays, pixels, weights[:, :1] * length.to(dtype)
-        else:
-            yield rays, torch.cat([pixels, pixels + along], 1), weights.mul_(length.to(dtype))
+def column_table(geometry: Geometry) -> Tensor:
+    """(views · detectors, 2, 2, 3) in float64: the rays to each column of the detector.
+
+    It has the point and the direction of the ray to the reference row, and then their change with
+    each row. X and Y are the grid's indices.
+    """
+    first, second = (np.stack(geometry.vectors.rays(geometry.columns, row), 2) for row in (0, 1))
+    table = np.stack([first, second - first], 2).reshape(-1, 2, 2, 3)
+    table[:, 0, 0, :2] += (geometry.size - 1) / 2 - np.array(geometry.origin)
+    return torch.from_numpy(table)
 
 
 def sparse_bytes(geometry: Geometry, dtype: torch.dtype) -> int:
@@ -58,30 +61,64 @@ def sparse_bytes(geometry: Geometry, dtype: torch.dtype) -> int:
 
 
 def matrix(geometry: Geometry, device: torch.device, dtype: torch.dtype) -> Sparse:
+    """(n, size²) <-> (n, views · detectors). A ray has two entries for each line of the image."""
     table, size = ray_table(geometry), geometry.size
-    shape = (len(table), min(2, size) * size)
-    columns, values = torch.empty(shape, dtype=torch.int32), torch.empty(shape, dtype=dtype)
-    for rays, pixels, weights in _entries(table, size, dtype):
-        columns[rays], values[rays] = pixels, weights
-    return Sparse(columns, values, size**2, device)
+    lines, shape = torch.arange(size), (len(table), 2, size)
+    pixels, weights = torch.empty(shape, dtype=torch.int32), torch.empty(shape, dtype=dtype)
+    at_once = max(1, CPU_BLOCK // size)
+    for rays, own_pixels, own_weights in zip(
+        *(part.split(at_once) for part in (table, pixels, weights)), strict=True
+    ):
+        start, slope, length, turned = rays.T[..., None, None]
+        place = torch.addcmul(start, slope, lines)
+        near = place.floor() + torch.arange(2)[:, None]
+        inside = near.clamp(0, size - 1)
+        own_weights.copy_((1 - (place - near).abs()) * length * (inside == near))
+        own_pixels.copy_(torch.where(turned > 0, inside * size + lines, lines * size + inside))
+    return Sparse(pixels, weights, size**2, device)
 
 
 class MatrixFree:
-    """The entries, computed block by block at every call."""
+    """For a GPU, float64, or an install with no compiler. It also interpolates between slices.
 
-    def __init__(self, geometry: Geometry, device: torch.device) -> None:
-        self._size, self._table = geometry.size, ray_table(geometry).to(device)
+    It maps (n · slices, size²) <-> (n · rows, views · detectors), for n images or volumes. A ray's
+    length is as seen along the axis.
+    """
+
+    def __init__(self, geometry: Geometry, slices: Span, rows: Span, device: torch.device) -> None:
+        self._volume, self._rows = (slices.length, geometry.size, geometry.size), rows
+        self._table = column_table(geometry).to(device)
+        self._table[:, 0, 0, 2] -= slices.first
 
     def project(self, x: Tensor) -> Tensor:
-        y = x.new_empty(len(x), len(self._table))
-        for rays, pixels, weights in _entries(self._table, self._size, x.dtype):
-            for image, measured in zip(x, y, strict=True):
-                measured[rays] = image.take(pixels).mul_(weights).sum(1)
-        return y
+        x = x.reshape(1, -1, *self._volume)
+        y = x.new_empty(x.shape[1], self._rows.length, len(self._table))
+        for rays, grid, lengths in self._steps(x):
+            y[..., rays] = grid_sample(x, grid, align_corners=False)[0].sum(-1) * lengths
+        return y.flatten(0, 1)
 
     def back_project(self, y: Tensor) -> Tensor:
-        x = y.new_zeros(len(y), self._size**2)
-        for rays, pixels, weights in _entries(self._table, self._size, y.dtype):
-            for image, measured in zip(x, y, strict=True):
-                image.scatter_add_(0, pixels.flatten(), (weights * measured[rays, None]).flatten())
-        return x
+        y = y.reshape(1, -1, self._rows.length, len(self._table))
+        x = y.new_zeros(*y.shape[:2], *self._volume)
+        adjoint = torch.ops.aten.grid_sampler_3d_backward
+        for rays, grid, lengths in self._steps(y):
+            values = (y[..., rays] * lengths)[..., None].expand(-1, -1, *grid.shape[1:-1])
+            x += adjoint(values, x, grid, 0, 0, False, [True, False])[0]
+        return x.flatten(0, 2).flatten(1)
+
+    def _steps(self, like: Tensor) -> Iterator[tuple[slice, Tensor, Tensor]]:
+        """Blocks of rays, their points (1, rows, rays, lines, 3), and the length of each step."""
+        size, heights = self._volume[-1], self._rows.heights(self._table)[:, None, None, None]
+        lines = torch.arange(size).to(like)[:, None]
+        scale = 2 / self._table.new_tensor(self._volume[::-1])
+        at_once = max(1, GPU_BLOCK // (size * len(heights) * like.shape[1]))
+        for first in range(0, len(self._table), at_once):
+            rays = slice(first, first + at_once)
+            reference, change = self._table[rays].unbind(1)
+            points, directions = (reference + heights * change).unbind(2)
+            across = directions[..., :2].abs().argmax(-1, keepdim=True)
+            step = directions / directions.gather(-1, across)
+            start = points - points.gather(-1, across) * step
+            lengths = step[..., :2].norm(dim=-1).to(like)
+            start, step = ((start + 0.5) * scale - 1).to(like), (step * scale).to(like)
+            yield rays, torch.addcmul(start[:, :, None], step[:, :, None], lines)[None], lengths

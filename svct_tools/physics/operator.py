@@ -72,7 +72,7 @@ class Operator:
 
     def inverse(self, y: Tensor) -> Tensor:
         """A rough inverse, by filtered back-projection."""
-        return fbp(self.geometry, self.integrals(y))
+        return fbp(self.geometry, y)
 
     def gain(self) -> np.ndarray:
         """The power in each cosine along the detector, over that of line integrals."""

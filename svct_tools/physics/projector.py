@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from svct_tools.physics.geometry import Geometry
-from svct_tools.physics.joseph import MatrixFree, matrix, sparse_bytes
-from svct_tools.physics.kernel import Compiled, library
+from svct_tools.physics.joseph import MatrixFree, Span, matrix, sparse_bytes
+from svct_tools.physics.kernel import Compiled, is_compiled
 from svct_tools.physics.linear import Linear, check_shape
 from svct_tools.physics.operator import Operator
 from svct_tools.physics.sparse import CSR_DEVICES, Sparse
@@ -32,10 +32,8 @@ class Projector(Operator):
         *,
         sparse: bool | None = None,
     ) -> None:
-        self.geometry = geometry
-        self.device = torch.device(device)
-        self.dtype = dtype
-        self._compiled = self.device.type == "cpu" and dtype == torch.float32 and bool(library())
+        self.geometry, self.device, self.dtype = geometry, torch.device(device), dtype
+        self._compiled = is_compiled(self.device, dtype)
         if sparse is None:
             limit = CACHED_BYTES if self._compiled else SPARSE_LIMIT_BYTES
             sparse = self.device.type in CSR_DEVICES and sparse_bytes(geometry, dtype) <= limit
@@ -48,7 +46,9 @@ class Projector(Operator):
         """Built on first use: FBP needs the geometry alone, and the matrices can take 1 GB."""
         if self.sparse:
             return matrix(self.geometry, self.device, self.dtype)
-        return Compiled(self.geometry) if self._compiled else MatrixFree(self.geometry, self.device)
+        if self._compiled:
+            return Compiled(self.geometry)
+        return MatrixFree(self.geometry.planar, Span(), Span(), self.device)
 
     def __call__(self, x: Tensor) -> Tensor:
         """(..., size, size) -> (..., views, detectors)."""

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from svct_tools.physics.geometry import Geometry
 
 if TYPE_CHECKING:
@@ -29,11 +27,6 @@ class Region:
         """The same views, with this region as their image."""
         shift = (self.size - geometry.size) / 2
         return replace(geometry, size=self.size, origin=(self.left + shift, self.top + shift))
-
-    def missed_by(self, geometry: Geometry) -> np.ndarray:
-        """A mask of the rays that pass it by."""
-        angle, offset = self.of(geometry).rays()
-        return np.abs(offset) > self.size / 2 * (np.abs(np.cos(angle)) + np.abs(np.sin(angle)))
 
     def on_grid(self, images: "Tensor", grid: int) -> "Tensor":
         """Images of the region on the whole grid, with zero where it does not reach."""

@@ -42,7 +42,7 @@ class Regridding:
         old = self.source.geometry
         if old.detectors * self.size < 2 * old.size:
             raise SvctError("The grid is far wider than the detector. Give a smaller --size.")
-        geometry = old.zoomed(self.size, old.detectors * self.size // old.size)
+        geometry = old.resampled(self.size, old.detectors * self.size // old.size, self.zoom)
         sigma_y = (self.source.sigma_y or 0) * self.noise_gain
         cone = self.source.cone
         cone = cone and replace(cone, pitch=cone.pitch * self.zoom)

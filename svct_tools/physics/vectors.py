@@ -18,7 +18,7 @@ class Hit(NamedTuple):
     zoom: Any
     """The detector's distance from the source, over the point's. It is 1 in a parallel beam."""
     rise: Any
-    """The height at which the ray to the reference row passes the point, over the source's."""
+    """The share of the way to the source at which the point lies, measured from the detector."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,5 @@
 """The cone beam's operator, against exact projections, the fan, and its own dense matrix."""
 
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +9,6 @@ import torch
 from svct_tools import Geometry, Projector
 from svct_tools.physics import cone_projector, kernel
 from svct_tools.physics.cone import Cone
-from svct_tools.physics.cone_kernel import is_compiled
 from svct_tools.physics.cone_projector import ConeProjector
 from tests import ellipsoids
 
@@ -36,11 +34,6 @@ def random(A):
     geometry, generator = A.geometry, torch.Generator().manual_seed(0)
     x = torch.randn(len(A.cone.slices), geometry.size, geometry.size, generator=generator)
     return x, torch.randn(len(A.cone.rows), geometry.views, geometry.detectors, generator=generator)
-
-
-@pytest.mark.skipif(not shutil.which("cc"), reason="there is no compiler")
-def test_it_is_built_where_there_is_a_compiler():
-    assert is_compiled(torch.device("cpu"), torch.float32)
 
 
 @pytest.mark.parametrize(("geometry", "cone"), CASES)

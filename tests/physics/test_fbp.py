@@ -6,6 +6,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from svct_tools.physics import backprojection as module
 from svct_tools.physics.fbp import fbp
 from svct_tools.physics.geometry import Geometry
+from svct_tools.physics.joseph import Span
 
 EVEN = np.arange(0, 180, 2.0)
 SCANS = {
@@ -72,9 +73,9 @@ def test_equals_scikit_image_at_its_centre(error):
 @pytest.mark.parametrize("source", [None, 40])
 def test_the_form_for_a_gpu_has_the_same_values_and_gradients(source, error, monkeypatch):
     monkeypatch.setattr(module, "MATRIX_LIMIT", 2**23)
-    monkeypatch.setattr(module, "GPU_BLOCK", 2 * 16**2)
     geometry, y = Geometry.even(16, 5, source), torch.randn(3, 5, 16, requires_grad=True)
-    both = module._by_blocks(geometry, y), module.back_project(geometry, y).flatten(1)
+    sampled = module.back_project_rows(geometry, Span(), Span(), y[:, None])
+    both = sampled.flatten(1), module.back_project(geometry, y).flatten(1)
     assert error(*(images.detach() for images in both)) < 1e-5
     assert error(*(torch.autograd.grad(images.square().sum(), y)[0] for images in both)) < 1e-5
 

@@ -25,7 +25,7 @@ def test_all_forms_agree_and_have_exact_adjoints(geometry, error, monkeypatch):
     x = torch.randn(3, geometry.size, geometry.size)
     y = torch.randn(3, geometry.views, geometry.detectors)
     stored, free = Projector(geometry, sparse=True), Projector(geometry, sparse=False)
-    monkeypatch.setattr(projector, "library", lambda: None)
+    monkeypatch.setattr(projector, "is_compiled", lambda *_: False)
     for A in (free, Projector(geometry, sparse=False)):
         assert error(A(x), stored(x)) < 1e-5 and error(A.T(y), stored.T(y)) < 1e-5
         assert abs((A(x) * y).sum() - (x * A.T(y)).sum()) < 1e-6 * A(x).norm() * y.norm()

@@ -121,7 +121,7 @@ def test_cropping_binning_and_selecting_keep_the_rays(curved, error):
     y = Projector(geometry)(IMAGE)
     assert error(Projector(geometry.cropped(5, 40).select([2, 0]))(IMAGE), y[[2, 0], 5:40]) < 1e-6
     small = IMAGE.view(24, 2, 24, 2).mean((1, 3))
-    assert error(2 * Projector(geometry.binned(2))(small), y.view(3, -1, 2).mean(2)) < 0.03
+    assert error(2 * Projector(geometry.resampled(24, 30))(small), y.view(3, -1, 2).mean(2)) < 0.03
     assert error(2 * Projector(geometry.resampled(24, 20))(small), y.view(3, -1, 3).mean(2)) < 0.04
 
 
@@ -140,6 +140,18 @@ def test_vectors_are_stored_whole():
     assert Acquisition.from_attributes(stored, 5, DETECTORS) == acquisition
 
 
+def test_cameras_that_look_down_have_a_planar_operator(error):
+    acquisition = Acquisition(rig(5, 100, elevation=0.1)[1], cone=WHOLE)
+    A = acquisition.planar.operator()
+    assert acquisition.operator().planar == A
+    assert error(A(IMAGE), Projector(acquisition.geometry.upright())(IMAGE)) < 1e-6
+
+
+def restated(**changes):
+    stored = Acquisition(Geometry.even(8, 3, 100).shifted([0, 1, 0])).as_attributes()
+    return Acquisition.from_attributes(stored | changes, 3, 8)
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [
@@ -149,6 +161,8 @@ def test_vectors_are_stored_whole():
         (lambda: Geometry.from_vectors(8, np.zeros(12), 8), "rays cross"),
         (lambda: Acquisition(Geometry.even(8, 2).tilted(0.1)).operator(), "names no rows"),
         (lambda: Acquisition.from_attributes({"vectors": [[1, 2]]}, 1, 8), "damaged"),
+        (lambda: restated(angles=[0, 1, 2]), "do not match"),
+        (lambda: restated(source=120), "do not match"),
     ],
 )
 def test_impossible_vectors_are_refused(make, message):
