@@ -25,7 +25,7 @@ def checked(*arguments):
     command = [sys.executable, "-m", "svct_tools", "reconstruct", *map(str, arguments), "--check"]
     done = subprocess.run(command, check=True, capture_output=True, text=True)
     (line,) = re.findall("^Check on .*", done.stderr, re.MULTILINE)
-    coverage = " / ".join(re.findall(r"(\d+%) (?:of readings|behind)", line))
+    coverage = " / ".join(re.findall(r"(\d+%) (?:of measurements|behind)", line))
     error = float(re.findall(r"rms error ([^,]+)", line)[0])
     return zarr.open_array(done.stdout.strip())[:].mean(1), error, coverage
 

@@ -102,8 +102,8 @@ def _between(trials: Trials, aim: str) -> float | None:
         for low, high in pairwise(_sound(trials)):
             if _straddle(trials[low], trials[high]):
                 below, above = trials[low].miss, trials[high].miss
-                share = below / (below + above) if max(below, above) < CURVED else 0.5
-                return low * (high / low) ** share
+                fraction = below / (below + above) if max(below, above) < CURVED else 0.5
+                return low * (high / low) ** fraction
         # A neighbour that fits better was passed over for its image, so the limit lies between.
         across = [value for value in beside if _straddle(found, trials[value])]
         beside = across or [value for value in beside if trials[value].miss < found.miss] or beside

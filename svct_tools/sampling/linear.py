@@ -19,11 +19,6 @@ def dot(a: Tensor, b: Tensor) -> Tensor:
     return (a * b).sum((-2, -1), keepdim=True)
 
 
-def dot_of_all(a: Tensor, b: Tensor) -> Tensor:
-    """For a batch that is one problem: (1, 1, 1)."""
-    return dot(a, b).sum(0, keepdim=True)
-
-
 def ratio(numerator: Tensor, denominator: Tensor) -> Tensor:
     """The quotient, or zero where there is nothing to divide by."""
     return torch.where(denominator > 0, numerator / denominator, 0)
