@@ -34,7 +34,7 @@ class Convolution(nn.Conv2d):
         return super().forward(x)
 
 
-class Block(nn.Module):
+class UNetBlock(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.modulation = nn.Linear(EMBEDDING, 2 * channels)
@@ -67,11 +67,11 @@ class UNet(nn.Module):
         steps = list(pairwise(widths))
         self.embed = nn.Sequential(nn.Linear(16, EMBEDDING), nn.SiLU())
         self.stem = Convolution(inputs * PATCH**2, width)
-        self.encoder = nn.ModuleList(Block(fine) for fine, _ in steps)
+        self.encoder = nn.ModuleList(UNetBlock(fine) for fine, _ in steps)
         self.down = nn.ModuleList(nn.Conv2d(fine, coarse, 2, stride=2) for fine, coarse in steps)
-        self.middle = nn.ModuleList(Block(widths[-1]) for _ in range(3))
+        self.middle = nn.ModuleList(UNetBlock(widths[-1]) for _ in range(3))
         self.up = nn.ModuleList(nn.Conv2d(coarse, 4 * fine, 1) for fine, coarse in steps)
-        self.decoder = nn.ModuleList(nn.ModuleList([Block(c), Block(c)]) for c, _ in steps)
+        self.decoder = nn.ModuleList(nn.ModuleList([UNetBlock(c), UNetBlock(c)]) for c, _ in steps)
         self.head = _zeroed(Convolution(width, outputs * PATCH**2))
         self.to(memory_format=torch.channels_last)
 

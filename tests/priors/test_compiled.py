@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from svct_tools.priors.compiled import layers
-from svct_tools.priors.unet import EMBEDDING, Block, Convolution, UNet
+from svct_tools.priors.unet import EMBEDDING, UNetBlock, Convolution, UNet
 
 pytestmark = pytest.mark.skipif(not layers.lanes(), reason="the layers are not compiled here")
 
@@ -57,7 +57,7 @@ def test_a_convolution_and_its_gradients(shape, outputs, each_vector_width, two_
 @pytest.mark.parametrize("noise_levels", [1, 4])
 @pytest.mark.parametrize("magnitude", [1, 300])
 def test_a_block_and_its_gradients(noise_levels, magnitude, each_vector_width, two_threads):
-    block = randomised(Block(48))
+    block = randomised(UNetBlock(48))
     inputs = 1 + torch.randn(4, 48, 11, 14), magnitude * torch.randn(noise_levels, EMBEDDING)
     found = result_and_gradients(block, *inputs)
     assert "ResidualBlock" in type(found[0].grad_fn).__name__
@@ -65,7 +65,7 @@ def test_a_block_and_its_gradients(noise_levels, magnitude, each_vector_width, t
 
 
 def test_an_image_has_the_same_bits_in_any_batch(two_threads):
-    block, x = randomised(Block(32)), torch.randn(7, 32, 12, 12)
+    block, x = randomised(UNetBlock(32)), torch.randn(7, 32, 12, 12)
     embedding = torch.randn(1, EMBEDDING)
     together = block(x, embedding)
     torch.set_num_threads(1)
@@ -75,7 +75,7 @@ def test_an_image_has_the_same_bits_in_any_batch(two_threads):
 def test_nan_comes_through():
     x = torch.randn(2, 16, 8, 8)
     x[0, 3, 4, 4] = torch.nan
-    y = randomised(Block(16))(x, torch.randn(1, EMBEDDING))
+    y = randomised(UNetBlock(16))(x, torch.randn(1, EMBEDDING))
     assert y[0].isnan().any() and y[1].isfinite().all()
 
 
