@@ -16,7 +16,7 @@ from svct_tools.physics.acquisition import Acquisition
 from svct_tools.physics.cone import Cone, nearest
 from svct_tools.physics.geometry import Geometry
 
-# Without the slices around them. Changing it moves the seams, so raise `REVISION` too.
+# A slab's own voxels, without its margins. Changing it moves the seams, so raise `REVISION` too.
 SLAB_VOXELS = 2**23
 REVISION = 1
 
@@ -108,7 +108,7 @@ def max_slices(acquisition: Acquisition) -> int:
 
 
 def _thickness(geometry: Geometry, cone: Cone) -> int:
-    """A power of two, as a store's chunk is, and not far below the slices that surround a slab."""
+    """A slab's own slices: a power of two, as in a chunk, and not far fewer than its margins."""
     furthest = max(cone.slices, key=lambda index: abs(index - cone.middle))
     around = replace(cone, slices=(furthest,)).needed(geometry).with_crossed_slices(geometry)
     return 2 ** (max(SLAB_VOXELS // geometry.size**2, len(around.slices)).bit_length() - 1)

@@ -54,12 +54,12 @@ class Cone:
         return seen
 
     def needed(self, geometry: Geometry) -> Self:
-        """With only the rows that see its slices."""
+        """Keep only the rows that see its slices."""
         rows = np.compress(self.sightings(geometry).any(0), self.rows)
         return replace(self, rows=tuple(rows.tolist()))
 
     def with_crossed_slices(self, geometry: Geometry, radius: float | None = None) -> Self:
-        """With all the slices that its rays touch, within the image's circle or this radius."""
+        """Take all the slices that its rays touch, within the image's circle or this radius."""
         low, high = self._extents(geometry, radius)
         return replace(self, slices=tuple(_touched(low.min(), high.max())))
 
@@ -80,7 +80,10 @@ class Cone:
 
 @lru_cache(maxsize=4)
 def _extent_finder(geometry: Geometry, radius: float) -> Callable[[float], tuple[float, float]]:
-    """A function from a row to the range of Z on its rays, within this radius of the axis."""
+    """A function from a row to the range of Z on its rays, within this radius of the axis.
+
+    A ray that passes further out counts where it comes closest, so a tilted row counts to its ends.
+    """
     first, last = geometry.columns[[0, -1]]
     columns = np.append(np.linspace(first, last, PROBED_COLUMNS), 0)
 
@@ -91,8 +94,7 @@ def _extent_finder(geometry: Geometry, radius: float) -> Callable[[float], tuple
         squared_chord = radius**2 - cross(points, directions) ** 2
         middle = points[..., 2] - inner(points, directions) * directions[..., 2]
         climb = np.abs(directions[..., 2]) * np.sqrt(squared_chord.clip(min=0))
-        meets = squared_chord >= min(0, squared_chord.max())
-        return (middle - climb)[meets].min(), (middle + climb)[meets].max()
+        return (middle - climb).min(), (middle + climb).max()
 
     return extent
 

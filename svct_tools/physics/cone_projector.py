@@ -59,7 +59,7 @@ class ConeProjector(Operator):
 
     @torch.no_grad()
     def inverse(self, y: Tensor) -> Tensor:
-        """By Feldkamp, Davis and Kress (1984). The first and last row stand for those beyond."""
+        """FDK (Feldkamp, Davis and Kress, 1984). The outer rows stand for those beyond them."""
         cone, geometry, y = self.cone, self.geometry.upright(), self._checked(y, self._measured)
         slices = _run_over(cone.slices)
         rows = _rows_seeing(geometry, slices, cone.middle)
@@ -79,7 +79,7 @@ class ConeProjector(Operator):
         return x[nearest(slices, cone.slices)].view(self._volume)
 
     def _upright_rows(self, y: Tensor, rows: Sequence[int]) -> Tensor:
-        """These rows of the upright detector."""
+        """The measurements that these rows of the upright detector would have made."""
         if self.geometry == self.geometry.upright():
             return y[nearest(self.cone.rows, rows)]
         wanted = replace(self.cone, slices=tuple(rows))

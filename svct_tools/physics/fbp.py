@@ -63,7 +63,7 @@ def _filter(
 
 
 def _widened(geometry: Geometry) -> Geometry:
-    """With as many more pixels at each end as it takes to see the image's corners."""
+    """Add as many detector pixels at each end as it takes to see the image's corners."""
     cameras, sine = geometry.unturned, geometry.reach * geometry.curvature
     widening = math.asin(sine) / sine if geometry.curved else (1 - sine**2) ** -0.5
     extent = geometry.reach * min(widening, MAX_WIDENING) / length(cameras.column_step)

@@ -125,7 +125,7 @@ class Geometry:
 
     @cached_property
     def vectors(self) -> Vectors:
-        """Those of every view. The detector's reference point is at the column `center`."""
+        """The vectors of every view. The detector's reference point is at the column `center`."""
         return self.unturned.turned(np.array(self.angles))
 
     @property
@@ -153,7 +153,7 @@ class Geometry:
         return np.arange(self.detectors) - self.center
 
     def fan_angles(self) -> np.ndarray:
-        """Between each detector pixel's ray and the one through the axis, in a circular scan."""
+        """The angle from the central ray to each detector pixel's, in a circular scan."""
         along = self.columns * self.curvature
         return along if self.curved else np.arctan(along)
 
@@ -182,12 +182,12 @@ class Geometry:
         return shares * (math.pi / shares.sum())
 
     def select(self, views: Sequence[int] | np.ndarray) -> Self:
-        """Only these views."""
+        """The geometry of only these views."""
         cameras = self.cameras and tuple(self.cameras[view] for view in views)
         return replace(self, angles=tuple(self.angles[view] for view in views), cameras=cameras)
 
     def cropped(self, first: int, stop: int) -> Self:
-        """Only these detector pixels. Numbers beyond the detector's ends widen it."""
+        """The geometry of only these detector pixels. Numbers beyond its ends widen it."""
         return replace(self, detectors=stop - first, center=self.center - first)
 
     def resampled(self, size: int, detectors: int, column_zoom: float | None = None) -> Self:
@@ -204,13 +204,13 @@ class Geometry:
         return circle._with_cameras(table)
 
     def shifted(self, columns: ArrayLike, rows: ArrayLike = 0.0) -> Self:
-        """With each view's picture moved by this many detector pixels, as by drift."""
+        """Move each view's picture by this many detector pixels, as drift does."""
         cameras = self.unturned.turned(np.zeros(self.views))
         shifts = (-np.broadcast_to(shift, self.views) for shift in (columns, rows))
         return self._with_cameras(cameras.moved(*shifts).table)
 
     def tilted(self, angle: float, pitch: float = 1.0) -> Self:
-        """With the axis at this angle to the columns. `pitch` is a row's height, in columns."""
+        """Put the axis at this angle to the columns. `pitch` is a row's height, in columns."""
         cameras, cos, sin = self.unturned, math.cos(angle), math.sin(angle)
         column = cos * cameras.column_step + sin * cameras.row_step / pitch
         row = cos * cameras.row_step - sin * cameras.column_step * pitch
@@ -225,13 +225,13 @@ class Geometry:
 
     @cached_property
     def planar(self) -> Self:
-        """With the sources level too, so that each slice has a sinogram of its own."""
+        """The upright geometry with level sources, in which each slice has its own sinogram."""
         table = self.upright().unturned.table.copy()
         table[:, 0, 2] = 0
         return self._with_cameras(table)
 
     def with_vectors(self, table: ArrayLike) -> Self:
-        """With these as its `vectors`."""
+        """The same scan with this table as its `vectors`, as a store records them."""
         vectors = replace(self.unturned, table=np.reshape(table, (-1, 4, 3)))
         if len(vectors.table) != self.views or not np.isfinite(vectors.table).all():
             raise SvctError(f"Each of the {self.views} views needs vectors of 12 finite numbers.")

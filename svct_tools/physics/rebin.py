@@ -36,7 +36,7 @@ def slice_sinograms(geometry: Geometry, cone: Cone | None, y: np.ndarray) -> np.
 
 
 def slice_noise(geometry: Geometry, cone: Cone, levels: np.ndarray) -> np.ndarray:
-    """The noise of those: that of the nearest measurement, or infinite if none is near."""
+    """The noise of `slice_sinograms`: the nearest measurement's, or infinite if none is near."""
     result = np.empty((len(cone.slices), *levels.shape[1:]), levels.dtype)
     for view, (rows, columns) in enumerate(_places(geometry, cone)):
         row = _positions(rows, cone.rows).round().astype(int)

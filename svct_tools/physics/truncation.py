@@ -5,8 +5,9 @@ import math
 import torch
 from torch import Tensor
 
+from svct_tools.physics.deflections import Deflections
+from svct_tools.physics.foreign import Foreign
 from svct_tools.physics.operator import Operator
-from svct_tools.physics.projector import Projector
 from svct_tools.physics.redundancy import is_offset
 
 # A view whose end is below this share of the peak ends in air.
@@ -17,7 +18,7 @@ def extended(A: Operator, y: Tensor) -> tuple[Operator, Tensor]:
     """On a grid wider than the detector, a cut end falls to zero as a disc that fills it does."""
     geometry, ends = A.geometry, y[..., [0, -1]]
     cut = ends.abs().median(-2, True).values > CUT * y.abs().amax((-2, -1), True)
-    if type(A.planar) is not Projector or geometry.size <= geometry.detectors or not cut.any():
+    if isinstance(A, Deflections | Foreign) or geometry.size <= geometry.detectors or not cut.any():
         return A, y
     reaches = (geometry.center + 0.5, geometry.detectors - 0.5 - geometry.center)
     tails = []

@@ -11,14 +11,13 @@ and z takes the noise weights, whatever they are.
 """
 
 import math
-from collections.abc import Callable
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from svct_tools.errors import SvctError
-from svct_tools.physics.linear import check_shape
+from svct_tools.physics.linear import LinearMap, check_shape
 from svct_tools.physics.operator import Operator
 from svct_tools.physics.ramp import ramp_preconditioner
 
@@ -91,9 +90,7 @@ def _weight_rule(noise: Tensor) -> Tensor:
     return WEIGHT_FACTOR * snr.sqrt()
 
 
-def _solve(
-    A: Operator, precondition: Callable[[Tensor], Tensor], y: Tensor, softness: Tensor
-) -> Tensor:
+def _solve(A: Operator, precondition: LinearMap, y: Tensor, softness: Tensor) -> Tensor:
     """Minimise Σ (Ax − y)²/(2 softness) + TV(x) over x ≥ 0, for y of unit root mean square."""
     size = A.geometry.size
     x_step, z_step = PRIMAL_STEP / size, PRIMAL_STEP
@@ -118,16 +115,14 @@ def _solve(
         if iteration % CHECK_EVERY:
             continue
         result[active] = new_x
-        if A.coupled:
-            if (new_x - checkpoint).norm() <= TOLERANCE * new_x.norm():
-                break
-            checkpoint = new_x
-        else:
-            moving = (new_x - checkpoint).norm(dim=(1, 2)) > TOLERANCE * new_x.norm(dim=(1, 2))
-            if not moving.any():
-                break
+        change = new_x - checkpoint
+        moving = (A.dot(change, change) > TOLERANCE**2 * A.dot(new_x, new_x)).flatten()
+        if not moving.any():
+            break
+        checkpoint = new_x
+        if not moving.all():
             active, checkpoint, x, edges, z, u, y, pull = (
-                state[moving] for state in (active, new_x, x, edges, z, u, y, pull)
+                state[moving] for state in (active, checkpoint, x, edges, z, u, y, pull)
             )
     return result
 

@@ -91,7 +91,7 @@ class Vectors:
         return points, np.broadcast_to(self.direction_at(points), points.shape)
 
     def direction_at(self, points: np.ndarray) -> np.ndarray:
-        """That of the ray through each of the points (views, n, 3), away from the source."""
+        """The direction of the ray through each point (views, n, 3), away from the source."""
         return -self.source[:, None] if self.parallel else points - self.source[:, None]
 
     def angular_pitch(self) -> np.ndarray:
@@ -118,7 +118,7 @@ class Vectors:
         return np.array([column, rise]).transpose(2, 0, 1) / cross(step, back)[:, None, None]
 
     def hit(self, x: Any, y: Any, library: Any = np) -> Hit:
-        """For points (X, Y), as seen along the axis. Each part is (views, *their shape).
+        """Project points (X, Y), as seen along the axis. Each part is (views, *their shape).
 
         `library` is numpy for arrays and torch for tensors.
         """

@@ -55,6 +55,15 @@ def test_a_tilted_parallel_beam_is_interpolated_to_its_slices(error):
     assert 0.1 < np.isinf(top.arrange(y[top.rows])[1]).mean() < 0.5
 
 
+def test_a_slice_alone_gets_the_rows_at_both_ends_of_a_tilted_detector():
+    wide = replace(TILTED, geometry=Geometry.of(256, [0, 1], 512, 250).tilted(0.04))
+    y = np.random.default_rng(0).random((32, 2, 512))
+    (alone,), (together,) = blocks(wide, [16]), blocks(wide, range(32))
+    sinogram, levels = alone.arrange(y[alone.rows])
+    np.testing.assert_allclose(sinogram[0], together.arrange(y)[0][16], atol=1e-6)
+    assert levels is None
+
+
 def test_deflections_on_a_tilted_detector_are_inverted_as_such(error):
     tilted = replace(TILTED, geometry=Geometry.even(32, 40).tilted(0.1), values="deflections")
     A = tilted.operator()

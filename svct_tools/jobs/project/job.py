@@ -30,9 +30,9 @@ def project(
         )
 
     def start() -> Work:
-        from svct_tools.jobs.project.scanner import Scanner
+        from svct_tools.jobs.project.simulator import Simulator
 
-        return Scanner(images, rig, backend, seed, hardware).work()
+        return Simulator(images, rig, backend, seed, hardware).work()
 
     options = {"backend": None if backend == "torch" else backend, "seed": seed}
     options |= rig.as_recipe(size) | {"revision": REVISION}

@@ -44,7 +44,7 @@ class Rig:
             raise SvctError(f"--source-to-axis must be above zero, not {self.source:g}.")
 
     def as_attributes(self, size: int) -> dict[str, Any]:
-        """Those of its acquisition, for images this wide."""
+        """The attributes of its acquisition, for images this wide."""
         stated = {"size": size, "values": self.values, "source": self.source, "curved": self.curved}
         return stated if isinstance(self.views, int) else stated | {"angles": self.views}
 

@@ -30,7 +30,9 @@ MAX_NEGATIVE = 0.5
 INHERITED = ("spacing", "positions")
 
 
-class Scanner:
+class Simulator:
+    """It sets the noise level from all the images, and then projects them batch by batch."""
+
     def __init__(
         self, images: Array, rig: Rig, backend: str, seed: int, hardware: Hardware
     ) -> None:
@@ -67,7 +69,7 @@ class Scanner:
         return A(torch.from_numpy(read_rows(self._images, rows)).to(A.device)).cpu().numpy()
 
     def _sinograms(self, A: Operator) -> Iterator[np.ndarray]:
-        """That of each image in turn, without noise."""
+        """The sinogram of each image in turn, without noise."""
         count = len(self._images)
         with progress("noise level", count) as advance:
             for first in range(0, count, self._batch):
