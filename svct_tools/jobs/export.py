@@ -1,6 +1,8 @@
 """A store -> TIFF, NumPy, NIfTI or PNG."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,23 +13,32 @@ from svct_tools.data.sinograms import Sinograms
 from svct_tools.data.units import Units, slice_step
 from svct_tools.errors import SvctError
 from svct_tools.formats.export.files import (
+    check_export,
     check_export_path,
     levels_path,
     read_metadata,
-    write_images,
 )
+from svct_tools.store.claim import Claim
 from svct_tools.store.links import Link
 from svct_tools.store.output import Output
+from svct_tools.store.receipt import checksum_of, matching_entry, write_receipt
 from svct_tools.store.recipe import Recipe
-from svct_tools.store.store import Store, is_store
+from svct_tools.store.scratch import scratch
+from svct_tools.store.store import Store, is_store, leads_to
+from svct_tools.store.work_folder import work_folder
 
 if TYPE_CHECKING:
     import numpy as np
 
+    from svct_tools.formats.export.writers import Export
+
 REVISION = 1
+KIND = "export"
 # Paths, and the patient number of each slice, stay behind.
 RECORDED: tuple[str, ...] = ("kind", "method", "prior", "sigma_y", "scale", "findings", "credits")
 RECORDED += ("field", "volume", "positions", "stream", "spacing", "sign", "views", "bin")
+# The keys of a record that do not come from the store.
+NOTES = ("id", "recipe", "history", "nmc", "diverged", "left_out")
 
 
 def export_recipe(
@@ -39,8 +50,7 @@ def export_recipe(
 
 def is_exported(path: Path, recipe: Recipe, output: Output, sources: Iterable[Link] = ()) -> bool:
     """Whether `path` is this export already. Raises if it may not be written."""
-    check_export_path(path)
-    return output.claim(path, recipe, "export", sources).held
+    return _claim(path, recipe, output, sources).held
 
 
 def export(
@@ -61,36 +71,66 @@ def export(
     if (summary or above is not None) and (store.kind != "reconstructions" or store.shape[1] < 2):
         option = "--summary" if summary else "--above"
         raise SvctError(f"{option} needs reconstructions with --samples 2 or more.")
-    units = Units.of(store, hu)
     recipe = export_recipe(store.id, summary, above, hu)
     place = output.place(short_name(store), recipe, ".tif")
-    notes = notes or {}
-    check_export_path(place)
-    claim = output.claim(place, recipe, "export", [store.link])
-    if store.kind == "sinograms":
-        notes |= Sinograms.of(store).acquisition.as_attributes() | _export_noise(store, place)
+    claim = _claim(place, recipe, output, [store.link])
+    notes = (notes or {}) | (_export_noise(store, place) if store.kind == "sinograms" else {})
     if claim.held and notes.keys() <= (read_metadata(place) or {}).keys():
         return place
 
-    recorded = RECORDED + (SPATIAL if store.kind == "reconstructions" else ())
-    metadata = {name: store.attributes[name] for name in recorded if name in store.attributes}
-    if hu and above is None:
-        metadata["unit"] = units.name
+    images = _images(store, summary, above, hu)
+    check_export(place, images.shape)
     origin = {"id": recipe.id, "recipe": recipe.as_json(), "history": [*store.history, str(recipe)]}
-    # In exported sinograms, a pixel size says that their lengths are in mm.
-    spacing = None if store.kind == "sinograms" else store.attributes.get("spacing")
-    write_images(
-        place,
-        *_contents(store, summary, above, units),
-        pixel_size=store.attributes.get("pixel_size") or spacing,
-        slice_step=slice_step(store) or 1,
-        metadata=metadata | notes | origin,
-        channels=("mean", "std") if summary else None,
-        publisher=claim.published(refresh=True),
-    )
+    with claim.published(refresh=True) as new:
+        replace(images, metadata=images.metadata | notes | origin).write(new)
     if summary:
         say(f"{place.name} holds the mean and the standard deviation of {store.shape[1]} samples.")
     return place
+
+
+def _claim(path: Path, recipe: Recipe, output: Output, sources: Iterable[Link]) -> Claim:
+    check_export_path(path)
+    sources = list(sources)
+    if path.is_file() and not matching_entry(path):
+        with suppress(SvctError, OSError, KeyError, TypeError):  # Then it stays without proof.
+            _renew_receipt(path.resolve(), sources)
+    return output.claim(path, recipe, KIND, sources)
+
+
+def _renew_receipt(path: Path, sources: list[Link]) -> None:
+    """Prove that an export with no receipt is unchanged, by making it again from its store."""
+    record = read_metadata(path) or {}
+    options, link = record["recipe"]["options"], Link(record["recipe"]["inputs"]["store"])
+    places = [place for source in sources for place in source.places]
+    places += [*work_folder().glob(f"*-{link.id}.zarr"), *path.parent.glob("*.zarr")]
+    if not (found := next((p for p in places if is_store(p) and leads_to(link, p)), None)):
+        return
+    store, asked = Store(found), (options["summary"], options.get("above"), "hu" in options)
+    images = _images(store, *asked)
+    metadata = {key: (record if key in NOTES else images.metadata)[key] for key in record}
+    with scratch(path) as again:
+        replace(images, metadata=metadata).write(again)
+        if checksum_of(again) == checksum_of(path):
+            write_receipt(again, path, KIND, export_recipe(store.id, *asked))
+
+
+def _images(store: Store, summary: bool, above: float | None, hu: bool) -> "Export":
+    """All that an export takes from its store. The values are read only once it is written."""
+    from svct_tools.formats.export.writers import Export
+
+    units, attributes = Units.of(store, hu), store.attributes
+    recorded = RECORDED + (SPATIAL if store.kind == "reconstructions" else ())
+    metadata = {name: attributes[name] for name in recorded if name in attributes}
+    if hu and above is None:
+        metadata["unit"] = units.name
+    pixel_size = attributes.get("pixel_size")
+    if store.kind == "sinograms":  # For these, a pixel size says that their lengths are in mm.
+        metadata |= Sinograms.of(store).acquisition.as_attributes()
+    else:
+        pixel_size = pixel_size or attributes.get("spacing")
+    frames, shape = _contents(store, summary, above, units)
+    channels = ("mean", "std") if summary else None
+    return Export(frames, shape, metadata, pixel_size, slice_step(store) or 1, channels)
 
 
 def _export_noise(store: Store, place: Path) -> dict[str, Any]:
@@ -137,12 +177,11 @@ def _contents(
 def _warning_of_nan(frames: Iterator["np.ndarray"]) -> Iterator["np.ndarray"]:
     import numpy as np
 
-    count = 0
+    warned = False
     for frame in frames:
-        count += bool(np.isnan(frame).any())
+        if not warned and (warned := bool(np.isnan(frame).any())):
+            warn("some of the exported images have NaN values, as they do in the store.")
         yield frame
-    if count:
-        warn(f"{count} of the exported images have NaN values, as they do in the store.")
 
 
 def _frames(store: Store) -> Iterator["np.ndarray"]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from svct_tools.errors import SvctError
+from svct_tools.errors import Refusal, SvctError
 from svct_tools.store.ancestors import ancestors
 from svct_tools.store.difference import difference
 from svct_tools.store.fingerprint import fingerprint
@@ -15,7 +15,6 @@ from svct_tools.store.links import Link
 from svct_tools.store.locks import locked
 from svct_tools.store.receipt import put_with_receipt, receipt_of
 from svct_tools.store.recipe import Recipe
-from svct_tools.store.refusal import Refusal
 from svct_tools.store.scratch import put, remove_scratch, scratch
 
 IS_ANCESTOR = (

@@ -1,5 +1,6 @@
 """The one loop that fills every store: batching, progress, resuming and sharing out."""
 
+import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
@@ -136,10 +137,15 @@ def _write_chunks(
 def _write_chunk(store: Store, chunk: int, values: "np.ndarray") -> None:
     if store.has(chunk):  # Without locks, another writer may have been quicker.
         return
-    rows = store.rows(chunk)
-    # Zarr would read a cut-short chunk before rewriting it, and fail.
-    store.chunk_file(chunk).unlink(missing_ok=True)
+    rows, file = store.rows(chunk), store.chunk_file(chunk)
+    remnant = file.with_name(f"{file.name}.kept-{uuid.uuid4().hex[:8]}")
+    with suppress(FileNotFoundError):  # Zarr would read a chunk that is cut short, and fail.
+        file.rename(remnant)
     store.array[rows.start : rows.stop] = values[: len(rows)]
+    if remnant.exists() and file.read_bytes().startswith(remnant.read_bytes()):
+        remnant.unlink()
+    elif remnant.exists():
+        say(f"{file} was too short, and is made again. What it held is kept in {remnant.name}.")
 
 
 def _check_finite(kind: str, rows: Sequence[int], values: "np.ndarray") -> None:

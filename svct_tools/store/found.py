@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from svct_tools.store.migrations import may_lack_seal, own_record
+from svct_tools.priors.card import inspect_prior
+from svct_tools.store.migrations import may_lack_seal
 from svct_tools.store.receipt import matching_entry, receipt_of
 from svct_tools.store.store import Store, is_store
 
@@ -47,6 +48,8 @@ def _found_store(store: Store, thorough: bool) -> Found:
     if chunk := store.damaged_chunk(thorough):
         return Found(protected=f"{_EDITED} ({chunk.relative_to(store.path)} fails its checksum)")
     protected = None if store.is_sealed else _UNPROVEN
+    if remnants := [file for part in store.parts for file in part.remnants()]:
+        protected = f"{_EDITED} ({remnants[0].relative_to(store.path)} is cut short)"
     if added := store.additions():
         protected = f"holds {', '.join(added[:3])}, which svct did not put there"
     return Found(store.recipe_id, store.attributes["recipe"], protected)
@@ -58,5 +61,8 @@ def _found_file(path: Path, kind: str) -> Found:
             return Found(saved_id, recipe) if saved_kind == kind else Found(protected=_FOREIGN)
     if receipt_of(path).exists():
         return Found(protected=_EDITED)
-    record = own_record(path, kind) or {}
-    return Found(record.get("id"), record.get("recipe"), _UNPROVEN)
+    if kind == "prior":  # Its own checksum stands in for a receipt.
+        card, whole = inspect_prior(path)
+        if card and whole:
+            return Found(card.get("id"), card.get("recipe"), None if "crc32" in card else _UNPROVEN)
+    return Found(protected=_UNPROVEN)

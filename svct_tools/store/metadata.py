@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, TypedDict, TypeVar
 import msgspec
 from msgspec import Meta
 
+from svct_tools.errors import Refusal
 from svct_tools.physics.responses import Response
-from svct_tools.store.refusal import Refusal
 
 T = TypeVar("T")
 

@@ -5,12 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from svct_tools.errors import SvctError
+from svct_tools.errors import Refusal, SvctError
 from svct_tools.store.ancestors import ancestors
 from svct_tools.store.claim import IS_ANCESTOR, Claim
 from svct_tools.store.links import Link
 from svct_tools.store.recipe import Recipe
-from svct_tools.store.refusal import Refusal
 from svct_tools.store.store import Store, is_store
 from svct_tools.store.work_folder import work_folder
 

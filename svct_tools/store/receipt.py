@@ -22,7 +22,7 @@ def receipt_of(path: Path) -> Path:
 def matching_entry(path: Path) -> dict[str, Any]:
     """The part of its receipt that describes the file as it is now. It is empty after an edit."""
     entries = read_json(receipt_of(path))
-    checksum = _checksum(path) if entries and path.is_file() else None
+    checksum = checksum_of(path) if entries and path.is_file() else None
     return {checksum: entries[checksum]} if checksum and checksum in entries else {}
 
 
@@ -31,11 +31,16 @@ def put_with_receipt(new: Path, path: Path, kind: str, recipe: Recipe) -> None:
 
     The receipt goes first and still covers the old file, so a kill leaves neither without proof.
     """
-    entry = {_checksum(new): {"kind": kind, "id": recipe.id, "recipe": recipe.as_json()}}
-    receipt_of(new).write_text(json.dumps(matching_entry(path) | entry) + "\n")
-    receipt_of(new).replace(receipt_of(path))
+    write_receipt(new, path, kind, recipe)
     put(new, path)
 
 
-def _checksum(path: Path) -> str:
+def write_receipt(new: Path, path: Path, kind: str, recipe: Recipe) -> None:
+    """Vouch for `path` whenever it holds the same bytes as the scratch file `new`."""
+    entry = {checksum_of(new): {"kind": kind, "id": recipe.id, "recipe": recipe.as_json()}}
+    receipt_of(new).write_text(json.dumps(matching_entry(path) | entry) + "\n")
+    receipt_of(new).replace(receipt_of(path))
+
+
+def checksum_of(path: Path) -> str:
     return digest_of(files_in([path, sidecar_of(path)]), max_bytes=math.inf).hexdigest()

@@ -10,13 +10,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from svct_tools.errors import Refusal
 from svct_tools.store.cost import COST
 from svct_tools.store.fingerprint import fingerprint
 from svct_tools.store.links import Link
 from svct_tools.store.metadata import RESTORE, Described, Metadata, parsed
-from svct_tools.store.migrations import former_fingerprints, seal_file, upgraded
+from svct_tools.store.migrations import former_fingerprints, upgraded
 from svct_tools.store.recipe import Recipe
-from svct_tools.store.refusal import Refusal
 from svct_tools.store.seal import SEAL, read_json, write_json
 
 if TYPE_CHECKING:
@@ -46,7 +46,8 @@ def _is_leftover(file: Path) -> bool:
 
 def leads_to(link: Link, place: Path) -> bool:
     if is_store(place):
-        return link.id == Store(place).id
+        store = Store(place)
+        return link.id == store.id or (link.id == store.recipe_id and not store.is_sealed)
     return place.exists() and (
         link.id == fingerprint([place]) or link.id in former_fingerprints(place)
     )
@@ -83,8 +84,11 @@ class Store:
 
     @cached_property
     def id(self) -> str:
-        """Its recipe's hash or, once it has been edited, a hash of that and the edits."""
-        edits = self.edits()
+        """Its recipe's hash or, once it has been edited, a hash of that and the edits.
+
+        Without its seal, any part of it may have been edited.
+        """
+        edits = self.edits() if self.is_sealed else self._checksums()
         return (
             Recipe("edit", {"parts": edits}, {"store": self.recipe_id}).id
             if edits
@@ -131,6 +135,11 @@ class Store:
     def missing(self) -> list[int]:
         return list(filter(self.lacks, self.chunks))
 
+    def remnants(self) -> list[Path]:
+        """The chunk files that are cut short, but not empty. svct itself never leaves one."""
+        files = (self.chunk_file(chunk) for chunk in self.chunks if not self.has(chunk))
+        return [file for file in files if file.exists() and file.stat().st_size]
+
     def require_complete(self) -> None:
         if missing := self.missing():
             raise Refusal(
@@ -160,20 +169,24 @@ class Store:
 
     @property
     def is_sealed(self) -> bool:
-        return all(read_json(part.path / SEAL) for part in self.parts)
+        return all(part._read_seal() for part in self.parts)
 
     def seal(self) -> None:
         """Record the chunks that are new. One that is missing is forgotten, to be made again."""
         for part in self.parts:
-            write_json(part.path / SEAL, part._with_new_parts(read_json(part.path / SEAL)))
+            sealed, now = part._read_seal(), part._checksums()
+            chunks = {name: sealed.get(name, now[name]) for name in filter(_CHUNK.fullmatch, now)}
+            rest = {
+                name: own for name, own in (sealed or now).items() if not _CHUNK.fullmatch(name)
+            }
+            write_json(part.path / SEAL, rest | chunks)
 
     def remember(self) -> None:
-        """Record what no seal covers yet, so that edits are noticed from now on."""
-        file, sealed = seal_file(self.path, self.recipe_id), self._read_seal()
-        if any(self.chunk_file(chunk).name not in sealed for chunk in self.chunks):
+        """Seal the chunks of a writer that was killed, so that edits are noticed from now on."""
+        sealed = self._read_seal()
+        if sealed and any(self.chunk_file(chunk).name not in sealed for chunk in self.chunks):
             with suppress(OSError):  # Reading must work where nothing can be written.
-                file.parent.mkdir(parents=True, exist_ok=True)
-                write_json(file, self._with_new_parts(sealed))
+                self.seal()
 
     def edits(self) -> dict[str, str | None]:
         """The present checksum of each chunk or attribute that differs from the seal.
@@ -194,7 +207,7 @@ class Store:
 
         To be quick, only chunks that are newer than the seal are read, unless `thorough` is set.
         """
-        file, sealed = seal_file(self.path, self.recipe_id), self._read_seal()
+        file, sealed = self.path / SEAL, self._read_seal()
         since = file.stat().st_mtime_ns if sealed and not thorough else 0
         files = {chunk: self.chunk_file(chunk) for chunk in filter(self.has, self.chunks)}
         newer = [c for c, f in files.items() if f.name in sealed and f.stat().st_mtime_ns > since]
@@ -209,14 +222,7 @@ class Store:
         return self.noise.damaged_chunk(thorough) if self.noise else None
 
     def _read_seal(self) -> dict[str, str]:
-        return read_json(seal_file(self.path, self.recipe_id))
-
-    def _with_new_parts(self, sealed: dict[str, str]) -> dict[str, str]:
-        now = self._checksums()
-        if not sealed:
-            return now
-        chunks = {part: sealed.get(part, now[part]) for part in filter(_CHUNK.fullmatch, now)}
-        return {part: sealed[part] for part in sealed if not _CHUNK.fullmatch(part)} | chunks
+        return read_json(self.path / SEAL)
 
     def _checksums(self) -> dict[str, str]:
         """A checksum of each attribute, and the one that Zarr puts at the end of each chunk."""

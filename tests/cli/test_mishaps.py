@@ -15,9 +15,9 @@ import pytest
 import tifffile
 from matplotlib.figure import Figure
 
-from svct_tools.errors import SvctError
-from svct_tools.formats.export.files import read_record, write_images
+from svct_tools.formats.export.files import read_record
 from svct_tools.formats.export.results import is_result
+from svct_tools.formats.export.writers import Export
 from svct_tools.report.figure_file import write_figure
 from svct_tools.store.scratch import scratch
 from svct_tools.store.store import Store
@@ -97,8 +97,8 @@ import svct_tools.__main__
 
 
 def test_a_full_disk_is_named():
-    with full_disk(), pytest.raises(SvctError, match=os.strerror(errno.EFBIG)):
-        write_images(Path("x.tif"), np.ones((4, 64, 64)), (4, 64, 64), metadata={})
+    with full_disk(), pytest.raises(OSError, match=os.strerror(errno.EFBIG)):
+        Export(np.ones((4, 64, 64)), (4, 64, 64), {}).write(Path("x.tif"))
     figure = Figure()
     figure.subplots()
     with full_disk(), pytest.raises(OSError, match=os.strerror(errno.EFBIG)):
@@ -107,7 +107,7 @@ def test_a_full_disk_is_named():
 
 @pytest.mark.parametrize("size", [1e-10, 1e12])
 def test_a_pixel_size_that_tiff_cannot_state_costs_no_result(capsys, size):
-    write_images(Path("x.tif"), np.ones((1, 4, 4)), (4, 4), pixel_size=size, metadata={})
+    Export(np.ones((1, 4, 4)), (4, 4), {}, pixel_size=size).write(Path("x.tif"))
     assert "cannot state" in capsys.readouterr().err
     assert read_record(Path("x.tif"))["pixel_size_mm"] == size
     assert (tifffile.imread("x.tif") == 1).all()

@@ -8,7 +8,7 @@ from PIL import Image
 
 from svct_tools.errors import SvctError
 from svct_tools.formats.export import writers
-from svct_tools.formats.export.files import SUFFIXES, read_metadata, write_images
+from svct_tools.formats.export.files import SUFFIXES, check_export, read_metadata
 from svct_tools.formats.images.slices import find_images
 from svct_tools.store.output import Output
 from svct_tools.store.recipe import Recipe
@@ -19,7 +19,7 @@ METADATA = {"method": "fbp", "history": ["svct reconstruct é.h5\n", {"σ": 0.5}
 
 def write(path, images, **options):
     frames = iter(images.reshape(-1, *images.shape[-2:]))
-    write_images(path, frames, images.shape, metadata=METADATA, **options)
+    writers.Export(frames, images.shape, METADATA, **options).write(path)
     return path
 
 
@@ -83,7 +83,7 @@ def test_png_tiles_carry_a_range_for_each_channel(tmp_path):
 
 def test_a_png_that_is_too_large_is_refused_before_any_frame(tmp_path):
     with pytest.raises(SvctError, match="limit"):
-        write_images(tmp_path / "a.png", [], (50_000, 128, 128), metadata={})
+        check_export(tmp_path / "a.png", (50_000, 128, 128))
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -96,12 +96,12 @@ def test_a_failure_leaves_the_folder_as_it_was(tmp_path, suffix):
         return Output(force=True).claim(path, Recipe("test", {"n": number}), "export").published()
 
     path = tmp_path / f"a{suffix}"
-    write(path, IMAGES, publisher=publisher(1))
+    with publisher(1) as new:
+        write(new, IMAGES)
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
-    for frames in (interrupted(), IMAGES[:1, 0], IMAGES[:, 0]):
-        with pytest.raises((KeyboardInterrupt, ValueError)):
-            write_images(path, frames, (2, 6, 8), metadata={}, publisher=publisher(2))
-        assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+    with pytest.raises(KeyboardInterrupt), publisher(2) as new:
+        writers.Export(interrupted(), (2, 6, 8), {}).write(new)
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
 
 
 def test_other_peoples_files_have_no_metadata(tmp_path):

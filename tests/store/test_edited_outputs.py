@@ -11,6 +11,7 @@ import zarr
 
 from svct_tools.jobs import tune
 from svct_tools.methods.search import Trial
+from svct_tools.store.receipt import receipt_of
 
 # For each output: a command that makes it, and the options that make it another recipe.
 EXPORTS = ("x.tif", "x.npy", "x.nii", "x.nii.gz", "x.png")
@@ -45,6 +46,12 @@ def save_over(file, random):
     file.write_bytes(random.randbytes(size))
 
 
+def edit_a_value(file, random):
+    content = bytearray(file.read_bytes())
+    content[-random.randrange(20, 40)] ^= 1
+    file.write_bytes(content)
+
+
 def set_a_value(store, random):
     zarr.open_array(store)[random.randrange(18), random.randrange(8), random.randrange(8)] = -1
 
@@ -65,7 +72,7 @@ def save_an_array_over(store, random):
 def changes(path):
     """Pairs of what a user may do, and the file to do it to."""
     if path.is_dir():
-        # A chunk that is cut short holds nobody's work, and is made again.
+        # A chunk that is cut short is made again, and has a test of its own.
         chunks = [(change, path / "c.1.0.0") for change in (edit, lengthen, save_over)]
         return chunks + [
             (c, path) for c in (set_a_value, drop_items, add_items, save_an_array_over)
@@ -104,9 +111,42 @@ def test_an_output_is_replaced_only_while_it_is_unchanged(
     assert svct(*other, "-o", path, "--force").path == path and contents(folder) != before
 
 
-def test_a_file_that_has_lost_its_receipt_is_left_alone(svct, images, tmp_path):
-    copy = shutil.copy(svct("export", images).path, tmp_path / "copy.tif")
-    assert "no proof" in svct("export", images, "-o", copy, "--force", fails=True).stderr
+@pytest.mark.parametrize("name", [*EXPORTS, "p.safetensors"])
+def test_without_its_receipt_a_file_is_replaced_only_if_it_can_be_proved_unchanged(
+    svct, images, drawn, tmp_path, name
+):
+    same, other = (c.format(images=images, drawn=drawn).split() for c in COMMANDS[name])
+    shutil.copytree(images, tmp_path / "beside.zarr")
+    path, random = svct(*same, "-o", tmp_path / name).path, Random(name)
+    receipt_of(path).unlink()
+    before = path.read_bytes()
+    for change in (shorten, lengthen, edit_a_value):
+        change(path, random)
+        changed = contents(tmp_path)
+        assert "no proof" in svct(*other, "-o", path, "--force", fails=True).stderr
+        assert contents(tmp_path) == changed
+        path.write_bytes(before)
+    assert "give --force" in svct(*other, "-o", path, fails=True).stderr
+    assert svct(*same, "-o", path).path.read_bytes() == before
+    assert svct(*other, "-o", path, "--force").path.read_bytes() != before
+
+
+def test_an_edit_to_the_record_of_an_export_with_no_receipt_is_kept(svct, sinograms, tmp_path):
+    path = svct("export", sinograms, "-o", tmp_path / "y.npy").path
+    receipt_of(path).unlink()
+    sidecar = tmp_path / "y.npy.svct.json"
+    sidecar.write_text(sidecar.read_text().replace('"angles": [0.0', '"angles": [0.1'))
+    assert "no proof" in svct("export", sinograms, "-o", path, "--force", fails=True).stderr
+
+
+def test_what_was_saved_over_a_chunk_is_kept_even_if_it_is_shorter(svct, tmp_path):
+    command = ("phantoms", "ellipses", "--size", 8, "-o", tmp_path / "x.zarr", "--force")
+    chunk = Path(svct(*command).path, "c.0.0.0")
+    whole = chunk.read_bytes()
+    chunk.write_bytes(b"mine")
+    assert "cut short" in svct(*command, "--seed", 1, fails=True).stderr
+    svct(*command)
+    assert {file.read_bytes() for file in chunk.parent.glob("c.*")} == {whole, b"mine"}
 
 
 def test_a_note_in_a_store_is_kept(svct, tmp_path):

@@ -94,7 +94,7 @@ def test_a_chunk_lost_in_a_copy_is_noticed_and_made_again(store, cut_short):
         store.read(0, 40)
     job = Job()
     fill(plan(), job, Output())
-    assert job.asked == list(range(32, 40))
+    assert job.asked == list(range(32, 40)) and not store.additions()
     np.testing.assert_array_equal(store.read(0, 40), VALUES)
 
 

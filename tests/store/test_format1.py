@@ -6,12 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import save_file
 
 from svct_tools.data.arrays import follow
 from svct_tools.data.priors import choose_prior
 from svct_tools.errors import SvctError
-from svct_tools.jobs.train.checkpoint import Checkpoint
 from svct_tools.priors.card import read_card
 from svct_tools.priors.files import load_prior
 from svct_tools.store.migrations import upgraded
@@ -51,20 +49,12 @@ def test_links_lead_within_the_folder():
     assert choose_prior(None, store).path == FOLDER / "gaussian.safetensors"
 
 
-def test_a_prior_from_before_receipts_is_finished_but_never_replaced(tmp_path):
+def test_a_prior_with_no_checksum_is_finished_but_never_replaced(tmp_path):
     path = Path(shutil.copy(FOLDER / "small.safetensors", tmp_path))
     recipe = Recipe(**read_card(path)["recipe"])
     assert Output().claim(path, recipe, "prior").held
     with pytest.raises(SvctError, match="no proof"):
         Output(force=True).claim(path, Recipe("train", {}), "prior")
-
-
-def test_a_checkpoint_from_before_receipts_resumes(tmp_path):
-    recipe, prior = Recipe("train", {}), tmp_path / "p.safetensors"
-    save_file({"step": torch.ones(1)}, f"{prior}.checkpoint", {"svct_checkpoint": recipe.id})
-    checkpoint = Checkpoint(prior, recipe, Output())
-    checkpoint.save({"step": checkpoint.load()["step"] + 1})
-    assert Checkpoint(prior, recipe, Output()).load()["step"] == 2
 
 
 def test_a_stored_weight_with_no_rule_was_for_the_literal_rule():

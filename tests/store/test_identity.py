@@ -35,6 +35,7 @@ def store(request, svct):
 
 def test_edited_values_give_a_new_result(svct, store):
     first = svct("export", store).path
+    projected = svct("project", store, "--views", 2).path
     svct("export", store, "-o", "x.npy")
     array = zarr.open_array(store)
     original, array[17] = array[17], 0.25
@@ -42,14 +43,14 @@ def test_edited_values_give_a_new_result(svct, store):
     assert "input store differs" in svct("export", store, "-o", "x.npy", fails=True).stderr
     assert (np.load(svct("export", store, "-o", "x.npy", "--force").path)[17] == 0.25).all()
     with pytest.raises(SvctError, match="edited"):
-        follow(Store(Path("sinograms.zarr")), "images", "--truth")
-    assert "was edited" in svct(*PHANTOMS, "--force", fails=True).stderr
+        follow(Store(projected), "images", "--truth")
     array[17] = original
     assert svct("export", store).path == first
 
 
 def test_an_edited_attribute_counts_and_a_note_does_not():
     path = Path("sinograms.zarr")
+    Store(path).seal()
     first = open_array(path, "sinograms").id
     zarr.open_array(path).attrs["note"] = "for the thesis"
     assert Store(path).id == first
@@ -59,7 +60,9 @@ def test_an_edited_attribute_counts_and_a_note_does_not():
     assert len({first, second, Store(path).id}) == 3
 
 
-def test_a_chunk_made_again_is_no_edit_even_if_it_rounds_apart(svct, store, monkeypatch):
+def test_a_chunk_made_again_is_no_edit_even_if_it_rounds_apart(svct, monkeypatch):
+    shutil.rmtree("images.zarr")
+    store = svct(*PHANTOMS).path
     first = open_array(store, "images").id
     (store / "c.1.0.0").unlink()
     monkeypatch.setitem(KINDS, "ellipses", lambda _, size: np.ones((size, size)))

@@ -1,28 +1,31 @@
-"""For each format that svct writes: how to write it, and how to find its record again."""
+"""Writing images for other programs, as TIFF, NumPy, NIfTI or PNG."""
 
 import gzip
 import json
 import math
 import shutil
 import tempfile
-import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import numpy as np
 
 from svct_tools.console import warn
 from svct_tools.formats.containers.pictures import PNG_KEY, PNG_WHITE
-from svct_tools.formats.containers.tiff import quiet_tiff
-from svct_tools.formats.export.layout import as_nchw, png_grid
+from svct_tools.formats.export.files import (
+    TIFF_RECORD_TAG,
+    as_nchw,
+    crc32_of,
+    export_suffix,
+    png_grid,
+)
 from svct_tools.store.scratch import sidecar_of
 
 # A classic TIFF ends at 4 GiB, of which its tags need some.
 CLASSIC_TIFF_BYTES = 2**32 - 2**26
 
-_TIFF_RECORD_TAG = 65000
 _NIFTI1_MAX_LENGTH = 2**15 - 1
 # In mm. TIFF holds a resolution as the ratio of two 32-bit numbers.
 _SPACINGS = (1e-9, 1e9)
@@ -30,23 +33,31 @@ _SPACINGS = (1e-9, 1e9)
 
 @dataclass(frozen=True)
 class Export:
-    path: Path
-    frames: Iterator[np.ndarray]
-    shape: tuple[int, ...]
-    pixel_size: float | None
-    slice_step: float
-    channels: Sequence[str] | None
-    metadata: dict[str, Any]
+    """The 2-D `frames`, in C order, of an (H, W), (N, H, W) or (N, C, H, W) array.
 
-    @property
-    def nchw(self) -> tuple[int, ...]:
-        return as_nchw(self.shape)
+    `pixel_size` is in mm, slices lie `slice_step` pixels apart, and `channels` names the C axis.
+    """
+
+    frames: Iterable[np.ndarray]
+    shape: tuple[int, ...]
+    metadata: dict[str, Any]
+    pixel_size: float | None = None
+    slice_step: float = 1
+    channels: Sequence[str] | None = None
+
+    def write(self, path: Path) -> None:
+        """The suffix picks the format."""
+        _WRITERS[export_suffix(path)](path, self)
+
+    def frame_bytes(self) -> Iterable[bytes]:
+        """Given arrays, a writer would go through NumPy, whose errors do not say "disk full"."""
+        return (np.asarray(frame, "<f4").tobytes() for frame in self.frames)
 
     def spacing(self) -> float | None:
         """The pixel size, if a header can hold it."""
         if self.pixel_size and not _SPACINGS[0] <= self.pixel_size <= _SPACINGS[1]:
             warn(
-                f"{self.path.name} cannot state a pixel size of {self.pixel_size:g} mm, so only "
+                f"the file cannot state a pixel size of {self.pixel_size:g} mm, so only "
                 "svct's record has it. Check that --pixel-size is in mm."
             )
             return None
@@ -77,11 +88,10 @@ def _write_tiff(path: Path, export: Export) -> None:
         if calibrated:
             tags |= {"unit": unit, "spacing": depth}
         if export.channels:
-            tags["Labels"] = list(export.channels) * export.nchw[0]
+            tags["Labels"] = list(export.channels) * as_nchw(export.shape)[0]
     with tifffile.TiffWriter(path, bigtiff=big, ome=big, imagej=not big, byteorder="<") as tiff:
         tiff.write(
-            # Given arrays, tifffile writes through NumPy, whose errors do not say "disk full".
-            (frame.tobytes() for frame in export.frames),
+            export.frame_bytes(),
             shape=export.shape,
             dtype="<f4",
             photometric="minisblack",
@@ -89,38 +99,17 @@ def _write_tiff(path: Path, export: Export) -> None:
             resolution=(1 / size, 1 / size) if size else None,
             resolutionunit="NONE",
             metadata=tags,
-            extratags=[(_TIFF_RECORD_TAG, "s", 0, record, True)],
+            extratags=[(TIFF_RECORD_TAG, "s", 0, record, True)],
         )
-
-
-def _tiff_record(path: Path) -> Any:
-    with quiet_tiff(path) as tiff:
-        return json.loads(tiff.pages.first.tags[_TIFF_RECORD_TAG].value)
 
 
 def _write_npy(path: Path, export: Export) -> None:
     with path.open("wb") as file:
         header = {"descr": "<f4", "fortran_order": False, "shape": export.shape}
         np.lib.format.write_array_header_1_0(file, header)
-        for frame in export.frames:
-            file.write(frame.tobytes())
+        file.writelines(export.frame_bytes())
     # The checksum ties the sidecar to this array, and not to a later one of the same name.
-    sidecar_of(path).write_text(export.record(crc32=_checksum(path)) + "\n")
-
-
-def _npy_record(path: Path) -> Any:
-    record = json.loads(sidecar_of(path).read_text())
-    if record["crc32"] != _checksum(path):
-        raise ValueError("the sidecar describes another array")
-    return record
-
-
-def _checksum(path: Path) -> int:
-    checksum = 0
-    with path.open("rb") as file:
-        while block := file.read(2**20):
-            checksum = zlib.crc32(block, checksum)
-    return checksum
+    sidecar_of(path).write_text(export.record(crc32=crc32_of(path)) + "\n")
 
 
 def _write_nii(path: Path, export: Export) -> None:
@@ -141,8 +130,8 @@ def _stream_nifti(file: IO[bytes], export: Export) -> None:
     """(W, H, N) or (W, H, N, C), in LPS orientation."""
     import nibabel
 
-    count, channels, height, width = export.nchw
-    fits = max(export.nchw) <= _NIFTI1_MAX_LENGTH
+    count, channels, height, width = as_nchw(export.shape)
+    fits = max(export.shape) <= _NIFTI1_MAX_LENGTH
     header = (nibabel.Nifti1Header if fits else nibabel.Nifti2Header)(endianness="<")
     header.set_data_dtype("<f4")
     header.set_data_shape((width, height, count, channels)[: max(3, len(export.shape))])
@@ -154,20 +143,10 @@ def _stream_nifti(file: IO[bytes], export: Export) -> None:
     header.set_xyzt_units("mm" if spacing else "unknown")
     header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", export.record().encode()))
     header.write_to(file)
-    for index, frame in enumerate(export.frames):
+    for index, frame in enumerate(export.frame_bytes()):
         item, channel = divmod(index, channels)
-        file.seek(header.get_data_offset() + (channel * count + item) * frame.nbytes)
-        file.write(frame.tobytes())
-
-
-def _nifti_record(path: Path) -> Any:
-    import nibabel
-
-    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-        second = int.from_bytes(file.read(4), "little") == nibabel.Nifti2Header.sizeof_hdr
-        file.seek(0)
-        kind = nibabel.Nifti2Header if second else nibabel.Nifti1Header
-        return json.loads(kind.from_fileobj(file, check=False).extensions[0].get_content())
+        file.seek(header.get_data_offset() + (channel * count + item) * len(frame))
+        file.write(frame)
 
 
 def _write_png(path: Path, export: Export) -> None:
@@ -177,9 +156,9 @@ def _write_png(path: Path, export: Export) -> None:
     """
     from PIL import Image, PngImagePlugin
 
-    count, channels, height, width = export.nchw
+    count, channels, height, width = as_nchw(export.shape)
     down, across = png_grid(export.shape)
-    images = np.stack(list(export.frames)).reshape(export.nchw)
+    images = np.array(list(export.frames), np.float32).reshape(count, channels, height, width)
     tiles = np.zeros((down * across, channels, height, width), np.uint16)
     ranges = []
     for channel in range(channels):
@@ -195,23 +174,11 @@ def _write_png(path: Path, export: Export) -> None:
     Image.fromarray(grid.reshape(down * height, -1)).save(path, "PNG", pnginfo=text)
 
 
-def _png_record(path: Path) -> Any:
-    from PIL import Image
-
-    with Image.open(path, formats=("PNG",)) as picture:
-        return json.loads(picture.info[PNG_KEY])
-
-
-class FileFormat(NamedTuple):
-    write: Callable[[Path, Export], None]
-    read_record: Callable[[Path], Any]
-
-
-FORMATS = {
-    ".tif": FileFormat(_write_tiff, _tiff_record),
-    ".tiff": FileFormat(_write_tiff, _tiff_record),
-    ".npy": FileFormat(_write_npy, _npy_record),
-    ".nii": FileFormat(_write_nii, _nifti_record),
-    ".nii.gz": FileFormat(_write_nii_gz, _nifti_record),
-    ".png": FileFormat(_write_png, _png_record),
+_WRITERS = {
+    ".tif": _write_tiff,
+    ".tiff": _write_tiff,
+    ".npy": _write_npy,
+    ".nii": _write_nii,
+    ".nii.gz": _write_nii_gz,
+    ".png": _write_png,
 }

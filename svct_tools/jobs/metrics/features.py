@@ -11,7 +11,7 @@ from torch import Tensor
 
 from svct_tools.console import Advance, warn
 from svct_tools.data.arrays import Array, read_rows, short_name
-from svct_tools.errors import SvctError
+from svct_tools.errors import Refusal, SvctError
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.metrics.extractors import EXTRACTORS, Embed
 from svct_tools.store.fill import Work, fill
@@ -19,7 +19,6 @@ from svct_tools.store.fingerprint import fingerprint
 from svct_tools.store.output import Output
 from svct_tools.store.plan import Plan
 from svct_tools.store.recipe import Recipe
-from svct_tools.store.refusal import Refusal
 from svct_tools.store.store import Store
 
 CACHE_FOLDER = "svct-features"
