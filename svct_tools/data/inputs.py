@@ -20,7 +20,17 @@ from svct_tools.store.store import Store, is_store
 # The options for reading a scan that also apply to sinograms which are prepared already.
 FOR_STORES = ("views", "slices", "sigma_y", "scale")
 # The attributes that a part of a store has in common with the whole.
-SHARED = ("scale", "sign", "field", "pixel_size", "spacing", "bin", "findings", "credits")
+SHARED = (
+    "scale",
+    "sign",
+    "field",
+    "pixel_size",
+    "spacing",
+    "bin",
+    "findings",
+    "warnings",
+    "credits",
+)
 
 
 def is_scan(path: Path) -> bool:
