@@ -12,7 +12,6 @@ import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 DEVICE = torch.device("meta")
 COPIES = {"_to_copy", "copy_", "_has_compatible_shallow_copy_type"}
@@ -55,6 +54,21 @@ class Resident(torch.Tensor):
         return f"Resident({self.host!r})"
 
 
+def _leaves(values):
+    """As torch's pytree functions would give them, which take most of a small test's time."""
+    return [leaf for v in values for leaf in (_leaves(v) if type(v) in (list, tuple) else [v])]
+
+
+def _mapped(function, value):
+    if isinstance(value, list | tuple):
+        return type(value)([_mapped(function, part) for part in value])
+    return function(value) if isinstance(value, torch.Tensor) else value
+
+
+def _on_host(value):
+    return _mapped(lambda tensor: getattr(tensor, "host", tensor), value)
+
+
 def _is_stray(value):
     """CUDA lets a CPU tensor with no dimensions pass as a number."""
     if isinstance(value, torch.Tensor):
@@ -63,19 +77,19 @@ def _is_stray(value):
 
 
 def _run(operation, arguments, options):
-    name, leaves = operation.overloadpacket.__name__, tree_leaves((arguments, options))
+    name, leaves = operation.overloadpacket.__name__, _leaves((arguments, *options.values()))
     resident = any(isinstance(leaf, Resident) for leaf in leaves)
     target = options.get("device") or (DEVICE if resident else None)
     if not resident and target != DEVICE:
         return operation(*arguments, **options)
     # Indices may come from the CPU.
-    checked = tree_leaves((arguments[0], arguments[2:])) if name in INDEXING else leaves
+    checked = _leaves((arguments[0], arguments[2:])) if name in INDEXING else leaves
     if name not in COPIES and any(map(_is_stray, checked)):
         raise RuntimeError(f"{operation} mixes the CPU and the device.")
-    on_host, host_options = tree_map_only(Resident, lambda t: t.host, (arguments, options))
+    host_options = {key: _on_host(value) for key, value in options.items()}
     if options.get("device"):
         host_options["device"] = torch.device("cpu")
-    result = operation(*on_host, **host_options)
+    result = operation(*_on_host(arguments), **host_options)
     if operation._schema.is_mutable and isinstance(result, torch.Tensor):
         changed = options.get("out", arguments[0])
         if isinstance(changed, Resident) and torch.Tag.inplace_view in operation.tags:
@@ -84,7 +98,7 @@ def _run(operation, arguments, options):
         return changed
     if target != DEVICE:
         return result
-    return tree_map_only(torch.Tensor, lambda t: Resident(t.resolve_conj()), result)
+    return _mapped(lambda t: Resident(t.resolve_conj()), result)
 
 
 class Operations(TorchDispatchMode):
@@ -103,8 +117,7 @@ class Constructors(TorchFunctionMode):
             return function(*arguments, **options | {"device": None}).to(DEVICE)
         if isinstance(first, Resident):
             if function is torch.sparse_csr_tensor:
-                parts = tree_map_only(Resident, lambda t: t.host, arguments)
-                return Resident(function(*parts, **options))
+                return Resident(function(*_on_host(arguments), **options))
             if function is torch.Tensor.new_tensor:
                 return first.host.new_tensor(*arguments[1:], **options).to(DEVICE)
             if function in (torch.Tensor.__getitem__, torch.Tensor.__setitem__):

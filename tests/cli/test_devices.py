@@ -55,7 +55,7 @@ def assert_same_stores(*runs):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_each_method(on_both, sinograms, small_prior, gaussian_prior, method):
-    prior = gaussian_prior if METHODS[method].needs_closed_form else small_prior
+    prior = small_prior if method in ("moments", "dps") else gaussian_prior
     options = ("--method", method, "--prior", prior, "--steps", 2)
     if method == "mcg":  # In so few steps, its default weight magnifies every rounding.
         options += ("--weight", 1e-6)
