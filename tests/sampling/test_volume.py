@@ -46,13 +46,13 @@ def test_each_slice_is_white_and_standard(depth):
     assert products.std() * DRAWS**0.5 == pytest.approx(1, abs=0.05)
 
 
-def test_far_slices_share_the_steady_part_and_near_ones_not_what_the_views_pin_down():
+def test_far_slices_share_the_constant_part_and_near_ones_not_what_the_views_pin_down():
     def correlation(distance, shares):
         noise = volume([0, distance], shares=shares).normal(DRAWS, SIZE, SIZE).numpy()
         assert noise.std() == pytest.approx(1, abs=0.01)
         return np.prod(dctn(noise, axes=(2, 3), norm="ortho"), 0).mean(0)
 
-    assert correlation(1000, Shares(steady=0.3)).mean() == pytest.approx(0.3, abs=0.02)
+    assert correlation(1000, Shares(constant=0.3)).mean() == pytest.approx(0.3, abs=0.02)
     near = correlation(0.001, Shares(views=4, white=1))
     assert near[0, 0] < 0.15 and near[-4:, -4:].mean() == pytest.approx(0.83, abs=0.05)
 
