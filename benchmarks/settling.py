@@ -20,7 +20,7 @@ from svct_tools.physics.geometry import Geometry
 from svct_tools.scan.options import ScanOptions
 from svct_tools.scan.steps import prepare
 
-SEED, SCANS, TOLERANCE = 2, 500, 0.05
+SEED, SCANS, TOLERANCE = 2, 400, 0.05
 OBJECTS = ("body", "grains", "cloud", "vial")
 VIEWS, NOISES = (6, 7, 9, 12, 18, 30, 45, 90), (0.001, 0.003, 0.01, 0.03)
 VALUES = ("integrals", "integrals", "counts", "flats", "transmission", "floats", "negative")

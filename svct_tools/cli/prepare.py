@@ -5,7 +5,9 @@ from typing import Annotated
 from svct_tools.cli import options
 from svct_tools.cli.pipes import for_each, input_names
 from svct_tools.cli.reading import reads_scans
+from svct_tools.data.inputs import is_scan
 from svct_tools.data.scans import Report, prepare_scan
+from svct_tools.errors import SvctError
 from svct_tools.scan.options import ScanOptions
 from svct_tools.store.output import Output
 
@@ -29,8 +31,14 @@ def prepare(
     \b
     Examples:
       svct prepare tooth.h5 --views ::10 | svct reconstruct -o tooth.tif
+      svct prepare first.h5 -o first.zarr && svct prepare run/*.h5 --like first.zarr
     """
     names, stated = input_names(scans), replace(scan, sigma_y=sigma_y)
     report: Report = "brief" if len(names) > 1 else "full"
-    destination = Output(output, force)
-    for_each(names, output, lambda name: prepare_scan(Path(name), stated, destination, report).path)
+
+    def job(name: str) -> Path:
+        if not is_scan(Path(name)):
+            raise SvctError(f"{name} is prepared already. Give it to `svct reconstruct`.")
+        return prepare_scan(Path(name), stated, Output(output, force), report).path
+
+    for_each(names, output, job)

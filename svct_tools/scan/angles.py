@@ -14,6 +14,8 @@ _TWO_TURNS = 4 * np.pi * 1.01
 """The most that is usual in radians, with room for rounding."""
 _NARROW_SPAN = np.pi / 4
 """Few scans cover less, so a wrong unit is the likelier cause."""
+_GOLDEN = np.outer([np.pi, 2 * np.pi], [0.618034, 0.381966])
+"""Steps that divide a half or a full turn in the golden ratio. They run on for many turns."""
 _MAX_LISTS = 4
 
 
@@ -77,14 +79,12 @@ def _in_either_unit(
     radians = Angles(values, name, "radians", given=given)
     whole, round_ = (np.allclose(values * n, np.round(values * n), 0, 1e-3) for n in (1, 20))
     small = np.abs(values).max() <= (2 * np.pi if whole else _TWO_TURNS)
+    golden = len(values) > 1 and np.isclose(abs(values[1] - values[0]), _GOLDEN, 1e-3).any()
+    if unit is None and golden and not round_:
+        return [radians]
     usual = radians if unit == "radians" or (unit is None and small) else degrees
     usual = replace(usual, unit_given=unit is not None, warning=_question_span(usual))
-    if unit or small or round_:
-        return [usual]
-    # Golden angles run on for many turns, and a few of them span too little to be degrees.
-    if usual.warning:
-        return [radians, replace(usual, doubt=UNLIKELY)]
-    return [usual, replace(radians, doubt=UNLIKELY)]
+    return [usual] if unit or small or round_ else [usual, replace(radians, doubt=UNLIKELY)]
 
 
 def _question_span(angles: Angles) -> str | None:

@@ -1,40 +1,29 @@
-"""The rule that chooses among the ways in which a file can be read."""
+"""The rule that chooses among the ways in which a file can be read.
 
-from collections.abc import Callable, Sequence
-from typing import Protocol, TypeVar
+Each reading has a disagreement between its views, and a doubt: the factor by which it must lower
+that disagreement to be as good as a usual reading.
+"""
 
-USUAL, UNUSUAL = 1.0, 1.05
-"""Doubts. What is merely unusual loses a tie, and nothing more."""
-UNLIKELY = 2.2
-"""The doubt of a reading that needs strong evidence."""
+from collections.abc import Callable, Mapping
+from typing import TypeVar
 
+USUAL, UNUSUAL, UNLIKELY = 1.0, 1.05, 2.2
+"""Doubts. What is merely unusual loses a tie, and what is unlikely needs strong evidence."""
 
-class Scored(Protocol):
-    @property
-    def disagreement(self) -> float:
-        """How far the views contradict each other when they are read this way."""
-
-    @property
-    def doubt(self) -> float:
-        """The factor by which it must lower the disagreement, to be as good as a usual reading."""
-
-
-Candidate = TypeVar("Candidate", bound=Scored)
+Candidate = TypeVar("Candidate")
 
 
 def winners(
-    candidates: Sequence[Candidate], margin: Callable[[Candidate, Candidate], float]
+    scored: Mapping[Candidate, tuple[float, float]], margin: Callable[[Candidate, Candidate], float]
 ) -> list[Candidate]:
     """The clear winner alone, or all that neither the data nor convention tells apart.
 
-    Two scores differ clearly if their ratio is past `margin`. Of those that are not clearly worse
-    than the best, the least doubtful win. They keep their order.
+    `scored` has each one's disagreement and doubt, and two products of those differ clearly if
+    their ratio is past `margin`. Of those that are not clearly worse than the best, the least
+    doubtful win.
     """
-
-    def score(candidate: Candidate) -> float:
-        return candidate.disagreement * candidate.doubt
-
-    best = min(candidates, key=score)
-    close = [each for each in candidates if score(each) <= score(best) * margin(best, each)]
-    least = min(each.doubt for each in close)
-    return [each for each in close if each.doubt == least]
+    score = {each: disagreement * doubt for each, (disagreement, doubt) in scored.items()}
+    best = min(score, key=score.__getitem__)
+    close = [each for each in scored if score[each] <= score[best] * margin(best, each)]
+    least = min(scored[each][1] for each in close)
+    return [each for each in close if scored[each][1] == least]

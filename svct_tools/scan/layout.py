@@ -36,7 +36,7 @@ class RawRow(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Frames:
+class ScanFrames:
     """The chosen `views` and `columns` of a file, which is read a few rows at a time."""
 
     raw: RawScan
@@ -85,7 +85,7 @@ def _as_real(values: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(values), values.astype(np.float64), np.nan)
 
 
-def find_layout(raw: RawScan, options: ScanOptions) -> tuple[Frames, Found]:
+def find_layout(raw: RawScan, options: ScanOptions) -> tuple[ScanFrames, Found]:
     shape = tuple(raw.data.shape)
     if len(shape) not in (2, 3) or 0 in shape:
         raise SvctError(f"{raw.name} has shape {shape}, but a sinogram has 2 axes and a stack 3.")
@@ -98,7 +98,7 @@ def find_layout(raw: RawScan, options: ScanOptions) -> tuple[Frames, Found]:
     possible = _possible_layouts([stated] if stated else layouts, raw, options)
     axes = possible[0] if len(possible) == 1 else _layout_from_data(possible, raw)
     views = select(options.views, shape[axes.index("v")], "--views")
-    frames = Frames(raw, axes, views, slice(*options.detector or [None]))
+    frames = ScanFrames(raw, axes, views, slice(*options.detector or [None]))
     check_size(raw.name, (frames.size["s"], len(views), frames.detectors), "svd", options.bin or 1)
     if frames.detectors // (options.bin or 1) < MIN_DETECTORS:
         raise SvctError(
@@ -165,12 +165,6 @@ def _frames_fit(frames: LazyArray, shape: tuple[int, ...], view_axis: int) -> bo
     return np.array_equal(frame, np.delete(shape, view_axis))
 
 
-class _Layout(NamedTuple):
-    axes: str
-    disagreement: float
-    doubt: float
-
-
 def _layout_from_data(layouts: list[str], raw: RawScan) -> str:
     """The angles are not known yet, but every view of a slice has the same sum at any angle."""
     shape = tuple(raw.data.shape)
@@ -183,12 +177,12 @@ def _layout_from_data(layouts: list[str], raw: RawScan) -> str:
     if low < high:
         sample = np.clip(sample, low, high)  # A hot pixel must not decide.
     masked = np.ma.masked_invalid(sample)
-    scored = []
+    scored = {}
     for axes in layouts:
         # Frames are usually saved with the axis of rotation upright.
         usual = len(axes) == 2 or (axes[-1] == "d" and shape[axes.index("v")] > 1)
-        scored.append(_Layout(axes, _mass_variation(masked, axes), USUAL if usual else UNUSUAL))
-    best, *tied = (layout.axes for layout in winners(scored, lambda *_: _MARGIN))
+        scored[axes] = _mass_variation(masked, axes), USUAL if usual else UNUSUAL
+    best, *tied = winners(scored, lambda *_: _MARGIN)
     if tied:
         raise SvctError(
             f"The data does not show which axis of {raw.name}, of shape {shape}, holds the views. "

@@ -64,7 +64,7 @@ def is_truncated(sinogram: np.ndarray) -> bool:
     tips = end_blocks(sinogram, TIP) * np.sign(sinogram.sum())
     ends = tips.mean(axis=2)
     slight = _SLIGHT_OVERHANG * peak(sinogram)
-    # Noise, white or not, takes the ends as far below zero as above it.
+    # NoiseModel, white or not, takes the ends as far below zero as above it.
     noise = max(_END_SIGMAS * white_noise(sinogram), min(-ends.min(), slight))
     return bool(np.minimum(np.abs(ends), np.abs(tips[..., 0])).max() > slight + noise)
 

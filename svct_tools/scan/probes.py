@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from svct_tools.errors import SvctError
-from svct_tools.scan.layout import Frames, read
+from svct_tools.scan.layout import ScanFrames, read
 from svct_tools.scan.measures import white_noise
 
 _PROBES, _SURVEYED_VIEWS, _SURVEYED_ROWS = 3, 3, 256
@@ -15,7 +15,7 @@ _OF_TYPICAL, _OF_STRONGEST = 0.25, 0.1
 """A row shows the object if its contrast is at least these shares of the other rows'."""
 
 
-def find_probes(frames: Frames, slices: np.ndarray) -> tuple[int, ...]:
+def find_probes(frames: ScanFrames, slices: np.ndarray) -> tuple[int, ...]:
     """Three of these slices, spread over those that show the object, or else of the file's."""
     showing = slices
     if frames.size["s"] > 1:
@@ -31,7 +31,7 @@ def find_probes(frames: Frames, slices: np.ndarray) -> tuple[int, ...]:
     return probes
 
 
-def _showing(frames: Frames, slices: np.ndarray) -> np.ndarray:
+def _showing(frames: ScanFrames, slices: np.ndarray) -> np.ndarray:
     """Those that show the object, going by a few views of up to 256 of them."""
     raw, ordered = frames.raw, np.unique(slices)
     step = int(np.gcd.reduce(np.diff(ordered)) or 1) * -(-len(ordered) // _SURVEYED_ROWS)

@@ -91,11 +91,8 @@ def _find(data: LazyArray, axes: str, is_guess: bool) -> tuple[list[int], list[i
     if count - len(flats + darks) < _MIN_VIEWS:
         return [], []
     # The air in a transposed sinogram of line integrals looks like dark frames.
-    if (
-        darks
-        and not flats
-        and ((is_guess and len(axes) == 2) or not _is_counts(views - frame(darks[0])))
-    ):
+    may_be_air = is_guess and len(axes) == 2
+    if darks and not flats and (may_be_air or not _is_counts(views - frame(darks[0]))):
         return [], []
     if is_guess and flats and not darks and _are_slices(views / frame(flats[0])):
         return [], []

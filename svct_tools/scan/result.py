@@ -8,7 +8,7 @@ import numpy as np
 from svct_tools.errors import SvctError
 from svct_tools.physics.acquisition import Acquisition
 from svct_tools.physics.geometry import Geometry
-from svct_tools.scan.estimates.noise import Noise
+from svct_tools.scan.estimates.noise import NoiseModel
 from svct_tools.scan.findings import Report
 from svct_tools.scan.stack import Stack
 
@@ -29,7 +29,7 @@ class Scan:
     circle: Geometry
     field: int
     spacing: float | None
-    noise: Noise
+    noise: NoiseModel
     scale: float
     report: Report
 
@@ -37,7 +37,7 @@ class Scan:
     def _stored(self) -> tuple[Acquisition, np.ndarray]:
         stack, at, height = self.stack, self.stack.alignment, self.stack.rows.height
         geometry = self.circle.tilted(stack.tilt, stack.rows.pitch * height)
-        geometry = geometry.shifted(at.across / stack.bin, (at.along - stack.lifts) / height)
+        geometry = geometry.shifted(at.across / stack.bin, at.along / height)
         share = (self.noise.smooth / self.noise.typical) ** 2
         acquisition = Acquisition(geometry, "integrals", self.noise.typical, share)
         if stack.corrections.values == "deflections":

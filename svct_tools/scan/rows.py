@@ -8,7 +8,7 @@ from svct_tools.errors import SvctError
 from svct_tools.physics.acquisition import Acquisition
 from svct_tools.physics.cone import MAX_SPREAD, Cone
 from svct_tools.scan.findings import Finding, Found
-from svct_tools.scan.layout import Frames, select
+from svct_tools.scan.layout import ScanFrames, select
 from svct_tools.scan.options import ScanOptions
 
 MAX_SHIFT = 0.5
@@ -53,7 +53,9 @@ class Rows:
         return replace(acquisition, cone=cone), bins[list(cone.rows)]
 
 
-def choose_rows(frames: Frames, source: float | None, options: ScanOptions) -> tuple[Rows, Found]:
+def choose_rows(
+    frames: ScanFrames, source: float | None, options: ScanOptions
+) -> tuple[Rows, Found]:
     """`source` is in pixels of the result, and None for a parallel beam."""
     bin, count, lengths = options.bin or 1, frames.size["s"], frames.raw.lengths
     chosen = select(options.slices, count, "--slices")

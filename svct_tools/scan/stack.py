@@ -6,12 +6,12 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from svct_tools.scan.agreement import Views
 from svct_tools.scan.corrections.normalise import normalise
-from svct_tools.scan.corrections.row import Corrections, Row, correct
-from svct_tools.scan.layout import Frames
+from svct_tools.scan.corrections.row import CleanRow, Corrections, correct
+from svct_tools.scan.layout import ScanFrames
 from svct_tools.scan.measures import peak, shifted
 from svct_tools.scan.rows import Rows
-from svct_tools.scan.settling.agreement import Views
 
 _LEVEL_SHOWS = 0.25
 """Of the probes' peak. A level row with less misses the object."""
@@ -34,7 +34,7 @@ class Alignment:
 
 @dataclass(frozen=True)
 class Stack:
-    frames: Frames
+    frames: ScanFrames
     rows: Rows
     corrections: Corrections
     bin: int
@@ -47,16 +47,11 @@ class Stack:
         return float(np.arctan(self.alignment.slope / self.frames.raw.lengths.aspect))
 
     @cached_property
-    def lifts(self) -> np.ndarray:
-        """The whole rows of each view's drift along the axis, which reading takes out."""
-        return np.broadcast_to(np.rint(self.alignment.along).astype(int), self.frames.views.shape)
-
-    @cached_property
-    def row(self) -> Callable[[int], Row | None]:
+    def row(self) -> Callable[[int], CleanRow | None]:
         """One of the file's rows, corrected."""
-        return lru_cache(int(np.ptp(self.lifts)) + len(self.probed) + 1)(self._corrected)
+        return lru_cache(len(self.probed) + 1)(self._corrected)
 
-    def _corrected(self, index: int) -> Row | None:
+    def _corrected(self, index: int) -> CleanRow | None:
         at = self.alignment
         axis = None if at.center is None else at.center + at.slope * (index - at.pivot)
         return correct(self.frames.row(index), self.corrections, axis)
@@ -65,49 +60,38 @@ class Stack:
         """Each view's sum in one row, without the slow corrections."""
         return np.nansum(normalise(self.frames.row(index), self.corrections.values)[0], axis=1)
 
-    def slice(self, first: int) -> Row | None:
+    def slice(self, first: int) -> CleanRow | None:
         """The slice that begins at this row, or None if it has no usable measurement."""
-        rows = [self._lifted(index) for index in range(first, first + self.rows.height)]
+        rows = [
+            self.row(i) for i in range(first, first + self.rows.height) if 0 <= i < self.rows.count
+        ]
         live = [row for row in rows if row is not None]
         return _binned(live, self.bin) if live else None
 
-    def _lifted(self, index: int) -> Row | None:
-        """Each view from the row that it has drifted to. Beyond the detector, it is dead."""
-        last = self.rows.count - 1
-        own = self.row(min(max(index, 0), last))
-        if own is None or not self.lifts.any():
-            return own
-        sinogram, dead = own.sinogram.copy(), np.ones_like(own.dead)
-        for lift in np.unique(self.lifts).tolist():
-            if row := self.row(nearest := min(max(index + lift, 0), last)):
-                views = self.lifts == lift
-                sinogram[views] = row.sinogram[views]
-                dead[views] = row.dead[views] | (nearest != index + lift)
-        return replace(own, sinogram=sinogram, dead=dead)
-
-    def _straightened(self, first: int) -> Row | None:
+    def _straightened(self, first: int) -> CleanRow | None:
         """The slice as an upright and steady detector would see it. Only estimates need this."""
         at, height, own = self.alignment, self.rows.height, self.slice(first)
         if own is None or not (at.slope or np.any(at.across) or np.any(at.along)):
             return own
         columns = (np.arange(own.sinogram.shape[1]) + 0.5) * self.bin - 0.5 - (at.center or 0)
         tilt = at.slope / self.frames.raw.lengths.aspect**2 * columns
-        heights = ((at.along - self.lifts)[:, None] - tilt) / height
+        heights = (np.reshape(at.along, (-1, 1)) - tilt) / height
+        heights = heights.clip(-(first // height), (self.rows.count - first) // height - 1)
         sinogram = np.zeros_like(own.sinogram)
         for step in range(int(np.floor(heights.min())), int(np.ceil(heights.max())) + 1):
-            other = self.slice(first + step * height) or own
-            sinogram += (1 - np.abs(heights - step)).clip(min=0) * other.sinogram
+            if (weights := (1 - np.abs(heights - step)).clip(min=0)).any():
+                sinogram += weights * (self.slice(first + step * height) or own).sinogram
         across = at.across + at.slope * (first + (height - 1) / 2 - at.pivot)
         return replace(own, sinogram=shifted(sinogram, across / self.bin))
 
     @cached_property
-    def probes(self) -> dict[int, Row]:
+    def probes(self) -> dict[int, CleanRow]:
         """The probed slices, straightened, without any that are blank."""
         found = {first: self._straightened(first) for first in self.probed}
         return {first: row for first, row in found.items() if row and peak(row.sinogram) > 0}
 
     @cached_property
-    def planar(self) -> dict[int, Row]:
+    def planar(self) -> dict[int, CleanRow]:
         """The slices whose views must agree. Rays that rise or fall cross several slices."""
         if self.rows.source_row is None or not self.probes:
             return self.probes
@@ -115,7 +99,7 @@ class Stack:
         found = {first: self._straightened(first) for first in self.rows.level}
         return {first: row for first, row in found.items() if row and peak(row.sinogram) > least}
 
-    def views(self, *rows: Row) -> Views:
+    def views(self, *rows: CleanRow) -> Views:
         """The line integrals of these slices' sum, which has less noise than each of them."""
         sinogram, usable = sum(row.sinogram for row in rows), [row.usable for row in rows]
         shared = np.all(usable, axis=0)
@@ -134,7 +118,7 @@ class Stack:
         return self.views(*(self.planar or self.probes).values())
 
 
-def _binned(rows: list[Row], bin: int) -> Row:
+def _binned(rows: list[CleanRow], bin: int) -> CleanRow:
     """Pixels left over at the far end are dropped. A bin is dead only if all of it is."""
     if bin == len(rows) == 1:
         return rows[0]

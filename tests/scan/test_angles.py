@@ -52,12 +52,12 @@ def test_views_too_few_to_show_their_turn_are_refused(simulate, scan_of, turn):
         scan_of(simulate(turn(4)), axes="vd")
 
 
-@pytest.mark.parametrize("views", [12, 70])
-def test_golden_angles_in_radians_are_not_taken_for_degrees(simulate, scan_of, views):
-    angles = np.arange(views) * 1.9416110
+@pytest.mark.parametrize(("views", "step"), [(12, 1.941611), (50, 1.2345)])
+def test_many_turns_in_radians_are_not_taken_for_degrees(simulate, scan_of, views, step):
+    angles = np.arange(views) * step
     scan = scan_of(simulate(angles), angles)
     assert scan.found["angle_unit"] == "radians" and not scan.warnings
-    assert scan_of(simulate(np.deg2rad(angles + 40)), angles + 40).found["angle_unit"] == "degrees"
+    assert scan_of(simulate(np.deg2rad(3 * angles)), 3 * angles).found["angle_unit"] == "degrees"
 
 
 def test_a_list_in_the_file_gives_the_angles_if_it_fits(simulate, scan_of, turn):

@@ -99,5 +99,8 @@ def open_beam(counts: np.ndarray) -> np.ndarray:
         return np.full(width, level_at_ends(counts))
     edges = [margin[-1] for margin in margins]
     beam = np.interp(np.arange(width), edges, smooth[edges])
+    # Wherever the object moves away, the brightest views show the beam too.
+    brightest_views = np.quantile(known, 0.95, axis=0) - noise / 2
+    beam = np.maximum(beam, ndimage.median_filter(brightest_views, _SMOOTHING, mode="mirror"))
     beam[np.concatenate(margins)] = typical[np.concatenate(margins)]
     return beam

@@ -34,7 +34,7 @@ class Corrections:
 
 
 @dataclass(frozen=True)
-class Row:
+class CleanRow:
     """Line integrals (views, pixels), and what was done to them.
 
     They are interpolated where `dead`, and only a lower bound where `starved` of photons. `beam`
@@ -62,7 +62,7 @@ class Row:
         return ndimage.uniform_filter1d(self.sinogram, _SHADE_SMOOTHING) - np.log(beam)
 
 
-def correct(raw: RawRow, settings: Corrections, axis: float | None) -> Row | None:
+def correct(raw: RawRow, settings: Corrections, axis: float | None) -> CleanRow | None:
     """The row, or None if it has no usable measurement. `axis` is that of rotation, if known."""
     values, options = settings.values, settings.options
     sinogram, beam, starved = normalise(raw, values)
@@ -78,10 +78,10 @@ def correct(raw: RawRow, settings: Corrections, axis: float | None) -> Row | Non
             air = find_air(sinogram - stripes, beam_known, however_faint=bool(options.hardening))
     sinogram = fill(sinogram - stripes - air[:, None], dead)
     sinogram = np.polynomial.polynomial.polyval(sinogram, [0, 1, *settings.hardening])
-    return Row(sinogram, dead, starved & ~dead, beam, stripes, air)
+    return CleanRow(sinogram, dead, starved & ~dead, beam, stripes, air)
 
 
-def describe_corrections(rows: list[Row], settings: Corrections, raw: RawScan) -> Found:
+def describe_corrections(rows: list[CleanRow], settings: Corrections, raw: RawScan) -> Found:
     """What was done to these few rows of the scan."""
     values, options, first = settings.values, settings.options, settings.options.first_column
     text = {"integrals": "line integrals", "transmission": "transmission, 1 in air"}.get(values)

@@ -7,9 +7,9 @@ import numpy as np
 
 from svct_tools.physics.geometry import Geometry
 from svct_tools.physics.redundancy import is_offset
+from svct_tools.scan.agreement import Views
 from svct_tools.scan.findings import Finding, Found
 from svct_tools.scan.measures import TIP, cut_ends, end_blocks, peak, white_noise
-from svct_tools.scan.settling.agreement import Views
 
 _MARGIN = 1.1
 _DEEP_CUT = 0.25

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import ndimage
 
 from svct_tools.physics.geometry import Geometry
-from svct_tools.scan.corrections.row import Row
+from svct_tools.scan.agreement import Views
+from svct_tools.scan.corrections.row import CleanRow
 from svct_tools.scan.findings import Finding, Found
 from svct_tools.scan.measures import DIFFERENCE_ORDER, NOISE_FLOOR, peak, roughness, spread
-from svct_tools.scan.settling.agreement import Views
 
 _HIGHEST_ORDER, _FAN_COMPONENTS = 40, 18
 _RANK_TOLERANCE = 1e-6
@@ -51,8 +51,8 @@ _UNTESTED = 1.4
 
 
 @dataclass(frozen=True)
-class Noise:
-    """σ² = (white · exp(growth · shade))² + correlated², with `Row.shade` held to `shades`.
+class NoiseModel:
+    """σ² = (white · exp(growth · shade))² + correlated², with `CleanRow.shade` held to `shades`.
 
     `smooth` is the part of `correlated` that varies slowly across the whole detector.
     """
@@ -65,22 +65,22 @@ class Noise:
     typical: float = 0.0
     """The root mean square of σ over the live measurements."""
 
-    def sigma(self, row: Row) -> np.ndarray:
+    def sigma(self, row: CleanRow) -> np.ndarray:
         white = self.white * np.exp(self.growth * np.clip(row.shade, *self.shades))
         return np.hypot(white, self.correlated)
 
 
 def find_noise(
-    probes: Sequence[Row],
-    planar: Sequence[Row],
+    probes: Sequence[CleanRow],
+    planar: Sequence[CleanRow],
     geometry: Geometry,
     stated: float | None,
     white_only: bool,
-) -> tuple[Noise, Found]:
+) -> tuple[NoiseModel, Found]:
     """One model for all slices. Contradictions between views count only in the `planar` ones."""
     if stated:
         finding = Finding("sigma_y", stated, f"Noise: {stated:.3g}", "--sigma-y", given=True)
-        return Noise(stated, typical=stated), [finding]
+        return NoiseModel(stated, typical=stated), [finding]
     noise = _white_noise(probes, shaded=not white_only)
     if not white_only:
         local = np.mean([_excess_in_air(probe) for probe in probes])
@@ -96,7 +96,7 @@ def find_noise(
     return noise, [] if stated == 0 else [Finding("sigma_y", noise.typical, text, "--sigma-y")]
 
 
-def _white_noise(probes: Sequence[Row], shaded: bool) -> Noise:
+def _white_noise(probes: Sequence[CleanRow], shaded: bool) -> NoiseModel:
     """Pixel-to-pixel noise, which grows with the shade if the data shows that it does."""
     floor = NOISE_FLOOR * max(peak(probe.sinogram) for probe in probes)
     rough = np.vstack([roughness(np.where(p.dead, np.nan, p.sinogram)) for p in probes])
@@ -105,7 +105,7 @@ def _white_noise(probes: Sequence[Row], shaded: bool) -> Noise:
     shade = np.vstack([probe.shade for probe in probes])
     known = np.isfinite(rough)
     structure = np.vstack([_structure(probe.sinogram) for probe in probes])
-    uniform = Noise(max(_level(rough[known], structure[known]), floor))
+    uniform = NoiseModel(max(_level(rough[known], structure[known]), floor))
 
     # Whole neighbourhoods are light or dark, which leaves the object's outline out of both.
     low, high = np.quantile(shade, _SHADE_QUANTILES)
@@ -121,7 +121,7 @@ def _white_noise(probes: Sequence[Row], shaded: bool) -> Noise:
     growth = np.log(loud / quiet) / (np.median(shade[dark]) - np.median(shade[light]))
     white = quiet * np.exp(-growth * np.median(shade[light]))
     low = max(low, np.log(floor / white) / growth)
-    return Noise(float(white), float(growth), (float(low), float(max(low, high))))
+    return NoiseModel(float(white), float(growth), (float(low), float(max(low, high))))
 
 
 def _structure(sinogram: np.ndarray) -> np.ndarray:
@@ -137,7 +137,7 @@ def _level(rough: np.ndarray, structure: np.ndarray) -> float:
     return float(np.sqrt(np.mean(calm[np.abs(calm) <= _OUTLIER_SIGMAS * spread(calm)] ** 2)))
 
 
-def _excess_in_air(probe: Row) -> float:
+def _excess_in_air(probe: CleanRow) -> float:
     """The variance in air that differences between neighbouring pixels miss."""
     sinogram = np.where(probe.dead, np.nan, probe.sinogram)
     kernel = np.zeros(2 * _AIR_LAG + 1)
@@ -152,7 +152,7 @@ def _excess_in_air(probe: Row) -> float:
     return total**2 - white**2 if total > white * (1 + _CHANCE_SIGMAS / np.sqrt(air.sum())) else 0.0
 
 
-def _contradiction(row: Row, geometry: Geometry, noise: Noise) -> float:
+def _contradiction(row: CleanRow, geometry: Geometry, noise: NoiseModel) -> float:
     """The variance of the smooth errors that make views contradict each other."""
     views, sigma = Views(row.sinogram, np.flatnonzero(row.usable)), noise.sigma(row)
     if views.truncated:

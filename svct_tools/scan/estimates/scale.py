@@ -7,9 +7,9 @@ from scipy import ndimage
 
 from svct_tools.physics.geometry import Geometry
 from svct_tools.physics.mlem import mlem
+from svct_tools.scan.agreement import Views
 from svct_tools.scan.findings import Finding, Found
 from svct_tools.scan.measures import centroids, is_negative, is_truncated, peak, white_noise
-from svct_tools.scan.settling.agreement import Views
 
 DENSE = 0.65
 """Where the dense parts should lie in a prior's range of 0 to 1."""

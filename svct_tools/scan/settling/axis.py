@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import fft, ndimage
 
+from svct_tools.scan.agreement import Views
 from svct_tools.scan.measures import centroids, cut_ends, has_mass
-from svct_tools.scan.settling.agreement import Views
 
 _WIDEST_GAP = np.deg2rad(6.5)
 """Views that miss being opposite by more are no mirror images."""
@@ -24,31 +24,36 @@ def guess_axis(views: Views, angles: np.ndarray) -> float | None:
     sinogram, angles = views.sinogram, angles[views.usable]
     if views.wide or not has_mass(sinogram):
         return _from_opposite_views(sinogram, angles)
-    axis, _ = centroid_orbit(sinogram, angles)
+    axis, *_ = centroid_orbit(sinogram, angles)
     return axis if 0 <= axis <= sinogram.shape[1] - 1 else None
 
 
-def centroid_orbit(sinogram: np.ndarray, angles: np.ndarray) -> tuple[float, np.ndarray]:
-    """Fit centroid(θ) = axis + a cos θ + b sin θ. Returns the axis, and what is left of each."""
-    middle, orbit = (
-        (sinogram.shape[1] - 1) / 2,
-        [np.ones_like(angles), np.cos(angles), np.sin(angles)],
-    )
+def centroid_orbit(sinogram: np.ndarray, angles: np.ndarray) -> tuple[float, np.ndarray, float]:
+    """Fit centroid(θ) = axis + a cos θ + b sin θ.
+
+    Returns the axis, what is left of each centroid, and twice the most that errors of that size
+    can move the axis.
+    """
+    orbit = np.column_stack([np.ones_like(angles), np.cos(angles), np.sin(angles)])
+    middle, solve = (sinogram.shape[1] - 1) / 2, np.linalg.pinv(orbit, rcond=1e-3)
     places = centroids(sinogram) - middle
-    weights = np.linalg.lstsq(np.transpose(orbit), places, rcond=1e-3)[0]
-    return float(middle + weights[0]), places - weights @ orbit
+    left, freedom = places - orbit @ (solve @ places), len(angles) - 3
+    errors = np.linalg.norm(left) * np.sqrt(len(angles) / freedom) if freedom > 1 else np.inf
+    return float(middle + solve[0] @ places), left, float(2 * np.linalg.norm(solve[0]) * errors)
 
 
 def _from_opposite_views(sinogram: np.ndarray, angles: np.ndarray) -> float | None:
     """Match y(θ + π, s) to y(θ, 2·axis − s) where they overlap, which survives truncation."""
-    miss = np.abs((angles[:, None] - angles) % (2 * np.pi) - np.pi)
+    some = np.argsort(angles)[
+        np.linspace(0, len(angles) - 1, min(len(angles), _MAX_PAIRS), dtype=int)
+    ]
+    miss = np.abs((angles[some, None] - angles) % (2 * np.pi) - np.pi)
     partner, gaps = miss.argmin(axis=1), miss.min(axis=1)
     if gaps.min() > _WIDEST_GAP:
         return None
     chosen = np.flatnonzero(gaps <= _GAP_RATIO * gaps.min() + _GAP_SLACK)
-    chosen = chosen[:: -(-len(chosen) // _MAX_PAIRS)]
     smooth = ndimage.gaussian_filter1d(sinogram, 1, mode="nearest")
-    first, second, detectors = smooth[chosen], smooth[partner[chosen]], sinogram.shape[1]
+    first, second, detectors = smooth[some[chosen]], smooth[partner[chosen]], sinogram.shape[1]
 
     def overlap(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """Entry k is for an axis at k/2."""

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from svct_tools.physics.geometry import Geometry
+from svct_tools.scan.agreement import PointMasses, Views
 from svct_tools.scan.measures import has_mass, shifted
-from svct_tools.scan.settling.agreement import PointMasses, Views
 from svct_tools.scan.settling.axis import centroid_orbit
 from svct_tools.scan.settling.fitting import Fit
 
@@ -24,9 +24,8 @@ def fit_drift(views: Views, geometry: Geometry, axis_stated: bool) -> tuple[Fit,
     shifts, center = np.zeros(geometry.views), geometry.center
     solid = views.sinogram * (np.abs(views.sinogram) > _FAINT * views.peak + views.noise)
     if not views.wide and has_mass(solid):
-        center, shifts[views.usable] = centroid_orbit(
-            solid, np.array(geometry.angles)[views.usable]
-        )
+        angles = np.array(geometry.angles)[views.usable]
+        center, shifts[views.usable], _ = centroid_orbit(solid, angles)
     moved = shifted(views.whole, shifts)
     centred = replace(geometry, center=float(np.clip(center, 0, geometry.detectors - 1)))
     model = PointMasses(replace(views, whole=moved), centred, every=True)

@@ -3,17 +3,14 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Literal
 
 import numpy as np
 from scipy import optimize
 
 from svct_tools.physics.geometry import Geometry
-from svct_tools.scan.settling.agreement import Misfit, Views
+from svct_tools.scan.agreement import Misfit, Views
 
-Unknown = Literal["axis", "fan", "span"]
-_UNKNOWNS: tuple[Unknown, ...] = ("axis", "fan", "span")
-
+_UNKNOWNS = ("axis", "fan", "span")
 _STEPS = np.array([0.005, 0.04, 0.04])
 """Of the shadows' half width, for derivatives: shorter ones see the model's ripples. Each unknown
 is scaled so that it moves the shadows by about as many pixels."""
@@ -46,7 +43,7 @@ def span_of(geometry: Geometry) -> float:
     return float(np.ptp(geometry.angles)) * geometry.views / max(geometry.views - 1, 1)
 
 
-def fit(views: Views, start: Geometry, unknowns: Collection[Unknown]) -> Fit:
+def fit(views: Views, start: Geometry, unknowns: Collection[str]) -> Fit:
     """Least squares from `start`. A fan that bends the other way is the other direction."""
     if not unknowns:
         return Fit(start, views.misfit(start))

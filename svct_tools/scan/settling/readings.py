@@ -9,22 +9,15 @@ from scipy import ndimage
 
 from svct_tools.physics.geometry import Geometry
 from svct_tools.physics.redundancy import is_offset
+from svct_tools.scan.agreement import Views
 from svct_tools.scan.angles import Angles
 from svct_tools.scan.beam import Beam
 from svct_tools.scan.judge import UNLIKELY, UNUSUAL, USUAL, winners
 from svct_tools.scan.measures import cut_ends, shifted
 from svct_tools.scan.options import ScanOptions, Values
-from svct_tools.scan.settling.agreement import Views
 from svct_tools.scan.settling.axis import guess_axis
 from svct_tools.scan.settling.drift import fit_drift
-from svct_tools.scan.settling.fitting import (
-    Fit,
-    Unknown,
-    fit,
-    reversed_direction,
-    span_of,
-    stretched,
-)
+from svct_tools.scan.settling.fitting import Fit, fit, reversed_direction, span_of, stretched
 
 SHORT_ARC = np.deg2rad(150)
 """On less, small faults in the data can pass for another axis or direction of rotation."""
@@ -42,13 +35,16 @@ _SPANS = np.deg2rad([60, 90, 120, 150, 180, 220, 270, 315, 360])
 _NEAR_AN_END = 0.3
 """Of the detector. An axis so near an end leaves an overlap too narrow for the general test."""
 _MIN_VIEWS_FOR_DRIFT = 6
-_SAME_IMAGE = 0.04
+_SAME_IMAGE = 0.03
 """Readings give about the same image if their sinograms differ by less than this share."""
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """What the values are, and their geometry. `start` is the geometry before any fit."""
+    """What the values are, and their geometry.
+
+    `start` is the geometry before any fit, and `stated` names what the user or the file has fixed.
+    """
 
     values: Values
     values_doubt: float
@@ -56,7 +52,7 @@ class Reading:
     angles: Angles
     start: Geometry
     fit: Fit
-    axis_stated: bool
+    stated: frozenset[str]
     shifts: np.ndarray | None = None
 
     @cached_property
@@ -65,7 +61,7 @@ class Reading:
         start, found = self.start, self.fit.geometry
         changed = {
             "direction": np.dot(np.diff(start.angles), np.diff(found.angles)) < 0,
-            "axis": self.axis_stated and found.center != start.center,
+            "axis": "axis" in self.stated and found.center != start.center,
             "fan": found.source != start.source,
             "curve": found.curved != start.curved,
             "span": not np.isclose(span_of(found), span_of(start)),
@@ -93,12 +89,16 @@ class Reading:
         return replace(self.fit.misfit, freedom=self.fit.misfit.freedom + _PRESUMED).chance(sigmas)
 
     @property
+    def allowed(self) -> bool:
+        return not self.changes & self.stated
+
+    @property
     def contradicts(self) -> bool:
         return self.views.contradict(self.fit.misfit)
 
-    def refitted(self, geometry: Geometry, *unknowns: Unknown) -> "Reading":
-        axis: list[Unknown] = [] if self.axis_stated or "axis" in unknowns else ["axis"]
-        return replace(self, fit=fit(self.views, geometry, [*axis, *unknowns]))
+    def refitted(self, geometry: Geometry, *unknowns: str) -> "Reading":
+        """With these unknowns fitted, and the axis too unless it is stated."""
+        return replace(self, fit=fit(self.views, geometry, {"axis"} - self.stated | {*unknowns}))
 
 
 def margin(best: Reading, other: Reading) -> float:
@@ -113,24 +113,32 @@ def best_of(readings: Sequence[Reading]) -> list[Reading]:
 
     Each kind of values competes in its own best geometry, so that only its own doubt counts.
     """
-    by_values = {}
+    tied, leaders = {}, {}
     for values in dict.fromkeys(reading.values for reading in readings):
-        tied = winners([reading for reading in readings if reading.values == values], margin)
-        least = min(each.disagreement * each.chance(1) for each in tied)
-        by_values[values] = sorted(tied, key=lambda each: each.disagreement > least)
-    leaders = [
-        _Leader(min(tied, key=lambda each: each.disagreement)) for tied in by_values.values()
-    ]
-    best = winners(leaders, lambda one, other: margin(one.reading, other.reading))
-    return [each for leader in best for each in by_values[leader.reading.values]]
+        scored = {
+            each: (each.disagreement, each.doubt) for each in readings if each.values == values
+        }
+        found = winners(scored, margin)
+        best = min(found, key=lambda each: each.disagreement)
+        tied[values] = sorted(
+            found, key=lambda each: each.disagreement > best.disagreement * best.chance(1)
+        )
+        # Any views agree more easily if much of the object is unseen.
+        leaders[best] = (
+            best.disagreement,
+            best.values_doubt * (UNLIKELY if best.views.wide else USUAL),
+        )
+    return [each for leader in winners(leaders, margin) for each in tied[leader.values]]
 
 
-class _Leader:
-    """The best reading of one kind of values. Any views agree more easily if much is unseen."""
-
-    def __init__(self, reading: Reading) -> None:
-        self.reading, self.disagreement = reading, reading.disagreement
-        self.doubt = reading.values_doubt * (UNLIKELY if reading.views.wide else USUAL)
+def best_allowed(readings: Sequence[Reading], align: bool | None) -> list[Reading]:
+    """The winners among those that go against nothing that is stated."""
+    allowed, rival = [each for each in readings if each.allowed], best_of(readings)[0]
+    if align and (asked := [each for each in allowed if "drift" in each.changes]):
+        return best_of(asked)
+    # Another repair must not cover up what a wrong statement causes.
+    excused = {"direction", *rival.changes}
+    return best_of([each for each in allowed if rival.allowed or each.changes <= excused])
 
 
 def score_readings(
@@ -153,12 +161,9 @@ def score_readings(
     # Opposite views that match near an end of the detector leave no doubt of a full turn.
     readings = [each for each in readings if each.views.offset] or readings
     hopeless = _HOPELESS * best_of(readings)[0].disagreement
-    readings = [
-        each
-        if each.disagreement > hopeless and not each.views.wide
-        else each.refitted(each.fit.geometry)
-        for each in readings
-    ]
+    for index, reading in enumerate(readings):
+        if reading.disagreement < hopeless or reading.views.wide:
+            readings[index] = reading.refitted(reading.fit.geometry)
     tied = best_of(readings)
     if options.align or (repair and tied[0].contradicts):
         for values in dict.fromkeys(each.values for each in tied):
@@ -170,22 +175,18 @@ def _plain(
     values: Values, views: Views, doubt: float, angles: Angles, beam: Beam, options: ScanOptions
 ) -> Iterator[Reading]:
     """With a first guess at the axis. A parallel beam fits both directions of rotation alike."""
-    detectors = views.whole.shape[1]
+    detectors, center = views.whole.shape[1], options.center
     radians = -angles.radians if options.sense == "reverse" else angles.radians
-    center = (
-        guess_axis(views, radians) if options.center is None else options.binned(options.center)
-    )
-    start = Geometry.of(1, radians, detectors, center, beam.source, curved=beam.curved)
-    near_end = min(start.center, detectors - 1 - start.center) < _NEAR_AN_END * detectors
-    if (
-        near_end
-        and is_offset(start)
-        and cut_ends(views.sinogram)[int(start.center > detectors / 2)]
-    ):
+    axis = guess_axis(views, radians) if center is None else options.binned(center)
+    start = Geometry.of(1, radians, detectors, axis, beam.source, curved=beam.curved)
+    gaps = np.array([start.center, detectors - 1 - start.center])
+    if is_offset(start) and cut_ends(views.sinogram)[gaps < _NEAR_AN_END * detectors].any():
         views = replace(views, offset=True)
+    known = {"axis": center is not None, "direction": options.sense, "fan": beam.stated}
+    known |= {"curve": options.curved is not None, "span": not angles.guessed}
+    stated = frozenset(name for name in known if known[name])
     for geometry in _either_direction(start):
-        found = fit(views, geometry, [])
-        yield Reading(values, doubt, views, angles, start, found, options.center is not None)
+        yield Reading(values, doubt, views, angles, start, fit(views, geometry, ()), stated)
 
 
 def _either_direction(geometry: Geometry) -> list[Geometry]:
@@ -196,7 +197,7 @@ def _repaired(plain: list[Reading], options: ScanOptions) -> Iterator[Reading]:
     """With more of the geometry fitted: a stated axis, a fan, its curve, the span, or drift."""
     best, *others = sorted(plain, key=lambda each: each.disagreement * each.doubt)
     geometry = best.fit.geometry
-    if best.axis_stated:
+    if "axis" in best.stated:
         yield best.refitted(geometry, "axis")
     if geometry.source:
         yield best.refitted(replace(geometry, curved=not geometry.curved))
@@ -211,7 +212,7 @@ def _repaired(plain: list[Reading], options: ScanOptions) -> Iterator[Reading]:
             yield spanned.refitted(spanned.fit.geometry, "span", "fan")
     if options.align is not False and len(best.views.usable) >= _MIN_VIEWS_FOR_DRIFT:
         for reading in plain:
-            found, shifts = fit_drift(reading.views, reading.fit.geometry, reading.axis_stated)
+            found, shifts = fit_drift(reading.views, reading.fit.geometry, "axis" in reading.stated)
             yield replace(reading, fit=found, shifts=shifts)
 
 
@@ -220,7 +221,9 @@ def _best_span(reading: Reading) -> Geometry:
     tried = [geometry := reading.fit.geometry]
     for span in _SPANS if span_of(geometry) else ():
         other = stretched(geometry, span / span_of(geometry))
-        axis = None if reading.axis_stated else guess_axis(reading.views, np.array(other.angles))
+        axis = (
+            None if "axis" in reading.stated else guess_axis(reading.views, np.array(other.angles))
+        )
         tried += _either_direction(other if axis is None else replace(other, center=axis))
     return min(tried, key=lambda other: reading.views.misfit(other).level)
 
@@ -229,9 +232,8 @@ def same_image(one: Reading, other: Reading) -> bool:
     """Whether two readings give about the same image, apart from a turn or a mirroring."""
     if one.values != other.values:
         return False
-    views = replace(
-        one.views, whole=shifted(one.views.whole, 0 if one.shifts is None else one.shifts)
-    )
+    shifts = 0 if one.shifts is None else one.shifts
+    views = replace(one.views, whole=shifted(one.views.whole, shifts))
     first, second = (np.array(each.fit.geometry.angles)[views.usable] for each in (one, other))
     first, second = first - first.mean(), second - second.mean()
     second *= np.sign(first @ second) or 1

@@ -15,7 +15,7 @@ from svct_tools.scan.probes import find_probes
 from svct_tools.scan.rows import choose_rows
 from svct_tools.scan.settling import verdict
 from svct_tools.scan.settling.drift import drift_along_axis
-from svct_tools.scan.settling.readings import Reading, best_of, score_readings
+from svct_tools.scan.settling.readings import best_allowed, score_readings
 from svct_tools.scan.settling.tilt import find_slope
 from svct_tools.scan.settling.values import possible_values
 from svct_tools.scan.stack import Alignment, Stack
@@ -41,27 +41,10 @@ class _Trial:
         views = {stack.corrections.values: (stack.total, doubt) for stack, doubt in self.stacks}
         repair = bool(self.stacks[0][0].planar)
         self.readings = score_readings(views, self.angles, self.beam, self.options, repair)
-        self.tied = best_of(self._allowed())
+        self.tied = best_allowed(self.readings, self.options.align)
         self.best, kinds = self.tied[0], [reading.values for reading in self.tied]
         self.stacks = [each for each in self.stacks if each[0].corrections.values in kinds]
         self.stack = next(s for s, _ in self.stacks if s.corrections.values == self.best.values)
-
-    def _allowed(self) -> list[Reading]:
-        """The readings that go against nothing that is stated."""
-        options, rival = self.options, best_of(self.readings)[0]
-        stated = {"axis": True, "fan": self.beam.stated, "curve": options.curved is not None}
-        stated |= {"direction": options.sense is not None, "drift": False}
-
-        def is_allowed(reading: Reading) -> bool:
-            stated["span"] = not reading.angles.guessed
-            return not any(stated[name] for name in reading.changes)
-
-        allowed = list(filter(is_allowed, self.readings))
-        if asked := [each for each in allowed if options.align and "drift" in each.changes]:
-            return asked
-        # Another repair must not cover up what a wrong statement causes.
-        excused = {"direction", *rival.changes}
-        return [each for each in allowed if is_allowed(rival) or each.changes <= excused]
 
     @property
     def alignment(self) -> Alignment:
@@ -74,14 +57,11 @@ class _Trial:
 
 def settle(stack: Stack, beam: Beam, options: ScanOptions) -> tuple[tuple[Stack, Geometry], Found]:
     """The stack with its values and alignment, and the circular scan that its probes then make."""
-    first, last = (
-        options.unbinned(-0.5),
-        options.unbinned(stack.frames.detectors // stack.bin - 0.5),
-    )
-    if options.center is not None and not first <= options.center <= last:
+    first, width = options.first_column, stack.frames.detectors // stack.bin * stack.bin
+    if options.center is not None and not -0.5 <= options.center - first <= width - 0.5:
         raise SvctError(
-            f"--center {options.center:g} is off the detector, which runs from {first + 0.5:g} to "
-            f"{last - 0.5:g}."
+            f"--center {options.center:g} is off the detector, which runs from {first} to "
+            f"{first + width - 1}."
         )
     trial = _Trial(stack, beam, options)
     found: Found = []
@@ -98,8 +78,7 @@ def settle(stack: Stack, beam: Beam, options: ScanOptions) -> tuple[tuple[Stack,
         trial.run(alignment=replace(trial.alignment, slope=slope, pivot=pivot))
     verdict.require_winner(trial.tied, stack.frames.raw.name)
     stack = replace(trial.stack, alignment=trial.alignment)
-    rival = best_of(trial.readings)[0]
-    geometry, more = verdict.conclude(trial.best, rival, stack, beam, options)
+    geometry, more = verdict.conclude(trial.best, trial.readings, stack, beam, options)
     return _in_order(stack, geometry, trial.best.angles.radians), found + more
 
 
@@ -111,25 +90,24 @@ def _drift_along_axis(trial: _Trial) -> np.ndarray:
     if not wanted or count < _MIN_ROWS or best.views.wide:
         return np.zeros(len(stack.frames.views))
     first = int(np.clip(np.median(stack.probed) - _MAX_ROWS // 2, 0, max(count - _MAX_ROWS, 0)))
-    return drift_along_axis(
-        np.transpose([stack.masses(i) for i in range(first, count)[:_MAX_ROWS]])
-    )
+    rows = range(first, count)[:_MAX_ROWS]
+    return drift_along_axis(np.transpose([stack.masses(row) for row in rows]))
 
 
 def _slope(trial: _Trial) -> float:
     """The file's columns that the axis moves in each of its rows."""
     stack, lean = trial.stack, trial.options.lean
     aspect = stack.frames.raw.lengths.aspect
+    if stack.rows.count == 1:
+        return 0.0
     if lean is not None:
         return float(np.tan(np.deg2rad(lean))) * aspect
     if not stack.planar or trial.best.fit.geometry.curved:
         return 0.0
     if trial.best.shifts is not None:
         stack = replace(stack, alignment=trial.alignment)
-    slices = {first: stack.views(row) for first, row in (stack.planar | stack.probes).items()}
-    slices = {
-        first: replace(views, offset=trial.best.views.offset) for first, views in slices.items()
-    }
+    rows, offset = stack.planar | stack.probes, trial.best.views.offset
+    slices = {first: replace(stack.views(row), offset=offset) for first, row in rows.items()}
     slope = find_slope(slices, trial.best.fit.geometry) * stack.bin
     return slope if abs(slope) < np.tan(np.deg2rad(MAX_TILT)) * aspect else 0.0
 
@@ -138,8 +116,6 @@ def _in_order(stack: Stack, geometry: Geometry, angles: np.ndarray) -> tuple[Sta
     """By angle, and repeated angles by their data, so that the file's order never matters."""
     frames, at = stack.frames, stack.alignment
     order = np.lexsort([np.nansum(frames.row(stack.probed[0]).values, axis=1), angles])
-    across, along = (
-        np.broadcast_to(shifts, order.shape)[order] for shifts in (at.across, at.along)
-    )
+    across, along = (np.resize(shifts, len(order))[order] for shifts in (at.across, at.along))
     frames, at = replace(frames, views=frames.views[order]), replace(at, across=across, along=along)
     return replace(stack, frames=frames, alignment=at), geometry.select(order)

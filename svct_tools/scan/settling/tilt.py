@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from svct_tools.physics.geometry import Geometry
-from svct_tools.scan.settling.agreement import Views
+from svct_tools.scan.agreement import Views
 from svct_tools.scan.settling.fitting import fit
 
 _MIN_TRAVEL, _PLAIN_TRAVEL = 0.4, 1.0

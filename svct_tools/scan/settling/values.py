@@ -12,12 +12,13 @@ from svct_tools.scan.measures import EXTREMES, end_blocks, is_negative, white_no
 from svct_tools.scan.options import Values
 from svct_tools.scan.stack import Stack
 
-_END = 0.03
+_END, _NEAR_ZERO = 0.03, 0.05
 _LOWEST_COUNTS = -0.1
 """Of the open beam. Subtracting darks takes counts a little below zero, but no further."""
 _MANY_COUNTS, _NEAR_ONE = 100, 0.1
 """Ends that read this much, or so nearly 1, are usual for counts and for transmission."""
 _DEEP = 2 / 3
+"""Of the open beam."""
 _MOSTLY_LIT = 0.8
 """Of the brightest values. Slits or vignetting leave three quarters of a beam this bright."""
 _SMOOTHING, _SIGMAS, _BALANCED = 3, 2, 0.2
@@ -29,40 +30,42 @@ def possible_values(stack: Stack) -> list[tuple[Stack, float]]:
     def read_as(values: Values) -> Stack:
         return replace(stack, corrections=replace(stack.corrections, values=values))
 
-    stated = stack.corrections.options.values or (
-        "counts" if stack.frames.raw.flats is not None else None
-    )
+    raw = stack.frames.raw
+    stated = stack.corrections.options.values or (None if raw.flats is None else "counts")
     usual = read_as(stated or "integrals")
     if not usual.probes:
         raise SvctError(
-            f"Read as {usual.corrections.values}, {stack.frames.raw.name} shows no object in most "
-            "views. Check --values and --dead, and any flats and darks."
+            f"Read as {usual.corrections.values}, {raw.name} shows no object in most views. "
+            "Check --values and --dead, and any flats and darks."
         )
     if stated:
         return [(usual, USUAL)]
     if _sums_to_zero(usual.total.sinogram):
         return [(usual, USUAL), (read_as("deflections"), USUAL)]
-    rows = map(stack.frames.row, usual.probes)
+    counts = read_as("counts")
+    doubts = _doubts_of_counts(counts)
+    return [(counts, doubts[0]), (usual, doubts[1])] if doubts else [(usual, USUAL)]
+
+
+def _doubts_of_counts(counts: Stack) -> tuple[float, float] | None:
+    """The doubts of counts and of line integrals, or None if the numbers cannot be counts."""
+    rows = [counts.frames.row(first) for first in counts.probed]
     raw = np.vstack([row.values - (0 if row.darks is None else row.darks.mean(0)) for row in rows])
-    known, ends = raw[np.isfinite(raw)], level_at_ends(raw)
+    known, beam = raw[np.isfinite(raw)], level_at_ends(raw)
+    ends = np.median(end_blocks(np.nan_to_num(raw, nan=np.median(known)), _END), axis=(0, 2))
     low, high = np.quantile(known, EXTREMES)
-    counts, darkens = (
-        read_as("counts"),
-        known.clip(low, high).mean() < np.nanmedian(end_blocks(raw, _END)),
-    )
-    if not low > _LOWEST_COUNTS * ends or not counts.probes or not _absorbs(counts.total.sinogram):
-        return [(usual, USUAL)]
-    beam = np.nan_to_num([probe.beam for probe in counts.probes.values()])
-    if not darkens and np.quantile(beam, 0.25) < _MOSTLY_LIT * high:
-        return [(usual, USUAL)]
-    whole = (known == np.round(known)).all() or stack.frames.raw.darks is not None
-    like_counts = whole or ends > _MANY_COUNTS or abs(ends - 1) < _NEAR_ONE
-    # A negative object that comes near zero, but nowhere passes it, would be a coincidence.
-    doubt = UNLIKELY if like_counts else UNUSUAL if low < _DEEP * ends else USUAL
-    return [
-        (counts, USUAL if darkens or like_counts else UNLIKELY),
-        (usual, doubt if darkens else USUAL),
-    ]
+    whole = (known == np.round(known)).all() or rows[0].darks is not None
+    # An end that reads about zero is the air of line integrals, unless it is a camera's margin.
+    if not low > _LOWEST_COUNTS * beam or (ends.min() < _NEAR_ZERO * high and not whole):
+        return None
+    if not counts.probes or not _absorbs(counts.total.sinogram):
+        return None
+    like_counts = whole or beam > _MANY_COUNTS or abs(beam - 1) < _NEAR_ONE
+    if known.clip(low, high).mean() < ends.mean():
+        # A negative object that comes near zero, but nowhere passes it, would be a coincidence.
+        return USUAL, UNLIKELY if like_counts else UNUSUAL if low < _DEEP * beam else USUAL
+    lit = np.quantile(np.nan_to_num([probe.beam for probe in counts.probes.values()]), 0.25)
+    return (USUAL if like_counts else UNLIKELY, USUAL) if lit > _MOSTLY_LIT * high else None
 
 
 def _absorbs(sinogram: np.ndarray) -> bool:

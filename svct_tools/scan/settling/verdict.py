@@ -8,10 +8,12 @@ from svct_tools.errors import SvctError
 from svct_tools.physics.geometry import Geometry
 from svct_tools.scan.beam import Beam
 from svct_tools.scan.findings import Finding, Found
-from svct_tools.scan.judge import UNLIKELY
+from svct_tools.scan.judge import UNLIKELY, UNUSUAL, USUAL
+from svct_tools.scan.measures import has_mass
 from svct_tools.scan.options import ScanOptions
+from svct_tools.scan.settling.axis import centroid_orbit
 from svct_tools.scan.settling.fitting import reversed_direction, span_of
-from svct_tools.scan.settling.readings import SHORT_ARC, Reading, margin, same_image
+from svct_tools.scan.settling.readings import SHORT_ARC, Reading, best_of, margin, same_image
 from svct_tools.scan.stack import Stack
 
 _MAX_UNEXPLAINED, _MAX_IF_GUESSED = 0.03, 0.01
@@ -51,14 +53,21 @@ def require_winner(tied: list[Reading], name: str) -> None:
 
 
 def conclude(
-    best: Reading, rival: Reading, stack: Stack, beam: Beam, options: ScanOptions
+    best: Reading, readings: list[Reading], stack: Stack, beam: Beam, options: ScanOptions
 ) -> tuple[Geometry, Found]:
-    """`rival` is the winner among all readings, even those that go against what is stated."""
+    """`readings` are all that were tried, even those that go against what is stated."""
     geometry, found = _with_axis(best, options)
     if geometry.source or options.sense:
         geometry, direction = _with_direction(best, geometry, stack, options)
         found += [*_describe_beam(geometry, beam, options), direction]
     found = _describe_angles(best, options) + found + _describe_alignment(stack, options)
+    rival = best_of(readings)[0]
+    evened = [replace(r, values_doubt=USUAL) if r.values_doubt == UNUSUAL else r for r in readings]
+    if best_of(evened)[-1].values != rival.values:
+        found.append(
+            "The values fall deeply and stay above zero, as counts do. But the views agree as well "
+            "if they are a negative object on a constant. If they are, give --values integrals."
+        )
     if not stack.planar:
         found.append(
             "No row that is level with the source shows the object. So the geometry is not tested, "
@@ -83,26 +92,22 @@ def _unexplained(reading: Reading) -> float:
 
 def _with_axis(best: Reading, options: ScanOptions) -> tuple[Geometry, Found]:
     """The fitted axis, or the middle of the detector if the views do not tell the two apart."""
-    geometry, tolerance = best.fit.geometry, best.fit.axis_tolerance + _MIN_TOLERANCE
-    middle, center = (geometry.detectors - 1) / 2, geometry.center
-    doubts: Found = []
+    geometry, views, tolerance = best.fit.geometry, best.views, best.fit.axis_tolerance
+    middle, center, doubts = (geometry.detectors - 1) / 2, geometry.center, Found()
+    is_short = span_of(geometry) < SHORT_ARC
+    if not views.truncated and has_mass(views.sinogram):
+        angles = np.array(geometry.angles)[views.usable]
+        tolerance = min(tolerance, centroid_orbit(views.sinogram, angles)[2])
     if options.center is None:
         if np.isinf(tolerance):
-            doubts = [
-                "These views cannot place the axis, so the middle is assumed. Check --center."
-            ]
-        elif tolerance > max(_VAGUE_AXIS, _VAGUE_SHARE * middle) and span_of(geometry) >= SHORT_ARC:
+            doubts += ["The views cannot place the axis, so the middle is assumed. Check --center."]
+        elif tolerance > max(_VAGUE_AXIS, _VAGUE_SHARE * middle) and not is_short:
             within = f"{options.unbinned(center):.1f} ± {tolerance * (options.bin or 1):.1f}"
-            doubts = [f"These views place the axis only to {within}. Check --center."]
-        centred = replace(geometry, center=middle)
-        weak = best.views.wide or (span_of(geometry) < SHORT_ARC and geometry.source)
-        if (
-            weak
-            and best.shifts is None
-            and best.views.misfit(centred).level < UNLIKELY * best.fit.misfit.level
-        ):
-            tolerance = np.inf
-        center = middle if abs(center - middle) <= tolerance else round(center, 2)
+            doubts += [f"The views place the axis only to {within}. Check --center."]
+        if best.shifts is None and (views.wide or (is_short and geometry.source)):
+            centred = views.misfit(replace(geometry, center=middle))
+            tolerance = np.inf if centred.level < UNLIKELY * best.fit.misfit.level else tolerance
+        center = middle if abs(center - middle) <= tolerance + _MIN_TOLERANCE else round(center, 2)
     place, off = options.unbinned(center), (center - middle) * (options.bin or 1)
     text = f"Axis of rotation: pixel {place:g}, {f'{off:+.2f} from ' if off else ''}the middle"
     finding = Finding("center", place, text, "--center", options.center is not None)
@@ -118,7 +123,7 @@ def _with_direction(
         other = best.refitted(turned)
         shows = other.disagreement > best.disagreement * margin(best, other)
     if not shows and stack.rows.source_row is not None:
-        outer = replace(best, views=stack.views(*stack.probes.values()), axis_stated=True)
+        outer = replace(best, views=stack.views(*stack.probes.values()), stated=frozenset({"axis"}))
         own, other = outer.refitted(geometry), outer.refitted(turned)
         better, worse = sorted((own, other), key=lambda reading: reading.disagreement)
         if shows := worse.disagreement > better.disagreement * margin(better, worse):
