@@ -11,8 +11,9 @@ from svct_tools.errors import SvctError
 from svct_tools.scan.options import ScanOptions
 from svct_tools.seeds import stream_of
 from svct_tools.store.fill import Work, fill
+from svct_tools.store.found import STORE
 from svct_tools.store.output import Output
-from svct_tools.store.plan import Plan, store_at
+from svct_tools.store.plan import Plan
 from svct_tools.store.recipe import Recipe
 from svct_tools.store.store import Store, is_store
 
@@ -42,8 +43,8 @@ def prepare_scan(
     recipe = Recipe(
         "prepare", options.as_recipe() | {"revision": REVISION}, {"scan": raw.identity()}
     )
-    done = store_at(output.place(name, recipe, ".zarr"), recipe.id)
-    if done and not (done.missing() or done.edits()):
+    claim = output.claim(output.place(name, recipe, ".zarr"), recipe, STORE)
+    if claim.held and not (done := Store(claim.path)).missing():
         _report(path, done.attributes, report)
         return done
     import numpy as np
