@@ -95,15 +95,16 @@ class Geometry:
         cls, size: int, vectors: ArrayLike, detectors: int, *, parallel: bool = False
     ) -> Self:
         """Any views, each of 12 numbers: the source, the detector's middle, and its two steps."""
-        given = Vectors(np.array(vectors, float).reshape(-1, 4, 3), parallel)
-        source, point, column, row = np.moveaxis(given.table, 1, 0)
+        given = Vectors.of(vectors, parallel)
+        source, point, column, row = given.table.swapaxes(0, 1)
         back = source if parallel else source - point
         if not np.isfinite(given.table).all() or not cross(column, back).all():
             raise SvctError("In each view, the vectors must be finite and the rays cross the rows.")
         # Along its rays the detector may stand anywhere, so it is moved to the axis.
         axis = given.hit(0.0, 0.0)
         scale = 1 / axis.zoom[:, None]
-        given = given.with_detector(point + axis.rise[:, None] * back, column * scale, row * scale)
+        point = point + axis.rise[:, None] * back
+        given = Vectors(source, point, column * scale, row * scale, parallel)
         offset = np.round(np.median(axis.column), DECIMALS)
         given = given.moved(np.full(len(source), offset), np.zeros(len(source)))
         angles = np.unwrap(np.arctan2(source[:, 0], source[:, 1]))
@@ -118,10 +119,7 @@ class Geometry:
     @cached_property
     def unturned(self) -> Vectors:
         """The cameras at angle zero. A circular scan has only one."""
-        camera = Vectors.camera(self.source, self.curved)
-        if self.cameras is None:
-            return camera
-        return replace(camera, table=np.reshape(self.cameras, (-1, 4, 3)))
+        return Vectors.of(self.cameras or self._circle_camera, self.source is None, self.curved)
 
     @cached_property
     def vectors(self) -> Vectors:
@@ -214,14 +212,14 @@ class Geometry:
         cameras, cos, sin = self.unturned, math.cos(angle), math.sin(angle)
         column = cos * cameras.column_step + sin * cameras.row_step / pitch
         row = cos * cameras.row_step - sin * cameras.column_step * pitch
-        return self._with_cameras(cameras.with_detector(cameras.detector, column, row).table)
+        return self._with_cameras(replace(cameras, column_step=column, row_step=row).table)
 
     def upright(self) -> Self:
         """The same sources, with detectors whose row k is level, and meets the axis in slice k."""
         cameras, step = self.unturned, self.unturned.column_step
         column = step * (1, 1, 0) * (np.linalg.norm(step, axis=1) / length(step))[:, None]
-        level = cameras.with_detector(cameras.detector * (1, 1, 0), column, np.array([0, 0, 1]))
-        return self._with_cameras(level.table)
+        parts = cameras.source, cameras.detector * (1, 1, 0), column, (0, 0, 1)
+        return self._with_cameras(np.stack(np.broadcast_arrays(*parts), 1))
 
     @cached_property
     def planar(self) -> Self:
@@ -232,7 +230,7 @@ class Geometry:
 
     def with_vectors(self, table: ArrayLike) -> Self:
         """The same scan with this table as its `vectors`, as a store records them."""
-        vectors = replace(self.unturned, table=np.reshape(table, (-1, 4, 3)))
+        vectors = Vectors.of(table, self.source is None, self.curved)
         if len(vectors.table) != self.views or not np.isfinite(vectors.table).all():
             raise SvctError(f"Each of the {self.views} views needs vectors of 12 finite numbers.")
         geometry = self._with_cameras(vectors.turned(-np.array(self.angles)).table)
@@ -245,11 +243,16 @@ class Geometry:
             )
         return geometry
 
+    @property
+    def _circle_camera(self) -> ArrayLike:
+        """The view of a circular scan at angle zero, with its detector moved to the axis."""
+        return (0, self.source or 1, 0), (0, 0, 0), (1, 0, 0), (0, 0, 1)
+
     def _with_cameras(self, table: np.ndarray) -> Self:
         table = np.broadcast_to(table, (self.views, 4, 3)).copy()
         if self.source is None:
             table[:, 0] /= length(table[:, 0])[:, None]
-        if np.allclose(table, Vectors.camera(self.source).table, rtol=0, atol=10**-DECIMALS):
+        if np.allclose(table, self._circle_camera, rtol=0, atol=10**-DECIMALS):
             return replace(self, cameras=None)
         rows = table.round(DECIMALS).reshape(-1, 12).tolist()
         return replace(self, cameras=tuple(map(tuple, rows)))

@@ -6,9 +6,11 @@ detector's reference point.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 
 class Hit(NamedTuple):
@@ -23,58 +25,44 @@ class Hit(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Vectors:
-    """`table` is (views, 4, 3), in the order of ASTRA's `cone_vec`.
+    """Each view's source, its detector's reference point, and the steps to the next column and row.
 
-    Each view has its source, the detector's reference point, and the steps to the next column and
-    the next row. In a `parallel` beam, the source is the direction in which it lies. A `curved`
+    Each is (views, 3). In a `parallel` beam, `source` is the direction in which it lies. A `curved`
     detector is bent into an arc about the source, and touches the flat one at the reference point.
     """
 
-    table: np.ndarray
+    source: np.ndarray
+    detector: np.ndarray
+    column_step: np.ndarray
+    row_step: np.ndarray
     parallel: bool
     curved: bool = False
 
     @classmethod
-    def camera(cls, source: float | None, curved: bool = False) -> Self:
-        """The view of a circular scan at angle zero, with its detector moved to the axis."""
-        table = [[(0, source or 1, 0), (0, 0, 0), (1, 0, 0), (0, 0, 1)]]
-        return cls(np.array(table, float), source is None, curved)
+    def of(cls, table: ArrayLike, parallel: bool, curved: bool = False) -> Self:
+        """From 12 numbers for each view, in the order of ASTRA's `cone_vec`."""
+        source, detector, column, row = np.array(table, float).reshape(-1, 4, 3).swapaxes(0, 1)
+        return cls(source, detector, column, row, parallel, curved)
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        """All four, as (views, 4, 3)."""
+        return np.stack([self.source, self.detector, self.column_step, self.row_step], 1)
+
+    def __getitem__(self, views: Any) -> Self:
+        return self.of(self.table[views], self.parallel, self.curved)
 
     def turned(self, angles: np.ndarray) -> Self:
         """Each view, or copies of a single one, turned about the axis by these angles."""
         cos, sin = np.cos(angles)[:, None], np.sin(angles)[:, None]
         x, y, z = np.moveaxis(self.table, -1, 0)
         parts = np.broadcast_arrays(x * cos + y * sin, y * cos - x * sin, z)
-        return replace(self, table=np.stack(parts, -1))
-
-    def __getitem__(self, views: Any) -> Self:
-        return replace(self, table=self.table[views])
-
-    @property
-    def source(self) -> np.ndarray:
-        return self.table[:, 0]
-
-    @property
-    def detector(self) -> np.ndarray:
-        return self.table[:, 1]
-
-    @property
-    def column_step(self) -> np.ndarray:
-        return self.table[:, 2]
-
-    @property
-    def row_step(self) -> np.ndarray:
-        return self.table[:, 3]
+        return self.of(np.stack(parts, -1), self.parallel, self.curved)
 
     @property
     def upright(self) -> bool:
         """Whether the detector's columns run up the axis in every view."""
         return not self.row_step[:, :2].any() and bool((self.row_step[:, 2] > 0).all())
-
-    def with_detector(self, point: np.ndarray, column: np.ndarray, row: np.ndarray) -> Self:
-        """The same sources, with another reference point and other steps."""
-        parts = np.broadcast_arrays(self.source, point, column, row)
-        return replace(self, table=np.stack(parts, 1))
 
     def rays(self, columns: np.ndarray, row: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
         """The detector's pixels, and the directions of their rays, each (views, columns, 3).
@@ -102,12 +90,10 @@ class Vectors:
         """The same detectors, with each view's reference point at this place on its own."""
         point, step = self.rays(columns[:, None])[0][:, 0], self.column_step
         if self.curved:
-            step = self.turned(columns * self.angular_pitch() * self._handedness()).column_step
-        return self.with_detector(point + rows[:, None] * self.row_step, step, self.row_step)
-
-    def _handedness(self) -> np.ndarray:
-        """1 for a view whose columns count up in the direction in which its angle does, else -1."""
-        return np.sign(cross(self.column_step, self.source - self.detector))
+            # 1 for a view whose columns count up in the direction in which its angle does.
+            sign = np.sign(cross(step, self.source - self.detector))
+            step = self.turned(sign * columns * self.angular_pitch()).column_step
+        return replace(self, detector=point + rows[:, None] * self.row_step, column_step=step)
 
     def matrices(self) -> np.ndarray:
         """(views, 2, 3): from (X, Y, 1) to a `Hit`'s column over its zoom, and to its rise."""

@@ -7,6 +7,7 @@ from svct_tools import Geometry, Projector, SvctError
 from svct_tools.physics import backprojection
 from svct_tools.physics.fbp import fbp
 from svct_tools.physics.region import Region
+from svct_tools.physics.truncation import extended
 from tests import ellipses
 
 
@@ -53,3 +54,12 @@ def test_a_region_is_that_part_of_the_grid(source, limit, error, monkeypatch):
 def test_a_source_inside_the_image_is_refused():
     with pytest.raises(SvctError, match="--source-to-axis"):
         replace(Geometry.even(64, 3), source=40)
+
+
+def test_cut_views_are_extended_for_any_back_end():
+    class Other(Projector):
+        pass
+
+    A, y = extended(Other(Geometry.of(16, [0, 1], 8)), torch.ones(1, 2, 8))
+    assert A.geometry.detectors == y.shape[-1] == 16
+    assert y[0, 0, 0] == 0 < y[0, 0, 3] < 1
