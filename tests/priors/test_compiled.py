@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from svct_tools.priors.compiled import layers
-from svct_tools.priors.unet import EMBEDDING, UNetBlock, Convolution, UNet
+from svct_tools.priors.unet import EMBEDDING, Convolution, UNet, UNetBlock
 
 pytestmark = pytest.mark.skipif(not layers.lanes(), reason="the layers are not compiled here")
 
