@@ -21,7 +21,7 @@ from svct_tools.formats.export.files import (
 from svct_tools.store.claim import Claim
 from svct_tools.store.links import Link
 from svct_tools.store.output import Output
-from svct_tools.store.receipt import checksum_of, matching_entry, write_receipt
+from svct_tools.store.receipt import checksum_of, receipt_of, write_receipt
 from svct_tools.store.recipe import Recipe
 from svct_tools.store.scratch import scratch
 from svct_tools.store.store import Store, is_store, leads_to
@@ -37,8 +37,8 @@ KIND = "export"
 # Paths, and the patient number of each slice, stay behind.
 RECORDED: tuple[str, ...] = ("kind", "method", "prior", "sigma_y", "scale", "findings", "credits")
 RECORDED += ("field", "volume", "positions", "stream", "spacing", "sign", "views", "bin")
-# The keys of a record that do not come from the store.
-NOTES = ("id", "recipe", "history", "nmc", "diverged", "left_out")
+# What `svct reconstruct` adds to the record. The store does not have these.
+NOTES = ("nmc", "diverged", "left_out")
 
 
 def export_recipe(
@@ -78,11 +78,10 @@ def export(
     if claim.held and notes.keys() <= (read_metadata(place) or {}).keys():
         return place
 
-    images = _images(store, summary, above, hu)
+    images = _images(store, recipe)
     check_export(place, images.shape)
-    origin = {"id": recipe.id, "recipe": recipe.as_json(), "history": [*store.history, str(recipe)]}
     with claim.published(refresh=True) as new:
-        replace(images, metadata=images.metadata | notes | origin).write(new)
+        replace(images, metadata=images.metadata | notes).write(new)
     if summary:
         say(f"{place.name} holds the mean and the standard deviation of {store.shape[1]} samples.")
     return place
@@ -91,7 +90,7 @@ def export(
 def _claim(path: Path, recipe: Recipe, output: Output, sources: Iterable[Link]) -> Claim:
     check_export_path(path)
     sources = list(sources)
-    if path.is_file() and not matching_entry(path):
+    if path.is_file() and not receipt_of(path.resolve()).exists():
         with suppress(SvctError, OSError, KeyError, TypeError):  # Then it stays without proof.
             _renew_receipt(path.resolve(), sources)
     return output.claim(path, recipe, KIND, sources)
@@ -100,35 +99,42 @@ def _claim(path: Path, recipe: Recipe, output: Output, sources: Iterable[Link]) 
 def _renew_receipt(path: Path, sources: list[Link]) -> None:
     """Prove that an export with no receipt is unchanged, by making it again from its store."""
     record = read_metadata(path) or {}
-    options, link = record["recipe"]["options"], Link(record["recipe"]["inputs"]["store"])
+    recipe = Recipe(**record["recipe"])
+    link = Link(recipe.inputs["store"])
     places = [place for source in sources for place in source.places]
     places += [*work_folder().glob(f"*-{link.id}.zarr"), *path.parent.glob("*.zarr")]
     if not (found := next((p for p in places if is_store(p) and leads_to(link, p)), None)):
         return
-    store, asked = Store(found), (options["summary"], options.get("above"), "hu" in options)
-    images = _images(store, *asked)
+    images = _images(Store(found), recipe)
     metadata = {key: (record if key in NOTES else images.metadata)[key] for key in record}
     with scratch(path) as again:
         replace(images, metadata=metadata).write(again)
         if checksum_of(again) == checksum_of(path):
-            write_receipt(again, path, KIND, export_recipe(store.id, *asked))
+            options = {**recipe.options, "revision": REVISION}
+            write_receipt(again, path, KIND, replace(recipe, options=options))
 
 
-def _images(store: Store, summary: bool, above: float | None, hu: bool) -> "Export":
+def _images(store: Store, recipe: Recipe) -> "Export":
     """All that an export takes from its store. The values are read only once it is written."""
     from svct_tools.formats.export.writers import Export
 
-    units, attributes = Units.of(store, hu), store.attributes
+    summary, above, hu = (recipe.options.get(name) for name in ("summary", "above", "hu"))
+    units, attributes = Units.of(store, bool(hu)), store.attributes
     recorded = RECORDED + (SPATIAL if store.kind == "reconstructions" else ())
     metadata = {name: attributes[name] for name in recorded if name in attributes}
     if hu and above is None:
         metadata["unit"] = units.name
+    metadata |= {
+        "id": recipe.id,
+        "recipe": recipe.as_json(),
+        "history": [*store.history, str(recipe)],
+    }
     pixel_size = attributes.get("pixel_size")
     if store.kind == "sinograms":  # For these, a pixel size says that their lengths are in mm.
         metadata |= Sinograms.of(store).acquisition.as_attributes()
     else:
         pixel_size = pixel_size or attributes.get("spacing")
-    frames, shape = _contents(store, summary, above, units)
+    frames, shape = _contents(store, bool(summary), above, units)
     channels = ("mean", "std") if summary else None
     return Export(frames, shape, metadata, pixel_size, slice_step(store) or 1, channels)
 

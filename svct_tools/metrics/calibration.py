@@ -40,14 +40,11 @@ class Check(NamedTuple):
 
 
 class Calibration(NamedTuple):
-    """Spread-skill is by the side of a block, for the blocks that fit in the image."""
+    """`checks` and `standard_errors` are by JSON name. Blocks larger than the image have none."""
 
-    spread_skill: dict[int, Check]
-    spread_skill_se: dict[int, float | None]
-    coverage_50: Check
-    coverage_90: Check
+    checks: dict[str, Check]
+    standard_errors: dict[str, float | None]
     rank_histogram: list[Check]
-    tarp: Check
     tarp_curve: list[float]
 
 
@@ -106,18 +103,13 @@ def calibrate(
         low[: len(fitting)] = high[: len(fitting)] = 1
 
     checks = [Check(*row) for row in torch.stack([figures[0], low, high], dim=1).tolist()]
-    coverage_50, coverage_90, *histogram, tarp_check = checks[len(fitting) :]
+    names = [*(spread_skill_key(BLOCKS[i]) for i in fitting), "coverage_50", "coverage_90"]
     observed = statistics[:, 0]
+    errors = (_spread_skill_se(observed[:, i], observed[:, scales + i], patients) for i in fitting)
     return Calibration(
-        {BLOCKS[i]: check for i, check in zip(fitting, checks, strict=False)},
-        {
-            BLOCKS[i]: _spread_skill_se(observed[:, i], observed[:, scales + i], patients)
-            for i in fitting
-        },
-        coverage_50,
-        coverage_90,
-        histogram,
-        tarp_check,
+        dict(zip(names, checks, strict=False)) | {"tarp": checks[-1]},
+        dict(zip(names, errors, strict=False)),
+        checks[len(names) : -1],
         curves[0].tolist(),
     )
 

@@ -135,17 +135,13 @@ def _calibration_figures(
     if not members:
         return record | {"failed": []}
     result = calibrate(torch.stack(members), verdict.CALIBRATION_FALSE_ALARM, seed, patients)
-    checks = {spread_skill_key(block): check for block, check in result.spread_skill.items()}
-    checks |= {key: getattr(result, key) for key in ("coverage_50", "coverage_90", "tarp")}
-    for key, check in checks.items():
+    for key, check in result.checks.items():
         record[key], *record[f"{key}_range"] = check
-    found = verdict.verdict(result, nmc)
+    record["verdict"], record["verdict_scale"] = verdict.verdict(result, nmc)
     return record | {
-        **{f"{spread_skill_key(block)}_se": se for block, se in result.spread_skill_se.items()},
+        **{f"{key}_se": se for key, se in result.standard_errors.items()},
         "tarp_curve": result.tarp_curve,
         "rank_histogram": [check.value for check in result.rank_histogram],
         "rank_histogram_range": [[check.low, check.high] for check in result.rank_histogram],
-        "verdict": found.fault,
-        "verdict_scale": found.scale,
         "failed": verdict.failed_checks(result, nmc),
     }

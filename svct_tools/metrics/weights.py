@@ -2,8 +2,6 @@
 
 import hashlib
 import http.client
-import shutil
-import tempfile
 import urllib.request
 from pathlib import Path
 
@@ -35,8 +33,9 @@ def inception_file(folder: Path | None) -> Path:
         if folder:
             raise unavailable(path, "no such file")
         _download_inception(path)
-    if not _is_published_inception(path):
-        raise unavailable(path, "incomplete or altered (wrong SHA-256), so delete it")
+    with path.open("rb") as file:
+        if hashlib.file_digest(file, "sha256").hexdigest() != INCEPTION_SHA256:
+            raise unavailable(path, "incomplete or altered (wrong SHA-256), so delete it")
     return path
 
 
@@ -66,27 +65,16 @@ def transformers_file(repository: str, folder: Path | None) -> Path:
         raise unavailable(f"cannot download {repository}/{SAFETENSORS_FILE}", error) from error
 
 
-def _is_published_inception(path: Path) -> bool:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest() == INCEPTION_SHA256
-
-
 def _download_inception(path: Path) -> None:
-    """clean-fid's own download has no timeout, and keeps a partial file as if it were whole."""
+    """torch's download has no timeout, so this first asks whether the publisher answers."""
     name = f"cannot download {INCEPTION_FILE}"
     if hub_settings.HF_HUB_OFFLINE:
         raise unavailable(name, "HF_HUB_OFFLINE is set")
     try:
+        urllib.request.urlopen(INCEPTION_URL, timeout=TIMEOUT_SECONDS).close()
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            partial = Path(scratch) / path.name
-            with (
-                urllib.request.urlopen(INCEPTION_URL, timeout=TIMEOUT_SECONDS) as response,
-                partial.open("wb") as file,
-            ):
-                shutil.copyfileobj(response, file)
-            if not _is_published_inception(partial):
-                raise unavailable(name, "what arrived is incomplete or altered (wrong SHA-256)")
-            partial.replace(path)
+        torch.hub.download_url_to_file(INCEPTION_URL, str(path), INCEPTION_SHA256, progress=False)
+    except RuntimeError:
+        raise unavailable(name, "what arrived is incomplete or altered (wrong SHA-256)") from None
     except (OSError, http.client.HTTPException) as error:
         raise unavailable(name, error) from error

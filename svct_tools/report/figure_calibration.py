@@ -1,17 +1,15 @@
 """The rank histogram, coverage and TARP of metrics records, over a true posterior's ranges."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from svct_tools.report.figure_file import ALARM, BAND, FAINT, WIDTH
-from svct_tools.report.records import full_verdict, views_label
+from svct_tools.report.figure_file import ALARM, BAND, FAINT, PALETTE, WIDTH
+from svct_tools.report.records import Record, full_verdict, views_label
 
-Record = Mapping[str, Any]
-LINE = "#0072b2"
+LINE = PALETTE[0]
 BAND_LABEL = "a true posterior's range"
 
 

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from svct_tools.errors import SvctError
@@ -88,7 +88,7 @@ def format_figure(value: float, se: float | None = None) -> str:
     return f"{value:z.{decimals}f}±{se:.{decimals}f}"
 
 
-def full_verdict(record: Mapping[str, Any]) -> str:
+def full_verdict(record: Record) -> str:
     """`too narrow (4x4, 16x16)`: the verdict, and the scales at which it holds."""
     scale = record.get("verdict_scale")
     return f"{record['verdict']} ({scale})" if scale else record["verdict"]

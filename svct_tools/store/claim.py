@@ -13,7 +13,7 @@ from svct_tools.store.fingerprint import fingerprint
 from svct_tools.store.found import STORE, Found, found_at
 from svct_tools.store.links import Link
 from svct_tools.store.locks import locked
-from svct_tools.store.receipt import put_with_receipt, receipt_of
+from svct_tools.store.receipt import receipt_of, write_receipt
 from svct_tools.store.recipe import Recipe
 from svct_tools.store.scratch import put, remove_scratch, scratch
 
@@ -94,10 +94,9 @@ class Claim:
             receipt_of(self.place).unlink(missing_ok=True)
 
     def _put(self, new: Path, path: Path) -> None:
-        if self._kind == STORE:
-            put(new, path)
-        else:
-            put_with_receipt(new, path, self._kind, self.recipe)
+        if self._kind != STORE:
+            write_receipt(new, path, self._kind, self.recipe)
+        put(new, path)
 
     def _judge(self, found: Found | None) -> bool:
         if found is None:

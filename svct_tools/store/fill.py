@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     import numpy as np
 
     Values = np.ndarray | tuple[np.ndarray, np.ndarray]
+
+ALONE = Shard(0, 1)
 
 
 @dataclass(frozen=True)
@@ -50,12 +52,11 @@ def fill(
     `start` loads what the work needs, and is not called if nothing is left to do.
     """
     run = max(1, plan.together // plan.chunk_rows)
-    shard = shard and replace(shard, run=run)
     path = output.place(plan.name, plan.recipe, ".zarr")
     claim = output.claim(path, plan.recipe, STORE, plan.links.values())
     store, work = store_at(path if claim.held else claim.aside, plan.recipe.id), None
     missing = store.missing() if store else []
-    if store is None or any(shard is None or shard.owns(chunk) for chunk in missing):
+    if store is None or (shard or ALONE).share(missing, run):
         work = start()
         store = create(plan, work.attributes, claim)
         # Whether a store that has gone was finished by another writer is settled next.
@@ -95,14 +96,13 @@ def _settle(filled: Store, claim: Claim, spent: Mapping[str, float]) -> list[int
 
 
 def _write_share(store: Store, work: Work, shard: Shard | None, run: int) -> None:
-    own = replace(shard or torchrun_shard() or Shard(0, 1), run=run)
-    todo = [chunk for chunk in store.missing() if own.owns(chunk)]
+    todo = (shard or torchrun_shard() or ALONE).share(store.missing(), run)
     command = store.attributes["recipe"]["command"]
     with progress(command, sum(len(store.rows(chunk)) for chunk in todo)) as advance:
         try:
             _write_chunks(store, todo, work, advance, wait=False)
             # What is left is in other hands. Wait for it, and take it over if they have died.
-            left = [chunk for chunk in store.missing() if shard is None or shard.owns(chunk)]
+            left = (shard or ALONE).share(store.missing(), run)
             _write_chunks(store, left, work, advance, wait=True)
         except (OSError, SvctError):
             _require_present(store)

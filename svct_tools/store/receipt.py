@@ -11,7 +11,7 @@ from typing import Any
 
 from svct_tools.store.fingerprint import digest_of, files_in
 from svct_tools.store.recipe import Recipe
-from svct_tools.store.scratch import put, sidecar_of
+from svct_tools.store.scratch import sidecar_of
 from svct_tools.store.seal import read_json
 
 
@@ -26,17 +26,11 @@ def matching_entry(path: Path) -> dict[str, Any]:
     return {checksum: entries[checksum]} if checksum and checksum in entries else {}
 
 
-def put_with_receipt(new: Path, path: Path, kind: str, recipe: Recipe) -> None:
-    """Move the scratch file `new` to `path`.
-
-    The receipt goes first and still covers the old file, so a kill leaves neither without proof.
-    """
-    write_receipt(new, path, kind, recipe)
-    put(new, path)
-
-
 def write_receipt(new: Path, path: Path, kind: str, recipe: Recipe) -> None:
-    """Vouch for `path` whenever it holds the same bytes as the scratch file `new`."""
+    """Vouch for `path` whenever it holds the same bytes as the scratch file `new`.
+
+    The receipt still covers the file that is there now, so a kill leaves neither without proof.
+    """
     entry = {checksum_of(new): {"kind": kind, "id": recipe.id, "recipe": recipe.as_json()}}
     receipt_of(new).write_text(json.dumps(matching_entry(path) | entry) + "\n")
     receipt_of(new).replace(receipt_of(path))

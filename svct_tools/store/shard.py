@@ -1,6 +1,7 @@
 """One of several writers of the same store."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -8,11 +9,10 @@ from dataclasses import dataclass
 class Shard:
     index: int
     count: int
-    run: int = 1
-    """How many consecutive chunks go to one shard."""
 
-    def owns(self, chunk: int) -> bool:
-        return chunk // self.run % self.count == self.index
+    def share(self, chunks: Iterable[int], run: int) -> list[int]:
+        """This shard's part of the chunks, which are dealt out `run` at a time."""
+        return [chunk for chunk in chunks if chunk // run % self.count == self.index]
 
 
 def torchrun_shard() -> Shard | None:

@@ -40,10 +40,6 @@ def is_store(path: Path) -> bool:
         return False
 
 
-def _is_leftover(file: Path) -> bool:
-    return bool(_LEFTOVER.fullmatch(file.name))
-
-
 def leads_to(link: Link, place: Path) -> bool:
     if is_store(place):
         store = Store(place)
@@ -89,11 +85,9 @@ class Store:
         Without its seal, any part of it may have been edited.
         """
         edits = self.edits() if self.is_sealed else self._checksums()
-        return (
-            Recipe("edit", {"parts": edits}, {"store": self.recipe_id}).id
-            if edits
-            else self.recipe_id
-        )
+        if not edits:
+            return self.recipe_id
+        return Recipe("edit", {"parts": edits}, {"store": self.recipe_id}).id
 
     @cached_property
     def links(self) -> dict[str, Link]:
@@ -152,11 +146,8 @@ class Store:
     def additions(self) -> list[str]:
         """The files and attributes that someone else has put in the store."""
         own = {"zarr.json", SEAL, COST, *(part.path.name for part in self.parts[1:])}
-        files = sorted(
-            file.name
-            for file in self.path.iterdir()
-            if not (file.name in own or _CHUNK.fullmatch(file.name) or _is_leftover(file))
-        )
+        names = sorted({file.name for file in self.path.iterdir()} - own)
+        files = [n for n in names if not (_CHUNK.fullmatch(n) or _LEFTOVER.fullmatch(n))]
         written = {*(self._read_seal() or self._saved), *_UNSEALED}
         notes = [f"the attribute {name!r}" for name in self._saved if name not in written]
         return files + notes + (self.noise.additions() if self.noise else [])
@@ -164,8 +155,9 @@ class Store:
     def remove_leftovers(self) -> None:
         """Remove the locks and half-written chunks of writers that died."""
         for part in self.parts:
-            for file in filter(_is_leftover, part.path.iterdir()):
-                file.unlink(missing_ok=True)
+            for file in part.path.iterdir():
+                if _LEFTOVER.fullmatch(file.name):
+                    file.unlink(missing_ok=True)
 
     @property
     def is_sealed(self) -> bool:

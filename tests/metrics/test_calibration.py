@@ -86,14 +86,16 @@ def test_figures_equal_direct_computation():
     result = calibrate(torch.stack(list(map(member_statistics, samples, truth))), 0.04)
     ratio = (1 + 1 / 3) * samples.var(1).mean() / (samples.mean(1) - truth).square().mean()
     ranks = (samples < truth[:, None]).sum(1).flatten()
-    assert result.spread_skill[1].value == pytest.approx(ratio.sqrt().item())
+    assert result.checks["spread_skill"].value == pytest.approx(ratio.sqrt().item())
     blocks, true_blocks = samples[..., :4, :4].mean((2, 3)), truth[:, :4, :4].mean((1, 2))
     ratio = (1 + 1 / 3) * blocks.var(1).mean() / (blocks.mean(1) - true_blocks).square().mean()
-    assert list(result.spread_skill) == [1, 4]
-    assert result.spread_skill[4].value == pytest.approx(ratio.sqrt().item())
+    assert "spread_skill_16" not in result.checks
+    assert result.checks["spread_skill_4"].value == pytest.approx(ratio.sqrt().item())
     assert [c.value for c in result.rank_histogram] == pytest.approx(ranks.bincount() / 180)
     # The range of three samples is exactly a 50% interval.
-    assert result.coverage_50.value == pytest.approx(((ranks > 0) & (ranks < 3)).sum() / 180)
+    assert result.checks["coverage_50"].value == pytest.approx(
+        ((ranks > 0) & (ranks < 3)).sum() / 180
+    )
 
 
 def test_pixels_where_all_agree_favour_no_rank():

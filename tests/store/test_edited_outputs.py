@@ -131,11 +131,12 @@ def test_without_its_receipt_a_file_is_replaced_only_if_it_can_be_proved_unchang
     assert svct(*other, "-o", path, "--force").path.read_bytes() != before
 
 
-def test_an_edit_to_the_record_of_an_export_with_no_receipt_is_kept(svct, sinograms, tmp_path):
+@pytest.mark.parametrize("words", [('"angles": [0.0', '"angles": [0.1'), ("svct export", "mine")])
+def test_an_edited_record_with_no_receipt_is_kept(svct, sinograms, tmp_path, words):
     path = svct("export", sinograms, "-o", tmp_path / "y.npy").path
     receipt_of(path).unlink()
     sidecar = tmp_path / "y.npy.svct.json"
-    sidecar.write_text(sidecar.read_text().replace('"angles": [0.0', '"angles": [0.1'))
+    sidecar.write_text(sidecar.read_text().replace(*words))
     assert "no proof" in svct("export", sinograms, "-o", path, "--force", fails=True).stderr
 
 
