@@ -83,7 +83,7 @@ class Attention(nn.Module):
         return (x + mixed.mT.reshape(x.shape)) / math.sqrt(2)
 
 
-class Block(nn.Module):
+class ResNetBlock(nn.Module):
     """BigGAN's residual block, which may resample both branches, then optional attention."""
 
     def __init__(
@@ -160,30 +160,32 @@ class NCSNpp(nn.Module):
         channels, skips = width, [width]
         for level, outputs in enumerate(widths):
             if level:
-                self.encoder.append(Block(channels, channels, embedding, downsample))
+                self.encoder.append(ResNetBlock(channels, channels, embedding, downsample))
                 self.inlets.append(_conv(1, channels, 1))
                 skips.append(channels)
             for _ in range(BLOCKS_PER_LEVEL):
-                self.encoder.append(Block(channels, outputs, embedding, attend=attends[level]))
+                self.encoder.append(
+                    ResNetBlock(channels, outputs, embedding, attend=attends[level])
+                )
                 channels = outputs
                 skips.append(channels)
 
         self.middle = nn.ModuleList(
-            Block(channels, channels, embedding, attend=attend) for attend in (True, False)
+            ResNetBlock(channels, channels, embedding, attend=attend) for attend in (True, False)
         )
 
         self.decoder, self.outlets = nn.ModuleList(), nn.ModuleList()
         for level, outputs in reversed(list(enumerate(widths))):
             for attend in [False] * BLOCKS_PER_LEVEL + [attends[level]]:
                 inputs = channels + skips.pop()
-                self.decoder.append(Block(inputs, outputs, embedding, attend=attend))
+                self.decoder.append(ResNetBlock(inputs, outputs, embedding, attend=attend))
                 channels = outputs
             outlet = nn.Sequential(
                 group_norm(channels), nn.SiLU(), _conv(channels, 1, 3, NEAR_ZERO)
             )
             self.outlets.append(outlet)
             if level:
-                self.decoder.append(Block(channels, channels, embedding, upsample))
+                self.decoder.append(ResNetBlock(channels, channels, embedding, upsample))
 
     def forward(self, x: Tensor, sigma: Tensor) -> Tensor:
         """x: (B, H, W), sigma: (B,). Returns the score, (B, H, W)."""

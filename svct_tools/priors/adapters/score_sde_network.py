@@ -7,7 +7,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from svct_tools.priors.ncsnpp import Attention, Block, downsample, group_norm, smooth, upsample
+from svct_tools.priors.ncsnpp import (
+    Attention,
+    ResNetBlock,
+    downsample,
+    group_norm,
+    smooth,
+    upsample,
+)
 
 
 class ScoreSdeNetwork(nn.Module):
@@ -42,23 +49,23 @@ class ScoreSdeNetwork(nn.Module):
         channels, skips = width, [width]
         for level, wanted in enumerate(widths):
             if level:
-                yield Block(channels, channels, embedding, downsample)
+                yield ResNetBlock(channels, channels, embedding, downsample)
                 if self.inputs == "input_skip":
                     yield nn.Conv2d(1, channels, 1)
                 elif self.inputs == "residual":
                     yield nn.Conv2d(widths[level - 2] if level > 1 else 1, channels, 3, stride=2)
                 skips.append(channels)
             for _ in range(self.blocks):
-                yield Block(channels, wanted, embedding)
+                yield ResNetBlock(channels, wanted, embedding)
                 skips.append(channels := wanted)
                 if level in self.attention:
                     yield Attention(channels)
-        yield Block(channels, channels, embedding)
+        yield ResNetBlock(channels, channels, embedding)
         yield Attention(channels)
-        yield Block(channels, channels, embedding)
+        yield ResNetBlock(channels, channels, embedding)
         for level, wanted in reversed(list(enumerate(widths))):
             for _ in range(self.blocks + 1):
-                yield Block(channels + skips.pop(), wanted, embedding)
+                yield ResNetBlock(channels + skips.pop(), wanted, embedding)
                 channels = wanted
             if level in self.attention:
                 yield Attention(channels)
@@ -66,7 +73,7 @@ class ScoreSdeNetwork(nn.Module):
                 yield group_norm(channels)
                 yield nn.Conv2d(channels, 1, 3, padding=1)
             if level:
-                yield Block(channels, channels, embedding, upsample)
+                yield ResNetBlock(channels, channels, embedding, upsample)
 
     def forward(self, x: Tensor, sigma: Tensor) -> Tensor:
         layers = iter(self.layers)
