@@ -143,6 +143,23 @@ def test_angle_files(tmp_path, text, unit):
     assert (list(parsed), stated) == ([0, 22.5, 45], unit)
 
 
+@pytest.mark.parametrize("cell", ["n/a", "#REF!", "0°", "0 deg", "O.5", "1O", "'0"])
+@pytest.mark.parametrize("text", ["{}\n15\n30\n", "angle\n{}\n15\n30\n", "15\n30\n{}\n"])
+def test_a_spoilt_angle_at_either_end_is_not_dropped(tmp_path, text, cell):
+    (tmp_path / "a.txt").write_text(text.format(cell))
+    with pytest.raises(SvctError, match=r"where a number should be|empty, NaN"):
+        parse_angles(str(tmp_path / "a.txt"))
+
+
+@pytest.mark.parametrize(
+    "text", ["view,angle\n0,0°\n1,15°\n2,30°\n", "1,a.tif\n2,b.tif\n3,c.tif\n", "index\n0\n1\n2\n"]
+)
+def test_an_index_is_not_taken_for_the_angles(tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(SvctError, match="no column of angles"):
+        parse_angles(str(tmp_path / "a.csv"))
+
+
 def test_two_whole_numbers_are_never_read_as_one_decimal(tmp_path):
     path, rows = tmp_path / "a.csv", "0,0\n1,15\n2,30\n"
     path.write_text("Exported 2018-06-20; 12:00:59\nview,angle\n" + rows)

@@ -21,6 +21,7 @@ _MISSING = {"", "na", "n/a", "#n/a", "null", "none"}
 _is_number = re.compile(r"[-+]?([.,]?\d[\d.,' ]*(e[-+]?\d+)?|nan|inf(inity)?)", re.I).fullmatch
 # A spreadsheet's errors, such as #DIV/0!, are cells.
 _is_comment = re.compile(r"\s*(%|#(?!N/A|[A-Z/0]+[!?]))").match
+_is_near_number = re.compile(r"#[A-Z/0]+[!?]|[\WO]?[\d.,]+\D{1,4}\d*|[\WO][\d.,]+").fullmatch
 _is_grouped = re.compile(r"[-+]?[1-9]\d{0,2}([.,' ]\d{3})+").fullmatch
 
 
@@ -32,6 +33,8 @@ class Table:
     column_names: list[str]
     row_names: list[str]
     notes: list[str]
+    has_text: bool
+    """Whether a column of text was left out."""
 
 
 class _Row(NamedTuple):
@@ -44,8 +47,14 @@ class _Row(NamedTuple):
     def is_numeric(self) -> bool:
         return 2 * self.numbers > sum(cell.lower() not in _MISSING for cell in self.cells[1:])
 
+    @property
+    def is_spoilt(self) -> bool:
+        """Whether its only cell was meant for a number, as `n/a`, `#REF!` and `15°` are."""
+        cell = self.cells[0]
+        return self.width == 1 and (cell.lower() in _MISSING or bool(_is_near_number(cell)))
+
     def fills(self, width: int) -> bool:
-        return len(self.cells) >= width and self.numbers > (width - 1) // 2
+        return len(self.cells) >= width and self.numbers + self.is_spoilt > (width - 1) // 2
 
 
 def read_table(path: Path) -> Table:
@@ -58,6 +67,8 @@ def read_table(path: Path) -> Table:
         raise SvctError(f"{path} holds no table of numbers.")
     widths = Counter(row.width for row in numeric)
     width = max(widths, key=lambda width: widths[width] * width)
+    if width == 1:  # No neighbour shows that a spoilt cell at either end belongs to the list.
+        numeric = [row for row in rows if row.is_numeric or row.is_spoilt]
     # A title may hold a number or two, such as a date or the table's size.
     start = next((row for row in numeric if row.numbers > 2 or row.fills(width)), numeric[0])
     above = [row for row in rows if row.line < start.line]
@@ -79,7 +90,8 @@ def read_table(path: Path) -> Table:
 
     # Without a header, empty columns on the left are only an indent.
     filled = (i for i in range(width) if headers or any(row.cells[i] for row in body))
-    columns = [i for i in range(next(filled), width) if not _is_text([r.cells[i] for r in body])]
+    texts = [i for i in range(width) if _is_text([row.cells[i] for row in body])]
+    columns = [i for i in range(next(filled), width) if i not in texts]
     cells = [(row.line, row.cells[i]) for row in body for i in columns]
     values = np.reshape(_to_numbers(path, cells, separator), (len(body), -1))
     names = [" ".join(row.cells[i] for row in headers).strip() for i in columns] if headers else []
@@ -89,7 +101,7 @@ def read_table(path: Path) -> Table:
     notes = [f"lines above or below the table are left out: {left_out}"] if left_out else []
     if gaps := int(np.isnan(values).sum()):
         notes.append(f"cells that are empty or NaN: {gaps:,}")
-    return Table(values, names, row_names, notes)
+    return Table(values, names, row_names, notes, bool(texts))
 
 
 def _read_rows(path: Path) -> tuple[list[_Row], str]:

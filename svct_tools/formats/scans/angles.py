@@ -22,6 +22,7 @@ _ANGLES_NAME = re.compile(
     r"(rot|rotation|proj|projection|view|tilt)?(ang|angle|theta)s?"
     r"(in)?(deg|degree|°|rad|radian)?s?"
 )
+_INDEX_NAME = re.compile(r"(row|view|projection)?(index|idx|id|no|number|unnamed)?")
 _IMOD_ENDING = re.compile(r"_(ali|preali|fixed|orig)$")
 """What IMOD adds to the name of a stack, but not to that of its angles."""
 _NUMBER = re.compile(r"([-+]?\d+(?:[.,p]\d+)?)")
@@ -66,6 +67,16 @@ def names_angles(name: str) -> bool:
     return bool(_ANGLES_NAME.fullmatch("".join(words_of(name))))
 
 
+def names_index(name: str) -> bool:
+    # view_0 heads a view; pandas heads its index "Unnamed: 0".
+    numbered = re.search(r"\d", name) and not name.startswith("Unnamed")
+    return not numbered and bool(_INDEX_NAME.fullmatch("".join(words_of(name))))
+
+
+def is_numbering(labels: np.ndarray) -> bool:
+    return labels[0] in (0, 1) and bool((np.diff(labels) == 1).all())
+
+
 def _is_file(spec: str) -> bool:
     # Unlike Path.is_file, this takes a list of angles that is too long to be a file's name.
     return os.path.isfile(spec)  # noqa: PTH113
@@ -101,6 +112,11 @@ def _read_file(path: Path) -> tuple[np.ndarray, AngleUnit | None]:
         values, names = table.values, table.column_names
         if named := next(filter(names_angles, names), None):
             values, names = values[:, names.index(named)], [named]
+        elif is_numbering(values[:, 0]) and (table.has_text or any(map(names_index, names))):
+            raise SvctError(
+                f"{path} numbers its rows, but has no column of angles.\n"
+                "Head that column `angle`, and leave only numbers in it."
+            )
     if values.size != max(values.shape, default=1):
         raise SvctError(
             f"{path} holds {describe(values.shape)} values, not one list of angles.\n"

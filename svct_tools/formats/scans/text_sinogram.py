@@ -6,13 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from svct_tools.errors import SvctError
-from svct_tools.formats.containers.arrays import FileArray, words_of
+from svct_tools.formats.containers.arrays import FileArray
 from svct_tools.formats.containers.contents import Contents
 from svct_tools.formats.containers.text_table import read_table
-from svct_tools.formats.scans.angles import names_angles, unit_named
+from svct_tools.formats.scans.angles import is_numbering, names_angles, names_index, unit_named
 from svct_tools.formats.scans.raw_scan import AngleUnit
 
-_names_index = re.compile(r"(row|view|projection)?(index|idx|id|no|number|unnamed)?").fullmatch
 _TURNS: dict[float, AngleUnit] = {
     180: "degrees",
     360: "degrees",
@@ -40,7 +39,7 @@ def open_text(path: Path) -> Contents:
             values, names = np.delete(values, named, axis=1), names[:named] + names[named + 1 :]
         if named != 0 and _starts_with_labels(values, names):
             labels, values = values[:, 0], values[:, 1:]
-            if _is_numbering(labels) or (names and _is_index_name(names[0])):
+            if is_numbering(labels) or (names and names_index(names[0])):
                 notes.append(f"the first {side} numbers the others, and is left out")
             elif angles is None and (unit := _unit_of_turn(labels)):
                 angles = labels
@@ -68,17 +67,11 @@ def _in_named_order(values: np.ndarray, names: list[str]) -> np.ndarray:
     return values[:, np.argsort(numbers)] if len(set(numbers)) == values.shape[1] else values
 
 
-def _is_index_name(name: str) -> bool:
-    # view_0 heads a view; pandas heads its index "Unnamed: 0".
-    numbered = re.search(r"\d", name) and not name.startswith("Unnamed")
-    return not numbered and bool(_names_index("".join(words_of(name))))
-
-
 def _starts_with_labels(values: np.ndarray, names: list[str]) -> bool:
     """Neighbouring detectors and views are alike, and labels rise steadily on their own."""
     if values.shape[1] < 2:
         return False
-    if names and _is_index_name(names[0]):
+    if names and names_index(names[0]):
         return True
     first, second = values[:, 0], values[:, 1]
     if _is_even(first):
@@ -93,10 +86,6 @@ def _is_even(values: np.ndarray) -> bool:
     if len(values) < 4 or not np.isfinite(steps).all() or steps[0] == 0:
         return False
     return np.allclose(steps, steps.mean(), rtol=0.02, atol=0)
-
-
-def _is_numbering(labels: np.ndarray) -> bool:
-    return labels[0] in (0, 1) and bool((np.diff(labels) == 1).all())
 
 
 def _unit_of_turn(labels: np.ndarray) -> AngleUnit | None:
