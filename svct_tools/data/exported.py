@@ -1,15 +1,17 @@
-"""Read sinograms that `svct export` wrote back into a store. Nothing is estimated again."""
+"""Read sinograms that `svct export` wrote back into a store, or as a scan."""
 
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from svct_tools.console import Advance, warn
-from svct_tools.errors import SvctError
-from svct_tools.formats.export.files import read_metadata, read_record
+from svct_tools.formats.export.files import read_metadata
+from svct_tools.formats.scans.export_record import sinograms_record, unit_length
+from svct_tools.scan.options import ScanOptions
 from svct_tools.store.fill import Work, fill
 from svct_tools.store.fingerprint import fingerprint
-from svct_tools.store.metadata import bad_value
 from svct_tools.store.migrations import states_acquisition
 from svct_tools.store.output import Output
 from svct_tools.store.plan import Plan
@@ -24,17 +26,28 @@ OF_THE_FILE = ("kind", "id", "recipe", "history", "dead", "noise_file")
 
 
 def exported_record(path: Path) -> dict[str, Any] | None:
-    """The record of exported sinograms, or None for any other file.
+    """The record of sinograms that stand in for their store. Those of svct 0.1.0 lack the axis."""
+    record = sinograms_record(path)
+    return record if record and states_acquisition(record) else None
 
-    A PNG has lost its values, and svct 0.1.0 did not record the axis, so those count as scans.
-    """
-    found = None if path.suffix.lower() == ".png" else read_record(path)
-    if not found or found["metadata"].get("kind") != "sinograms":
-        return None
-    record = found["metadata"] | {"pixel_size": found.get("pixel_size_mm")}
-    if key := bad_value(record):
-        raise SvctError(f"The record of {path} has no valid {key!r}. Correct it, or export again.")
-    return record if states_acquisition(record) else None
+
+def recorded_options(path: Path, options: ScanOptions) -> ScanOptions:
+    """The options for reading an export as a scan, with its record wherever they leave it open."""
+    record = sinograms_record(path) or {}
+    stated = {"pixel_size": record.get("pixel_size")}
+    if states_acquisition(record):
+        source, width = record.get("source"), options.pixel_size or record["pixel_size"] or 1
+        stated |= {
+            "values": record.get("values") or "integrals",
+            "center": record["center"],
+            "source_to_axis": source * width if source else math.inf,
+            "sense": "forward" if source else None,
+            "curved": record.get("curved"),
+            "scale": (record.get("scale") or 1.0) * unit_length(record),
+            "dead": record.get("dead") or [],
+        }
+        stated |= {"keep_stripes": True, "align": False, "lean": 0.0, "cone": False}
+    return replace(options, **{n: v for n, v in stated.items() if getattr(options, n) is None})
 
 
 def store_export(path: Path, record: dict[str, Any]) -> Store:

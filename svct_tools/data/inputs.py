@@ -6,9 +6,10 @@ from typing import Any
 
 from svct_tools.console import Advance
 from svct_tools.data.arrays import Array, open_array, read_rows, short_name
-from svct_tools.data.exported import exported_record
+from svct_tools.data.exported import exported_record, recorded_options
 from svct_tools.data.scans import Report, prepare_scan
 from svct_tools.data.sinograms import Sinograms
+from svct_tools.data.units import slice_step
 from svct_tools.errors import SvctError
 from svct_tools.scan.options import ScanOptions, Selection
 from svct_tools.store.fill import Work, fill
@@ -40,21 +41,39 @@ def is_scan(path: Path) -> bool:
 def open_sinograms(
     path: Path, options: ScanOptions, size: int | None = None, report: Report = "full"
 ) -> Sinograms:
+    def as_scan(size: int | None) -> Sinograms:
+        prepared = prepare_scan(path, recorded_options(path, options), report=report)
+        return Sinograms.of(prepared, size=size)
+
     if is_scan(path):
-        return Sinograms.of(prepare_scan(path, options, report=report), size=size)
+        return as_scan(size)
     stored = Sinograms.of(open_array(path, "sinograms"))
-    same = {"values": stored.acquisition.values, "pixel_size": stored.prepared.pixel_size}
-    given = options.as_recipe()
-    if others := [n for n in given if n not in FOR_STORES and given[n] not in (None, same.get(n))]:
-        raise SvctError(
-            f"{path} is prepared already, and knows its own geometry. Leave out "
-            f"{' and '.join(map(flag, others))}, or give the scan's own file."
-        )
+    if others := _reading_options(options, stored):
+        if is_store(path) or options.like or not _reads_as_scan(stored):
+            raise SvctError(
+                f"{path} is prepared already, and knows its own geometry. Leave out "
+                f"{' and '.join(map(flag, others))}, or give the scan's own file."
+            )
+        own_grid = "size" in stored.array.attributes
+        return as_scan(size or (stored.size // (options.bin or 1) if own_grid else None))
     scale = options.scale
     if scale is not None:  # The user states it for one of the file's pixels.
         scale *= stored.acquisition.unit_length(stored.prepared.bin) / stored.unit_length
     array = part_of(stored, options.views, options.slices)
     return Sinograms.of(array, options.sigma_y, size=size, scale=scale)
+
+
+def _reading_options(options: ScanOptions, stored: Sinograms) -> list[str]:
+    """The options that were given, and that would read these sinograms otherwise."""
+    same = {"values": stored.acquisition.values, "pixel_size": stored.prepared.pixel_size}
+    given = {name: value for name, value in vars(options).items() if value is not None}
+    return [n for n in given if n not in FOR_STORES and (n not in same or given[n] != same[n])]
+
+
+def _reads_as_scan(export: Sinograms) -> bool:
+    """Whether options can state its geometry: a circular scan of evenly spaced slices."""
+    even = export.count == 1 or slice_step(export.array) is not None
+    return even and export.acquisition.geometry.is_circle and not export.acquisition.coupled
 
 
 def part_of(whole: Sinograms, views: Selection | None, slices: Selection | None = None) -> Array:

@@ -9,6 +9,7 @@ import zarr
 
 from svct_tools import Projector
 from svct_tools.data.arrays import follow
+from svct_tools.formats.export.files import read_metadata
 from svct_tools.physics import torch_radon
 from svct_tools.store.store import Store
 
@@ -105,6 +106,19 @@ def test_an_export_of_a_scan_gives_the_same_image(svct, image, scan, gaussian_pr
     assert scores(svct, first, "--sinograms", file)["nmc"] == pytest.approx(
         scores(svct, first)["nmc"]
     )
+
+
+@pytest.mark.parametrize("beam", [(), ("--source-to-axis", 400, "--sense", "forward")])
+def test_an_export_takes_the_options_of_a_scan(svct, image, scan, beam):
+    file = svct("export", svct("prepare", *scan, *beam).path, "-o", "out.tif").path
+    center = read_metadata(file)["center"]
+    plain = image(file, "--method", "fbp")
+    for option in (("--center", center), ("--center", center + 2), ("--bin", 2)):
+        made = zarr.open_array(svct("reconstruct", file, "--method", "fbp", *option).path)
+        assert made.attrs["pixel_size"] == (1 if "--bin" in option else 0.5)
+        assert made[:].mean() == pytest.approx(plain.mean(), rel=0.05)
+        same = made.shape == plain.shape and np.allclose(made[:], plain, atol=1e-4)
+        assert same == (option[1] == center)
 
 
 def test_uneven_noise_goes_beside_an_export_and_is_missed_if_lost(svct, sinograms, phantom):

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +12,9 @@ from svct_tools.formats.containers.arrays import FileArray, describe, require_co
 from svct_tools.formats.containers.contents import Contents
 from svct_tools.formats.containers.mrc import MRC_SUFFIXES
 from svct_tools.formats.containers.text_table import read_table
-from svct_tools.formats.export.files import read_record
 from svct_tools.formats.scans.angles import angle_files_in, tilts_beside, with_angle_file
 from svct_tools.formats.scans.any_container import TEXT_SUFFIXES, is_folder, open_container
+from svct_tools.formats.scans.export_record import sinograms_record, unit_length
 from svct_tools.formats.scans.frame_files import no_frames, open_folder, stack
 from svct_tools.formats.scans.named_scan import reference_from, scan_from
 from svct_tools.formats.scans.names import REFERENCES, Reference
@@ -22,7 +23,6 @@ from svct_tools.formats.scans.raw_scan import Lengths, RawScan
 from svct_tools.formats.scans.reference_frames import shaped, with_frames
 from svct_tools.formats.scans.scanner_folder import find_settings, open_scanner
 from svct_tools.formats.scans.scanners import is_settings
-from svct_tools.store.metadata import bad_value
 
 
 def open_scan(
@@ -55,7 +55,9 @@ def open_scan(
 
 def _from_file(path: Path, array: str | None) -> RawScan:
     contents = open_container(path)
-    raw = _with_record(replace(scan_from(contents, array), files=contents.files), path)
+    raw = replace(scan_from(contents, array), files=contents.files)
+    if record := sinograms_record(path):
+        raw = _with_record(raw, contents.arrays[""], record)
     if suffix_of(path) in MRC_SUFFIXES and len(raw.data.shape) == 3:
         raw = replace(raw, view_axis=0)  # Its tilt axis may lie along either side of a frame.
     return with_angle_file(raw, tilts_beside(path)) if raw.angles is None else raw
@@ -103,19 +105,18 @@ def _with_given(raw: RawScan, kind: Reference, frames: FileArray, files: Sequenc
     return with_frames(raw, kind, fitted, files)
 
 
-def _with_record(raw: RawScan, path: Path) -> RawScan:
-    """Exports of sinograms state their layout, angles and noise. A PNG holds only their looks."""
-    found = None if suffix_of(path) == ".png" else read_record(path)
-    if not found or found["metadata"].get("kind") != "sinograms":
-        return raw
-    record = found["metadata"] | {"pixel_size": found.get("pixel_size_mm")}
-    if key := bad_value(record):
-        raise SvctError(f"The record of {path} has no valid {key!r}. Correct it, or export again.")
+def _with_record(raw: RawScan, values: FileArray, record: dict[str, Any]) -> RawScan:
+    """Exports of sinograms state their layout, angles and noise, and have lengths in pixels."""
+    unit = unit_length(record)
+    even_noise = record.get("sigma_y") and "noise_file" not in record
+    steps = np.diff(record.get("positions") or [])
+    aspect = abs(float(steps[0])) if steps.size else 1.0
     return replace(
         raw,
-        axes="svd"[-len(raw.data.shape) :],
+        data=replace(values, convert=lambda y: y * unit),
+        axes="svd"[-len(values.shape) :],
         angles=np.array(record["angles"]) if record.get("angles") else None,
         angle_unit="radians",
-        sigma_y=record.get("sigma_y") or None,
-        lengths=Lengths(record["pixel_size"]),
+        sigma_y=record["sigma_y"] * unit if even_noise else None,
+        lengths=Lengths(record["pixel_size"] or record.get("spacing"), aspect=aspect),
     )
