@@ -11,6 +11,7 @@ from svct_tools import Projector
 from svct_tools.data.arrays import follow
 from svct_tools.formats.export.files import read_metadata
 from svct_tools.physics import torch_radon
+from svct_tools.report import figure_grids
 from svct_tools.store.store import Store
 
 DEFLECTED = ("--views", 6, "--values", "deflections", "--detectors", 23)
@@ -119,6 +120,14 @@ def test_an_export_takes_the_options_of_a_scan(svct, image, scan, beam):
         assert made[:].mean() == pytest.approx(plain.mean(), rel=0.05)
         same = made.shape == plain.shape and np.allclose(made[:], plain, atol=1e-4)
         assert same == (option[1] == center)
+
+
+def test_the_axes_drawn_for_an_export_count_its_own_pixels(svct, scan, monkeypatch):
+    file = svct("export", svct("prepare", *scan, "--bin", 2).path, "-o", "out.tif").path
+    titles, draw = [], figure_grids.images_figure
+    monkeypatch.setattr(figure_grids, "images_figure", lambda *a: titles.append(a[0]) or draw(*a))
+    svct("show", file, "--centers", "8:9:1")
+    assert titles[0].endswith(f"would take {read_metadata(file)['center']:g}")
 
 
 def test_uneven_noise_goes_beside_an_export_and_is_missed_if_lost(svct, sinograms, phantom):

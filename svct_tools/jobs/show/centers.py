@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from svct_tools.data.exported import exported_record
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.jobs.show.choices import Choices
 from svct_tools.jobs.show.picture import write_picture
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
 def show_centers(path: Path, centers: Sequence[float], choices: Choices, output: Output) -> Path:
     """The slice is the middle one of those chosen."""
     sinograms = choices.open_sinograms(path, output)
+    if exported_record(path) and "rows" not in sinograms.array.attributes:
+        # Its findings count the scan's pixels, but --center would count the export's.
+        sinograms = replace(sinograms, prepared=replace(sinograms.prepared, findings={}, bin=1))
     recipe = Recipe("show", {"centers": list(centers)}, {"sinograms": sinograms.array.id})
     draw = partial(_draw, path.name, sinograms, centers)
     return write_picture(f"{path.stem}-centers", recipe, draw, output, [sinograms.array.link])
