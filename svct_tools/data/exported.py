@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from svct_tools.console import Advance, warn
+from svct_tools.console import Advance
 from svct_tools.formats.export.files import read_metadata
 from svct_tools.formats.scans.export_record import sinograms_record, unit_length
 from svct_tools.scan.options import ScanOptions
@@ -88,5 +88,7 @@ def _noise_file(path: Path, record: dict[str, Any]) -> list[Path]:
     beside = path.with_name(Path(stated["name"]).name)
     if (read_metadata(beside) or {}).get("id") == stated["id"]:
         return [beside]
-    warn(f"Keep {beside.name} beside {path.name}: without it, the noise counts as even.")
-    return []
+    raise SvctError(
+        f"{path.name} needs {beside.name}, which was exported with it and holds each measurement's "
+        "noise. Put that file beside it, or export again."
+    )

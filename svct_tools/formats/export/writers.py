@@ -5,7 +5,7 @@ import json
 import math
 import shutil
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -49,7 +49,7 @@ class Export:
         """The suffix picks the format."""
         _WRITERS[export_suffix(path)](path, self)
 
-    def frame_bytes(self) -> Iterable[bytes]:
+    def frame_bytes(self) -> Iterator[bytes]:
         """Given arrays, a writer would go through NumPy, whose errors do not say "disk full"."""
         return (np.asarray(frame, "<f4").tobytes() for frame in self.frames)
 
