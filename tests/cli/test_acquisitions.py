@@ -146,7 +146,7 @@ def test_uneven_noise_goes_beside_an_export_and_is_missed_if_lost(svct, sinogram
     assert beside.read_bytes() == levels
     (new,) = set(Path().glob("out.noise-*.npy")) - {beside}
     new.unlink()
-    assert f"Keep {new.name} beside" in svct("reconstruct", "out.npy", *fbp).stderr
+    assert f"needs {new.name}" in svct("reconstruct", "out.npy", *fbp, fails=True).stderr
 
 
 def test_noiseless_sinograms_stay_so_in_an_export(svct, image, drawn, gaussian_prior):
