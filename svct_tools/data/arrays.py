@@ -1,7 +1,7 @@
 """Open a job's input: one of our stores, or a bare array from another program."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from svct_tools.data.exported import exported_record, store_export
 from svct_tools.errors import SvctError
 from svct_tools.formats.export.files import read_metadata
 from svct_tools.store.fingerprint import fingerprint
+from svct_tools.store.frame import Frame
 from svct_tools.store.links import Link
 from svct_tools.store.metadata import bad_value
 from svct_tools.store.store import Store, is_store, leads_to
@@ -30,6 +31,8 @@ SPATIAL = ("pixel_size", "spacing", "bin", "values", "positions", "volume", "unr
 
 class BareArray:
     """A .npy file or plain Zarr array, with the axes that it leaves out put back."""
+
+    frames: tuple[int, ...] = ()
 
     def __init__(self, path: Path, kind: str) -> None:
         from svct_tools.formats.containers.bare import open_bare
@@ -63,6 +66,9 @@ class BareArray:
     def link(self) -> Link:
         return Link(self.id, (self.path,))
 
+    def frame(self, index: int) -> "BareArray":
+        return [self][index]
+
     def read(self, start: int, stop: int) -> "np.ndarray":
         import numpy as np
 
@@ -70,11 +76,14 @@ class BareArray:
         return np.array(self._values[rows], np.float32).reshape(-1, *self.shape[1:])
 
 
-Array = Store | BareArray
+Array = Store | Frame | BareArray
 
 
-def open_array(path: Path, kind: str) -> Array:
-    """Open an array of this kind. It raises if a store is of another kind, or is incomplete."""
+def open_array(path: Path, kind: str, series: bool = False) -> Array:
+    """Open an array of this kind. It raises if a store is of another kind, or is incomplete.
+
+    A series is refused, unless the caller says with `series` that it takes one.
+    """
     if not path.exists():
         raise SvctError(f"{path} does not exist.")
     if not is_store(path):
@@ -83,9 +92,24 @@ def open_array(path: Path, kind: str) -> Array:
     store = Store(path)
     if store.kind != kind:
         raise SvctError(f"{path} holds {store.kind}, but {kind} are needed here.")
+    if not series:
+        refuse_series(store)
     store.require_complete()
     store.remember()
     return store
+
+
+def refuse_series(array: Array) -> None:
+    if array.frames:
+        raise SvctError(
+            f"{array.path} is a series in time, which this command does not take. "
+            "`svct average` gives its mean."
+        )
+
+
+def each_frame(array: Array) -> Iterator[Array]:
+    """The frames of a series, or else the array itself."""
+    return map(array.frame, range(len(array.frames) or 1))
 
 
 def store_kind(store: Store) -> str:
@@ -96,13 +120,19 @@ def store_kind(store: Store) -> str:
 
 
 def follow(owner: Array, role: str, option: str) -> Array:
-    """The images, sinograms or noise that `owner` was made from, or an error naming `option`."""
+    """The images, sinograms or noise that `owner` was made from, or an error naming `option`.
+
+    A series leads to a series, and a frame leads to the frame with the same number.
+    """
+    if isinstance(owner, Frame):
+        whole = follow(owner.series, role, option)
+        return whole.frame(whole.frames.index(owner.number)) if whole.frames else whole
     if role not in owner.links:
         raise SvctError(f"{owner.path} does not say which {role} it came from. Give {option}.")
     link = owner.links[role]
     for place in link.places:
         if leads_to(link, place):
-            return open_array(place, role)
+            return open_array(place, role, series=True)
     raise SvctError(
         f"{owner.path} was made from the {role} {link.places[0]}, which have since been moved, "
         f"edited or replaced. Give {option}."

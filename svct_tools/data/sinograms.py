@@ -11,6 +11,7 @@ from svct_tools.console import say, warn
 from svct_tools.data.arrays import Array, follow, read_rows
 from svct_tools.errors import SvctError
 from svct_tools.seeds import stream_of
+from svct_tools.store.frame import Frame
 from svct_tools.store.metadata import parsed
 
 if TYPE_CHECKING:
@@ -64,12 +65,17 @@ class Prepared:
 
 @dataclass(frozen=True)
 class Sinograms:
-    """`changes` has the options that override the store's attributes, which a recipe must name."""
+    """`changes` has the options that override the store's attributes, which a recipe must name.
+
+    In a series, the acquisition and the counts are those of each frame. `frame` gives the values.
+    """
 
     array: Array
     acquisition: "Acquisition"
     prepared: Prepared
     changes: dict[str, Any]
+    series: "Sinograms | None" = None
+    """The series that these are a frame of."""
 
     @classmethod
     def of(
@@ -83,7 +89,7 @@ class Sinograms:
     ) -> Self:
         from svct_tools.physics.acquisition import Acquisition
 
-        _, views, detectors = array.shape
+        views, detectors = array.shape[-2:]
         stored = {"size": detectors} | {k: v for k, v in array.attributes.items() if v is not None}
         given: dict[str, Any] = {"angles": angles and read_angles(angles), "size": size}
         given |= {"source": source, "scale": scale}
@@ -102,13 +108,27 @@ class Sinograms:
         return cls(array, acquisition, parsed(attributes, Prepared, array.path), changes)
 
     @property
+    def frames(self) -> Sequence[int]:
+        """The numbers of a series' frames. It is empty if these are no series."""
+        return self.array.frames
+
+    def frame(self, index: int) -> Self:
+        """The frame at this place in a series. Other sinograms are their own only frame."""
+        return replace(self, array=self.array.frame(index), series=self) if self.frames else self
+
+    @property
+    def rows(self) -> int:
+        """The number of detector rows."""
+        return self.array.shape[-3]
+
+    @property
     def count(self) -> int:
         """The number of slices in a result. Tilted rays need more rows than that to see them."""
-        return self.acquisition.item_count(len(self.array))
+        return self.acquisition.item_count(self.rows)
 
     @property
     def views(self) -> int:
-        return self.array.shape[1]
+        return self.array.shape[-2]
 
     @property
     def size(self) -> int:
@@ -131,7 +151,7 @@ class Sinograms:
 
     @property
     def row_positions(self) -> Sequence[float]:
-        return self.prepared.positions or range(len(self.array))
+        return self.prepared.positions or range(self.rows)
 
     @cached_property
     def positions(self) -> list[float]:
@@ -148,11 +168,13 @@ class Sinograms:
     @cached_property
     def stream(self) -> int:
         """The number that gives these sinograms random numbers of their own."""
-        return self.prepared.stream or stream_of(self.read([0]))
+        return self.prepared.stream or stream_of(read_rows((self.series or self).array, [0]))
 
     @cached_property
     def noise(self) -> Array | None:
         """Each measurement's standard deviation, with inf where it is dead, unless all agree."""
+        if self.series and isinstance(self.array, Frame):
+            return self.series.noise and self.series.noise.frame(self.array.index)
         if "noise" not in self.array.links or self.acquisition.photons:
             return None
         try:
@@ -164,7 +186,7 @@ class Sinograms:
             return None
         # Solvers are quicker with even noise. Every batch must agree on that, so all rows count.
         usual = self.sigma_y or 0.0
-        each = (self._levels(levels, [row]) for row in range(len(levels)))
+        each = (self._levels(levels, [row]) for row in range(math.prod(levels.shape[:-2])))
         return None if all(abs(some - usual).max() <= 1e-5 * usual for some in each) else levels
 
     def read(self, rows: Sequence[int]) -> "np.ndarray":

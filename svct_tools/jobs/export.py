@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from svct_tools.console import say, warn
-from svct_tools.data.arrays import SPATIAL, follow, short_name, store_kind
+from svct_tools.data.arrays import SPATIAL, follow, refuse_series, short_name, store_kind
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.data.units import Units, slice_step
 from svct_tools.errors import SvctError
@@ -66,6 +66,7 @@ def export(
         raise SvctError(f"{path} is not a store. `svct import` makes one from images.")
     store = Store(path)
     store_kind(store)
+    refuse_series(store)
     store.require_complete()
     store.remember()
     if (summary or above is not None) and (store.kind != "reconstructions" or store.shape[1] < 2):

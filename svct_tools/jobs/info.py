@@ -42,9 +42,9 @@ def _store(store: Store) -> Description:
         "type": "store",
         "kind": store.kind,
         "shape": store.shape,
-        "axes": AXES.get(store.kind),
+        "axes": ("frames", *AXES[store.kind]) if store.frames else AXES.get(store.kind),
         "complete": not missing,
-        "items_done": len(store) - sum(len(store.rows(chunk)) for chunk in missing),
+        "items_done": store.row_count - sum(len(store.rows(chunk)) for chunk in missing),
         **attributes,
         "inputs": {role: _whereabouts(link) for role, link in store.links.items()},
     }

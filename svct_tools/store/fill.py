@@ -32,9 +32,10 @@ class Work:
 
     `compute(rows, advance)` gives the values of up to `batch_size` ascending row numbers. Each
     must depend on its row number alone. For a plan `with_noise`, it gives a pair: the values and
-    their standard deviations. Slow work may call `advance` with the rows done so far, in
-    fractions. `finish` runs once this process has completed the store; under torchrun, on rank 0
-    alone. `compute` may add to `spent`, which is then kept with the store.
+    their standard deviations. In a series, `divmod(row, plan.shape[0])` is the frame's index and
+    the slice. Slow work may call `advance` with the rows done so far, in fractions. `finish` runs
+    once this process has completed the store; under torchrun, on rank 0 alone. `compute` may add
+    to `spent`, which is then kept with the store.
     """
 
     compute: Callable[[Sequence[int], Advance], "Values"]
@@ -87,7 +88,7 @@ def _settle(filled: Store, claim: Claim, spent: Mapping[str, float]) -> list[int
             )
         missing = store.missing()
         store.seal()
-        add_cost(store.path, len(store), spent)
+        add_cost(store.path, store.row_count, spent)
         if not missing:
             store.remove_leftovers()
             if store.path == claim.aside:
@@ -122,7 +123,7 @@ def _write_chunks(
 
     for group in _claimed(store, chunks, max(1, work.batch_size // store.chunk_rows), wait):
         rows = [row for chunk in group for row in store.rows(chunk)]
-        values = np.empty((len(store.parts), len(rows), *store.shape[1:]), np.float32)
+        values = np.empty((len(store.parts), len(rows), *store.row_shape), np.float32)
         for first in range(0, len(rows), work.batch_size):
             batch = slice(first, first + work.batch_size)
             values[:, batch] = _compute(work, rows[batch], advance)
@@ -130,18 +131,19 @@ def _write_chunks(
             _check_finite(part.kind, rows, own)
         _require_present(store)
         for part, own in zip(store.parts, values, strict=True):
-            for number, chunk in enumerate(group):
-                _write_chunk(part, chunk, own[number * store.chunk_rows :])
+            for chunk in group:
+                first = rows.index(store.rows(chunk).start)
+                _write_chunk(part, chunk, own[first : first + len(store.rows(chunk))])
 
 
 def _write_chunk(store: Store, chunk: int, values: "np.ndarray") -> None:
     if store.has(chunk):  # Without locks, another writer may have been quicker.
         return
-    rows, file = store.rows(chunk), store.chunk_file(chunk)
+    file = store.chunk_file(chunk)
     remnant = file.with_name(f"{file.name}.kept-{uuid.uuid4().hex[:8]}")
     with suppress(FileNotFoundError):  # Zarr would read a chunk that is cut short, and fail.
         file.rename(remnant)
-    store.array[rows.start : rows.stop] = values[: len(rows)]
+    store.write(chunk, values)
     if remnant.exists() and file.read_bytes().startswith(remnant.read_bytes()):
         remnant.unlink()
     elif remnant.exists():

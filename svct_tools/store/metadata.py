@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypedDict, TypeVar
+from typing import Annotated, Any, Literal, NotRequired, TypedDict, TypeVar
 
 import msgspec
 from msgspec import Meta
@@ -92,6 +92,11 @@ class _Attributes(Described):
     recipe: _Recipe
     history: Annotated[list[str], Meta(min_length=1)]
     links: dict[str, _Link]
+    frame_rate: NotRequired[Positive]
+
+
+class _Series(TypedDict):
+    frames: list[Annotated[int, Meta(ge=0)]]
 
 
 class _Grid(TypedDict):
@@ -106,12 +111,18 @@ class Metadata(msgspec.Struct):
     chunk_grid: _Grid
     codecs: list[dict[str, Any]]
     attributes: _Attributes
+    dimension_names: list[str | None] | None = None
+
+    @property
+    def is_series(self) -> bool:
+        return (self.dimension_names or [])[:1] == ["t"]
 
     def __post_init__(self) -> None:
         if [codec.get("name") for codec in self.codecs] != ["bytes", "crc32c"]:
             raise ValueError("Expected the `codecs` bytes and crc32c")
-        if (positions := self.attributes.get("positions")) and len(positions) != self.shape[0]:
-            raise ValueError(f"Expected {self.shape[0]} `positions`")
+        slices = self.shape[self.is_series]
+        if (positions := self.attributes.get("positions")) and len(positions) != slices:
+            raise ValueError(f"Expected {slices} `positions`")
 
 
 def parsed(values: Mapping[str, Any], kind: type[T], path: Path) -> T:
@@ -120,6 +131,14 @@ def parsed(values: Mapping[str, Any], kind: type[T], path: Path) -> T:
         return msgspec.convert(values, kind)
     except msgspec.ValidationError as error:
         raise Refusal(path, f"has a damaged zarr.json. {error}.\n{RESTORE}") from None
+
+
+def frame_numbers(attributes: Mapping[str, Any], count: int, path: Path) -> list[int]:
+    """The numbers of the `count` frames of the series at `path`."""
+    frames = parsed(attributes, _Series, path)["frames"]
+    if len(frames) != count:
+        raise Refusal(path, f"has a damaged zarr.json. Expected {count} `frames`.\n{RESTORE}")
+    return frames
 
 
 def bad_value(attributes: Mapping[str, Any]) -> str | None:

@@ -16,6 +16,13 @@ from svct_tools.store.scratch import scratch
 from svct_tools.store.store import FORMAT, NOISE, Store, is_store
 
 TARGET_CHUNKS = 256
+DIMENSIONS = {
+    "images": ("slice", "y", "x"),
+    "sinograms": ("slice", "view", "detector"),
+    "noise": ("slice", "view", "detector"),
+    "reconstructions": ("slice", "sample", "y", "x"),
+    "features": ("slice", "feature"),
+}
 
 
 @dataclass(frozen=True)
@@ -32,14 +39,18 @@ class Plan:
     """Rows that cost as much to make as any one of them, and so go to one shard."""
     with_noise: bool = False
     """Whether a store inside this one holds the standard deviation of each value."""
+    frames: Sequence[int] = ()
+    """For a series, the numbers of its frames. Then `shape` is that of one frame."""
 
     @property
     def chunk_rows(self) -> int:
         """Small chunks lose little to an interruption, and large ones spare a quota of files."""
-        row_bytes = 4 * math.prod(self.shape[1:])
+        row_bytes, slices = 4 * math.prod(self.shape[1:]), self.shape[0]
+        count = slices * (len(self.frames) or 1)
         fewest = min(16, 2**20 // row_bytes)
-        rows = min(max(fewest, self.shape[0] // TARGET_CHUNKS), 2**24 // row_bytes)
-        return min(self.shape[0], 2 ** int(math.log2(max(rows, 1))))
+        rows = min(max(fewest, count // TARGET_CHUNKS), 2**24 // row_bytes)
+        rows = min(count, 2 ** int(math.log2(max(rows, 1))))
+        return rows - rows % slices if rows > slices else rows
 
 
 def store_at(path: Path, recipe_id: str) -> Store | None:
@@ -80,10 +91,13 @@ def _create_array(new: Path, plan: Plan, attributes: Mapping[str, Any], path: Pa
     import zarr
     from zarr.codecs import Crc32cCodec
 
+    slices, axes = plan.shape[0], slice(0 if plan.frames else 1, None)
+    chunks = (-(-plan.chunk_rows // slices), min(plan.chunk_rows, slices), *plan.shape[1:])
     zarr.create_array(
         new,
-        shape=plan.shape,
-        chunks=(plan.chunk_rows, *plan.shape[1:]),
+        shape=(len(plan.frames), *plan.shape)[axes],
+        chunks=chunks[axes],
+        dimension_names=("t", *DIMENSIONS[plan.kind])[axes],
         dtype="float32",
         fill_value=math.nan,
         compressors=Crc32cCodec(),
@@ -96,6 +110,7 @@ def _create_array(new: Path, plan: Plan, attributes: Mapping[str, Any], path: Pa
             "history": [*plan.history, str(plan.recipe)],
             "links": {role: link.as_json(path) for role, link in plan.links.items()},
             **({"with_noise": True} if plan.with_noise else {}),
+            **({"frames": list(plan.frames)} if plan.frames else {}),
             **attributes,
         },
     )

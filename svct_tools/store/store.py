@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any
 from svct_tools.errors import Refusal
 from svct_tools.store.cost import COST
 from svct_tools.store.fingerprint import fingerprint
+from svct_tools.store.frame import Frame
 from svct_tools.store.links import Link
-from svct_tools.store.metadata import RESTORE, Described, Metadata, parsed
+from svct_tools.store.metadata import RESTORE, Described, Metadata, frame_numbers, parsed
 from svct_tools.store.migrations import former_fingerprints, upgraded
 from svct_tools.store.recipe import Recipe
 from svct_tools.store.seal import SEAL, read_json, write_json
@@ -54,6 +55,9 @@ class Store:
 
     Its attributes never change, and each chunk appears whole or not at all. So a store is complete
     exactly when every chunk file is there at its full size, and writers have no state to share.
+
+    A series has an axis of time before that one, and `frames` has the numbers of its frames. Its
+    rows are counted through all frames. A chunk holds either whole frames or a part of one.
     """
 
     def __init__(self, path: Path) -> None:
@@ -66,10 +70,17 @@ class Store:
                 f"has format {self._saved['svct_format']}, and this svct reads up to "
                 f"format {FORMAT}. Upgrade svct-tools.",
             )
-        parsed(metadata, Metadata, path)
+        is_series = parsed(metadata, Metadata, path).is_series
         self.attributes = upgraded(self._saved)
         self.shape: tuple[int, ...] = tuple(metadata["shape"])
-        self.chunk_rows: int = metadata["chunk_grid"]["configuration"]["chunk_shape"][0]
+        self.frames = frame_numbers(self.attributes, len(self), path) if is_series else []
+        self._slices, *self.row_shape = self.shape[is_series:]
+        self.row_count = self._slices * (len(self.frames) or 1)
+        chunk_shape = metadata["chunk_grid"]["configuration"]["chunk_shape"]
+        self.chunk_rows: int = math.prod(chunk_shape[: 1 + is_series])
+        # Chunks start anew after this many rows.
+        self._period = max(self._slices, self.chunk_rows)
+        self._chunks_a_period = -(-self._period // self.chunk_rows)
         self.kind: str = self.attributes["kind"]
         self.recipe_id: str = self.attributes["id"]
         self.history: list[str] = self.attributes["history"]
@@ -77,6 +88,10 @@ class Store:
 
     def __len__(self) -> int:
         return self.shape[0]
+
+    def frame(self, index: int) -> "Frame | Store":
+        """The frame at this place in a series. Any other store is its own only frame."""
+        return Frame(self, index) if self.frames else [self][index]
 
     @cached_property
     def id(self) -> str:
@@ -107,17 +122,24 @@ class Store:
 
     @property
     def chunks(self) -> range:
-        return range(-(-len(self) // self.chunk_rows))
+        return range(self._chunk_of(self.row_count - 1) + 1)
+
+    def _chunk_of(self, row: int) -> int:
+        period, within = divmod(row, self._period)
+        return period * self._chunks_a_period + within // self.chunk_rows
 
     def rows(self, chunk: int) -> range:
-        return range(len(self))[chunk * self.chunk_rows : (chunk + 1) * self.chunk_rows]
+        period, within = divmod(chunk, self._chunks_a_period)
+        rows = range(self.row_count)[period * self._period :][: self._period]
+        return rows[within * self.chunk_rows :][: self.chunk_rows]
 
     def chunk_file(self, chunk: int) -> Path:
-        return self.path / f"c.{chunk}{'.0' * (len(self.shape) - 1)}"
+        key = divmod(chunk, self._chunks_a_period) if self.frames else (chunk,)
+        return self.path / ".".join(map(str, ["c", *key, *[0] * len(self.row_shape)]))
 
     def has(self, chunk: int) -> bool:
         """Whether the chunk's file is there and not cut short. A longer one counts as an edit."""
-        size = 4 * self.chunk_rows * math.prod(self.shape[1:]) + CHECKSUM_BYTES
+        size = 4 * self.chunk_rows * math.prod(self.row_shape) + CHECKSUM_BYTES
         try:
             return self.chunk_file(chunk).stat().st_size >= size
         except FileNotFoundError:
@@ -243,16 +265,30 @@ class Store:
                     self.path, f"is damaged: Zarr cannot read its zarr.json. {RESTORE}"
                 ) from None
 
+    def _region(self, rows: range) -> tuple[slice, ...]:
+        """The index of a part of the array that holds these rows of one chunk."""
+        (first, start), (last, end) = divmod(rows[0], self._slices), divmod(rows[-1], self._slices)
+        slices = slice(start, end + 1) if first == last else slice(0, self._slices)
+        return (slice(first, last + 1), slices) if self.frames else (slices,)
+
+    def write(self, chunk: int, values: "np.ndarray") -> None:
+        region = self._region(self.rows(chunk))
+        shape = [part.stop - part.start for part in region]
+        self.array[region] = values.reshape(*shape, *self.row_shape)
+
     def read(self, start: int, stop: int) -> "np.ndarray":
         import numpy as np
 
         parts = []
-        for chunk in self.chunks[start // self.chunk_rows : -(-stop // self.chunk_rows)]:
-            rows = self.rows(chunk)
+        for chunk in self.chunks[self._chunk_of(start) : self._chunk_of(stop - 1) + 1]:
+            whole = self.rows(chunk)
+            rows = range(max(start, whole.start), min(stop, whole.stop))
+            region = self._region(rows)
             try:
                 if not self.has(chunk):
                     raise ValueError
-                parts.append(np.asarray(self.array[max(start, rows.start) : min(stop, rows.stop)]))
+                values = np.asarray(self.array[region]).reshape(-1, *self.row_shape)
+                parts.append(values[rows.start % self._slices - region[-1].start :][: len(rows)])
             except ValueError:
                 raise Refusal(
                     self.chunk_file(chunk),
