@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from svct_tools.console import Advance
+from svct_tools.errors import SvctError
 from svct_tools.formats.export.files import read_metadata
 from svct_tools.formats.scans.export_record import sinograms_record, unit_length
 from svct_tools.scan.options import ScanOptions

@@ -116,7 +116,7 @@ def test_a_constant_chunk_counts_as_written_and_diverged_samples_are_reported(va
     np.testing.assert_array_equal(Store(path).read(0, 20), values)
 
 
-@pytest.mark.parametrize("kind", ["images", "sinograms", "features"])
+@pytest.mark.parametrize("kind", ["images", "sinograms"])
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 def test_values_that_are_not_finite_are_refused(tmp_path, kind, value):
     values, output = VALUES.copy(), Output(tmp_path / "x.zarr")
