@@ -41,7 +41,7 @@ def held(case, mask, above, quantity):
     """None for a size that is plain, as when the whole ball is above the threshold."""
     (found,) = (
         record
-        for record in measure(case, mask, (above, np.inf), hu=False)
+        for record in measure(case, mask, (above, np.inf), None)
         if record["slice"] is None and record["quantity"] == quantity
     )
     return None if found["holds"] and not found["sd"] else found["holds"]

@@ -20,6 +20,7 @@ def export(
         typer.Option(help="Write each pixel's probability of being above this value instead."),
     ] = None,
     hu: options.Hounsfield = False,
+    units: options.PhysicalUnits = None,
     output: options.OutputPath = None,
     force: options.Force = False,
 ) -> None:
@@ -33,5 +34,7 @@ def export(
     """
     if above is not None and (summary or not math.isfinite(above)):
         raise typer.BadParameter("give a finite number, and no --summary", param_hint="--above")
-    destination = Output(output, force)
-    for_each(stores, output, lambda name: job(Path(name), summary, destination, above=above, hu=hu))
+    destination, wanted = Output(output, force), options.wanted_units(hu, options.conversion(units))
+    for_each(
+        stores, output, lambda name: job(Path(name), summary, destination, None, above, wanted)
+    )

@@ -27,6 +27,7 @@ def measure(
         float | None, typer.Option(metavar="VALUE", help="The same, below this value.")
     ] = None,
     hu: options.Hounsfield = False,
+    units: options.PhysicalUnits = None,
     truth: options.Truth = None,
     sinograms: options.Data = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
@@ -46,6 +47,7 @@ def measure(
     bounds = -math.inf if above is None else above, math.inf if below is None else below
     if bounds[0] >= bounds[1]:
         raise typer.BadParameter("give more than --above", param_hint="--below")
+    wanted = options.wanted_units(hu, options.conversion(units))
     paths = input_paths(reconstructions)
 
     from svct_tools.jobs.measure import measure as job
@@ -53,7 +55,7 @@ def measure(
 
     cases = [Comparison.to_inspect(path, Given(truth, sinograms)) for path in paths]
     for path, case in zip(paths, cases, strict=True):
-        records = job(case, mask, bounds, hu)
+        records = job(case, mask, bounds, wanted)
         table = measurement_lines(str(path), records, case.truth is not None)
         for line in map(json.dumps, records) if as_json else table:
             typer.echo(line)

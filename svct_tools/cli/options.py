@@ -1,15 +1,20 @@
 """Options that several commands share."""
 
+import math
+import re
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from svct_tools.cli.groups import RUNNING, SAMPLING
 from svct_tools.formats.export.files import is_export_path
 from svct_tools.report.records import HEADINGS
+from svct_tools.store.metadata import Conversion
 from svct_tools.store.shard import Shard
+
+MAX_LABEL = 60
 
 
 class SamplerName(StrEnum):
@@ -54,6 +59,31 @@ def selection(text: str | None, option: str) -> slice | list[int] | None:
     except (ValueError, TypeError):
         raise typer.BadParameter("give START:STOP:STEP, as in Python", param_hint=option) from None
     return chosen
+
+
+def conversion(text: str | None) -> Conversion | None:
+    """The value of `--units`."""
+    if text is None:
+        return None
+    try:
+        first, second, label = text.split(",", 2)
+        factor, offset, label = float(first), float(second), label.strip()
+    except ValueError:
+        factor, offset, label = math.nan, 0.0, ""
+    # A label that starts with a number and a comma is the rest of a number with a decimal comma.
+    if not (factor and math.isfinite(factor + offset)) or re.match(r"[-+\d.eE]+,", label):
+        problem = "give a factor other than 0, an offset and a label, as in -0.37,1.2,kg/m3"
+    elif len(label) > MAX_LABEL or not label.isprintable():
+        problem = f"give a label of one line, and up to {MAX_LABEL} characters"
+    else:
+        return factor, offset, label
+    raise typer.BadParameter(problem, param_hint="--units")
+
+
+def wanted_units(hu: bool, units: Conversion | None) -> Conversion | Literal["hu"] | None:
+    if hu and units:
+        raise typer.BadParameter("give only one of --hu and --units")
+    return "hu" if hu else units
 
 
 def assignments(pairs: list[str] | None, **flags: float | None) -> dict[str, str | float]:
@@ -173,6 +203,14 @@ Truth = Annotated[
 ]
 Hounsfield = Annotated[
     bool, typer.Option("--hu", help="Use Hounsfield units, for what came from imported CT.")
+]
+PhysicalUnits = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FACTOR,OFFSET,LABEL",
+        help="Physical units, in which a reconstructed value v is FACTOR v + OFFSET. With "
+        "--pixel-size, v is per mm.  [default: the store's]",
+    ),
 ]
 Data = Annotated[Path | None, typer.Option(help="The data.  [default: those the store came from]")]
 DataNoise = Annotated[

@@ -92,6 +92,7 @@ def scan_options(
         _in(CORRECTIONS, "Remove no stripes, and estimate no offset in air.", "--keep-stripes"),
     ] = False,
     scale: Annotated[float | None, _in(CORRECTIONS, "The value that the prior sees as 1.")] = None,
+    units: options.PhysicalUnits = None,
 ) -> ScanOptions:
     given = dict(locals())
     if views is not None and views.strip().isdecimal():
@@ -113,6 +114,7 @@ def scan_options(
         "views": options.selection(views, "--views"),
         "detector": None if detector is None else _crop(detector),
         "hardening": None if hardening is None else _hardening(hardening),
+        "units": options.conversion(units),
         "keep_stripes": keep_stripes or None,
         "bin": bin if bin > 1 else None,
     }

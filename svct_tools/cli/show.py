@@ -1,4 +1,5 @@
 from contextlib import suppress
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +10,7 @@ from svct_tools.cli import options
 from svct_tools.cli.pipes import announce, for_each, input_names, input_paths
 from svct_tools.cli.reading import reads_scans
 from svct_tools.data.comparison import Given
+from svct_tools.data.units import option_of
 from svct_tools.jobs.show.centers import show_centers
 from svct_tools.jobs.show.choices import Choices
 from svct_tools.jobs.show.job import show as job
@@ -105,13 +107,16 @@ def show(
             "give only one of --pixel, --sections, --calibration, --side-by-side, --plot and "
             "--centers"
         )
-    if hu and (calibration or plot or centers):
-        raise typer.BadParameter("it goes with pictures of images", param_hint="--hu")
+    wanted = options.wanted_units(hu, scan.units)
+    if wanted and (calibration or plot or centers):
+        raise typer.BadParameter("it goes with pictures of images", param_hint=option_of(wanted))
     if columns is not None and plot is None:
         raise typer.BadParameter("it goes with --plot", param_hint="--columns")
     given = Given(truth, sinograms, angles=context.params["angles"])
     chosen = options.selection(items, "--items")
-    choices = Choices(chosen, given, kind.value if kind else None, scan, hu)
+    choices = Choices(
+        chosen, given, kind.value if kind else None, replace(scan, units=None), wanted
+    )
     destination = Output(output, force)
     if pixel is not None:
         position = _position(pixel, "ROW,COLUMN", "--pixel")

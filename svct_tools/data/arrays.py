@@ -43,7 +43,9 @@ class BareArray:
             name: attributes[name] for name in ("angles", "sigma_y", "method") if name in attributes
         }
         record = read_metadata(path) or {}
-        self.attributes |= {name: record[name] for name in SPATIAL if name in record}
+        self.attributes |= {
+            name: record[name] for name in (*SPATIAL, "unit", "spread") if name in record
+        }
         while key := bad_value(self.attributes):
             warn(f"the attribute {key!r} of {path} is not valid, and is ignored.")
             del self.attributes[key]

@@ -36,6 +36,8 @@ def recorded_options(path: Path, options: ScanOptions) -> ScanOptions:
     """The options for reading an export as a scan, with its record wherever they leave it open."""
     record = sinograms_record(path) or {}
     stated = {"pixel_size": record.get("pixel_size")}
+    if stated["pixel_size"] or not options.pixel_size:  # A factor is per mm, or else per pixel.
+        stated["units"] = record.get("units")
     if states_acquisition(record):
         source, width = record.get("source"), options.pixel_size or record["pixel_size"] or 1
         stated |= {

@@ -19,7 +19,7 @@ from svct_tools.store.recipe import Recipe, flag
 from svct_tools.store.store import Store, is_store
 
 # The options for reading a scan that also apply to sinograms which are prepared already.
-FOR_STORES = ("views", "slices", "sigma_y", "scale")
+FOR_STORES = ("views", "slices", "sigma_y", "scale", "units")
 # The attributes that a part of a store has in common with the whole.
 SHARED = (
     "scale",
@@ -28,6 +28,7 @@ SHARED = (
     "pixel_size",
     "spacing",
     "bin",
+    "units",
     "findings",
     "warnings",
     "credits",
@@ -60,7 +61,7 @@ def open_sinograms(
     if scale is not None:  # The user states it for one of the file's pixels.
         scale *= stored.acquisition.unit_length(stored.prepared.bin) / stored.unit_length
     array = part_of(stored, options.views, options.slices)
-    return Sinograms.of(array, options.sigma_y, size=size, scale=scale)
+    return Sinograms.of(array, options.sigma_y, size=size, scale=scale, units=options.units)
 
 
 def _reading_options(options: ScanOptions, stored: Sinograms) -> list[str]:

@@ -157,6 +157,7 @@ def _attributes(scan: "Scan", options: ScanOptions) -> dict[str, Any]:
         "spacing": scan.spacing,
         "positions": positions != list(range(len(positions))) and positions,
         "bin": options.bin,
+        "units": options.units,
         "field": scan.field > scan.circle.size and scan.field,
         "sign": scan.scale < 0 and -1,
     }

@@ -12,7 +12,7 @@ from svct_tools.data.arrays import Array, follow, read_rows
 from svct_tools.errors import SvctError
 from svct_tools.seeds import stream_of
 from svct_tools.store.frame import Frame
-from svct_tools.store.metadata import parsed
+from svct_tools.store.metadata import Conversion, parsed
 
 if TYPE_CHECKING:
     import numpy as np
@@ -86,13 +86,14 @@ class Sinograms:
         size: int | None = None,
         source: float | None = None,
         scale: float | None = None,
+        units: Conversion | None = None,
     ) -> Self:
         from svct_tools.physics.acquisition import Acquisition
 
         views, detectors = array.shape[-2:]
         stored = {"size": detectors} | {k: v for k, v in array.attributes.items() if v is not None}
         given: dict[str, Any] = {"angles": angles and read_angles(angles), "size": size}
-        given |= {"source": source, "scale": scale}
+        given |= {"source": source, "scale": scale, "units": units and list(units)}
         changes = {k: v for k, v in given.items() if v not in (None, stored.get(k))}
         if sigma_y is not None:  # It also evens out the noise, so any value is a change.
             check_sigma_y(sigma_y)

@@ -1,59 +1,76 @@
-"""The units that a user thinks in: millimetres, values per mm, and Hounsfield units."""
+"""The units that a user thinks in: millimetres, Hounsfield units, or those of `--units`."""
 
 import math
+from collections.abc import Mapping
 from contextlib import suppress
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypedDict
 
-from svct_tools.data.arrays import Array, follow
+from svct_tools.data.arrays import Array, BareArray, follow
 from svct_tools.errors import SvctError
+from svct_tools.store.metadata import Conversion, parsed
 
 if TYPE_CHECKING:
     import numpy as np
 
+# What `--units` or `--hu` asks for. None leaves the units that are kept with the array.
+Wanted = Conversion | Literal["hu"] | None
+
 # The window that `svct import` gives to CT alone. It marks CT in images that do not say so.
 CT_WINDOW = [-1024, 1024]
+PER_MM = "1/mm"
+
+
+class _Kept(TypedDict):
+    units: Conversion
 
 
 class Units(NamedTuple):
-    """`pixel_size` is in mm, and `per_mm` says whether values are per mm too.
+    """A stored value v stands for `factor` v + `offset`, in the unit `name`.
 
-    `window` has the Hounsfield units that 0 and 1 stand for, if those are wanted.
+    `pixel_size` is in mm.
     """
 
+    factor: float = 1.0
+    offset: float = 0.0
+    name: str = ""
     pixel_size: float | None = None
-    per_mm: bool = False
-    window: tuple[float, float] | None = None
     bin: int = 1
 
     @classmethod
-    def of(cls, array: Array, hu: bool = False, truth: Array | None = None) -> Self:
-        pixel_size = array.attributes.get("pixel_size")
-        per_mm = bool(pixel_size) and "values" not in array.attributes
-        window = _hounsfield_window(array, truth) if hu else None
-        spacing, bin = array.attributes.get("spacing"), array.attributes.get("bin") or 1
-        return cls(pixel_size or spacing, per_mm, window, bin)
+    def of(cls, array: Array, wanted: Wanted = None, truth: Array | None = None) -> Self:
+        stated = array.attributes
+        if wanted and array.kind not in ("images", "reconstructions"):
+            raise SvctError(
+                f"{array.path} holds {array.kind}, which are not images. "
+                f"Leave out {option_of(wanted)}."
+            )
+        converted = isinstance(array, BareArray) and "unit" in stated
+        if wanted and converted:
+            raise SvctError(
+                f"{array.path} was exported in units of its own. Leave out {option_of(wanted)}, "
+                "or give the store behind it."
+            )
+        # Sinograms only carry their `units` on to the reconstructions.
+        kept = kept_conversion(array) if array.kind == "reconstructions" else None
+        plain = 1.0, 0.0, str(stated["unit"]) if converted else PER_MM if _is_per_mm(stated) else ""
+        conversion = _hounsfield(array, truth) if wanted == "hu" else wanted
+        factor, offset, name = conversion or kept or plain
+        if stated.get("spread") is True:  # Its values are standard deviations.
+            factor, offset = abs(factor), 0.0
+        pixel_size = stated.get("pixel_size") or stated.get("spacing")
+        return cls(factor, offset, name, pixel_size, stated.get("bin") or 1)
 
     @property
     def width(self) -> float:
         """A pixel's width, in mm or else in the scan's own pixels."""
         return self.pixel_size or self.bin
 
-    @property
-    def name(self) -> str:
-        """The unit of a value."""
-        return "HU" if self.window else "1/mm" if self.per_mm else ""
-
-    @property
-    def gain(self) -> float:
-        """What a difference of stored values is multiplied by."""
-        return self.window[1] - self.window[0] if self.window else 1.0
-
     def values(self, stored: "np.ndarray") -> "np.ndarray":
-        import numpy as np
-
-        with np.errstate(over="ignore"):  # A sample that diverged may become infinite.
-            return stored * self.gain + self.window[0] if self.window else stored
+        """Double precision keeps a small spread about a large offset, as of a refractive index."""
+        if (self.factor, self.offset) == (1, 0):
+            return stored
+        return stored.astype(float) * self.factor + self.offset
 
     def label(self, name: str = "value") -> str:
         return f"{name} ({self.name})" if self.name else name
@@ -63,9 +80,37 @@ class Units(NamedTuple):
 
     def of_sum(self, dimensions: int) -> str:
         """The unit of a value times an area or a volume."""
-        if self.name == "1/mm":
+        if self.name == PER_MM and self.pixel_size:
             return self.of_size(dimensions - 1).removesuffix("^1")
         return f"{self.name} {self.of_size(dimensions)}".strip()
+
+
+def option_of(wanted: Wanted) -> str:
+    return "--hu" if wanted == "hu" else "--units"
+
+
+def as_recipe(wanted: Wanted) -> dict[str, Any]:
+    return {"hu": True} if wanted == "hu" else {"units": wanted and list(wanted)}
+
+
+def kept_conversion(array: Array) -> Conversion | None:
+    """The attribute `units`, unless that is a user's own note, such as "1/cm"."""
+    ours = isinstance(array.attributes.get("units"), list)
+    return parsed(array.attributes, _Kept, array.path)["units"] if ours else None
+
+
+def describe_conversion(array: Array) -> str | None:
+    """A line that says what the factor multiplies, since `--pixel-size` changes that."""
+    if not (kept := kept_conversion(array)):
+        return None
+    (factor, offset, name), attributes = kept, array.attributes
+    per = " per mm" if _is_per_mm(attributes) else " per pixel of the file"
+    value = "the value" + ("" if "values" in attributes else per)
+    return f"Units: {offset:.9g} {factor:+.9g} × {value}" + (f", in {name}" if name else "")
+
+
+def _is_per_mm(attributes: Mapping[str, Any]) -> bool:
+    return bool(attributes.get("pixel_size")) and "values" not in attributes
 
 
 def slice_positions(array: Array) -> list[float]:
@@ -86,9 +131,7 @@ def slice_step(array: Array) -> float | None:
     return abs(steps[0]) if even else None
 
 
-def _hounsfield_window(array: Array, truth: Array | None) -> tuple[float, float]:
-    if array.kind not in ("images", "reconstructions"):
-        raise SvctError(f"{array.path} holds {array.kind}, which are not images. Leave out --hu.")
+def _hounsfield(array: Array, truth: Array | None) -> Conversion:
     sources = [array, truth]
     with suppress(SvctError):
         sources.append(follow(array, "images", ""))
@@ -100,4 +143,4 @@ def _hounsfield_window(array: Array, truth: Array | None) -> tuple[float, float]
             f"{array.path} does not lead back to CT images that `svct import` read, so its "
             "Hounsfield units are unknown.\nLeave out --hu, or put those images back if they moved."
         )
-    return window[0], window[1]
+    return window[1] - window[0], window[0], "HU"

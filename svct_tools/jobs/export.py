@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from svct_tools.console import say, warn
 from svct_tools.data.arrays import SPATIAL, follow, refuse_series, short_name, store_kind
 from svct_tools.data.sinograms import Sinograms
-from svct_tools.data.units import Units, slice_step
+from svct_tools.data.units import Units, Wanted, as_recipe, kept_conversion, slice_step
 from svct_tools.errors import SvctError
 from svct_tools.formats.export.files import (
     check_export,
@@ -42,9 +42,9 @@ NOTES = ("nmc", "diverged", "left_out")
 
 
 def export_recipe(
-    store_id: str, summary: bool, above: float | None = None, hu: bool = False
+    store_id: str, summary: bool, above: float | None = None, wanted: Wanted = None
 ) -> Recipe:
-    options = {"summary": summary, "above": above, "hu": hu or None, "revision": REVISION}
+    options = {"summary": summary, "above": above, **as_recipe(wanted), "revision": REVISION}
     return Recipe("export", options, {"store": store_id})
 
 
@@ -59,7 +59,7 @@ def export(
     output: Output,
     notes: dict[str, Any] | None = None,
     above: float | None = None,
-    hu: bool = False,
+    wanted: Wanted = None,
 ) -> Path:
     """Write a store to a file: whole, as a `summary` of its samples, or as P(value > `above`)."""
     if not is_store(path):
@@ -72,7 +72,7 @@ def export(
     if (summary or above is not None) and (store.kind != "reconstructions" or store.shape[1] < 2):
         option = "--summary" if summary else "--above"
         raise SvctError(f"{option} needs reconstructions with --samples 2 or more.")
-    recipe = export_recipe(store.id, summary, above, hu)
+    recipe = export_recipe(store.id, summary, above, wanted)
     place = output.place(short_name(store), recipe, ".tif")
     claim = _claim(place, recipe, output, [store.link])
     notes = (notes or {}) | (_export_noise(store, place) if store.kind == "sinograms" else {})
@@ -119,12 +119,16 @@ def _images(store: Store, recipe: Recipe) -> "Export":
     """All that an export takes from its store. The values are read only once it is written."""
     from svct_tools.formats.export.writers import Export
 
-    summary, above, hu = (recipe.options.get(name) for name in ("summary", "above", "hu"))
-    units, attributes = Units.of(store, bool(hu)), store.attributes
-    recorded = RECORDED + (SPATIAL if store.kind == "reconstructions" else ())
+    summary, above = recipe.options.get("summary"), recipe.options.get("above")
+    wanted: Wanted = "hu" if recipe.options.get("hu") else recipe.options.get("units")
+    units, attributes = Units.of(store, wanted), store.attributes
+    recorded = RECORDED + ((*SPATIAL, "spread") if store.kind == "reconstructions" else ("units",))
     metadata = {name: attributes[name] for name in recorded if name in attributes}
-    if hu and above is None:
-        metadata["unit"] = units.name
+    if above is None and (wanted or (store.kind == "reconstructions" and kept_conversion(store))):
+        metadata |= {
+            "unit": units.name,
+            "converted": {"factor": units.factor, "offset": units.offset},
+        }
     metadata |= {
         "id": recipe.id,
         "recipe": recipe.as_json(),

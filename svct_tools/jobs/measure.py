@@ -11,7 +11,7 @@ from svct_tools.console import say, warn
 from svct_tools.data.arrays import Array
 from svct_tools.data.comparison import Comparison
 from svct_tools.data.masks import read_mask
-from svct_tools.data.units import Units, slice_positions
+from svct_tools.data.units import Units, Wanted, slice_positions
 from svct_tools.errors import SvctError
 from svct_tools.formats.export.files import read_record
 from svct_tools.metrics.prediction import predict
@@ -34,12 +34,14 @@ class Totals:
         self.truth += thickness * other.truth
 
 
-def measure(case: Comparison, mask: Path | None, bounds: Bounds, hu: bool) -> Iterator[Record]:
+def measure(
+    case: Comparison, mask: Path | None, bounds: Bounds, wanted: Wanted
+) -> Iterator[Record]:
     """The records of each slice and then of the volume. The inputs are checked at the call."""
     array = case.reconstructions
     if (read_record(array.path) or {}).get("channels"):
         raise SvctError(f"{array.path} is a summary, with no samples. Give the store behind it.")
-    units = Units.of(array, hu, case.truth)
+    units = Units.of(array, wanted, case.truth)
     depths = thicknesses(slice_positions(array)) * units.width
     everything = repeat(np.ones(case.shape[1:], bool), len(array))
     masks = read_mask(mask, case.shape) if mask else everything

@@ -59,7 +59,7 @@ class Row:
         def scored(image: np.ndarray, alarm: str = "") -> Panel:
             if truth is None:
                 return Panel(image, alarm=alarm)
-            score = psnr(torch.tensor(image) / units.gain, torch.tensor(truth) / units.gain)
+            score = psnr(torch.tensor(image) / units.factor, torch.tensor(truth) / units.factor)
             return Panel(image, f"{score:.1f} dB", alarm)
 
         panels = {} if truth is None else {"Truth": Panel(truth)}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from svct_tools.report.records import Record, printable
 
-LINE = "  {:<7}{:<6}{:>11}{:>11}  {:<25}{:<12}{:>10}  {}"
+LINE = "  {:<7}{:<6}{:>11}{:>11}  {:<24} {:<11} {:>10}  {}"
 
 
 def measurement_lines(path: str, records: Iterable[Record], has_truth: bool) -> Iterator[str]:

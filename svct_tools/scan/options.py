@@ -40,6 +40,7 @@ class ScanOptions:
     sigma_y: float | None = None
     scale: float | None = None
     pixel_size: float | None = None
+    units: tuple[float, float, str] | None = None
     keep_stripes: bool | None = None
     air: float | None = None
     dead: Sequence[int] | None = None
@@ -100,4 +101,6 @@ def _plain(value: Any) -> object:
         return ":".join("" if n is None else str(n) for n in (value.start, value.stop, value.step))
     if isinstance(value, float) and math.isinf(value):
         return str(value)
+    if isinstance(value, tuple):
+        return list(value)
     return value.tolist() if hasattr(value, "tolist") else value

@@ -20,6 +20,8 @@ Count = Annotated[int, Meta(gt=0)]
 Finite = Annotated[float, Meta(ge=-_MAX, le=_MAX)]
 Positive = Annotated[float, Meta(gt=0, le=_MAX)]
 Numbers = Annotated[list[Finite], Meta(min_length=1)]
+# The factor, offset and label of physical units.
+Conversion = tuple[Finite, Finite, str]
 
 
 class _Finding(TypedDict):

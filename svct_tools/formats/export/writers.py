@@ -51,7 +51,10 @@ class Export:
 
     def frame_bytes(self) -> Iterator[bytes]:
         """Given arrays, a writer would go through NumPy, whose errors do not say "disk full"."""
-        return (np.asarray(frame, "<f4").tobytes() for frame in self.frames)
+        for frame in self.frames:
+            with np.errstate(over="ignore"):  # A sample that diverged may become infinite.
+                single = np.asarray(frame, "<f4")
+            yield single.tobytes()
 
     def spacing(self) -> float | None:
         """The pixel size, if a header can hold it."""

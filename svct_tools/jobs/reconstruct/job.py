@@ -11,6 +11,7 @@ from svct_tools.console import Advance, say, warn
 from svct_tools.data.arrays import short_name
 from svct_tools.data.priors import choose_prior
 from svct_tools.data.sinograms import Sinograms
+from svct_tools.data.units import describe_conversion
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.reconstruct.request import Request
 from svct_tools.priors.adapters.entry_points import adapter_digest
@@ -28,7 +29,7 @@ REVISION = 3
 """Raise it with any change to the engine or its random numbers that changes a result."""
 # Pixels times views, over all samples: some ten minutes of a CPU. The network counts as views.
 LONG_JOB, NETWORK_VIEWS = 2**31, 300
-INHERITED = ("findings", "pixel_size", "spacing", "bin", "size", "values")
+INHERITED = ("findings", "pixel_size", "spacing", "bin", "size", "values", "units")
 
 
 class Reconstruction:
@@ -102,6 +103,8 @@ class Reconstruction:
                 _report_particles(engine.effective_sizes, request.settings.copies)
             engine.operator.cache_clear()  # The check builds a projector, and two may not fit.
             self.consistency(store)
+            if line := describe_conversion(store):
+                say(line)
 
         inherited, units = sinograms.array.attributes | sinograms.changes, engine.units
         attributes |= {name: inherited[name] for name in INHERITED if name in inherited}

@@ -7,7 +7,7 @@ from svct_tools.console import say, warn
 from svct_tools.data.arrays import Array, read_rows, short_name
 from svct_tools.data.comparison import Comparison
 from svct_tools.data.sinograms import Sinograms
-from svct_tools.data.units import Units
+from svct_tools.data.units import Units, Wanted
 from svct_tools.errors import SvctError
 from svct_tools.methods.registry import METHODS
 from svct_tools.report.records import views_label
@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from svct_tools.report.figure_reconstructions import Row
 
 
-def draw_images(array: Array, items: Sequence[int], hu: bool) -> "Figure":
+def draw_images(array: Array, items: Sequence[int], wanted: Wanted) -> "Figure":
     from svct_tools.report.figure_grids import images_figure
 
-    units = Units.of(array, hu)
+    units = Units.of(array, wanted)
     values = {item: units.values(array.read(item, item + 1)[0]) for item in items}
     return images_figure(_title(array, items), values, units.label())
 
@@ -48,17 +48,19 @@ def _title(array: Array, items: Sequence[int]) -> str:
 
 
 def draw_reconstructions(
-    cases: Sequence[Comparison], items: Sequence[Sequence[int]], hu: bool
+    cases: Sequence[Comparison], items: Sequence[Sequence[int]], wanted: Wanted
 ) -> "Figure":
     from svct_tools.report.figure_reconstructions import reconstructions_figure
 
     pairs = zip(cases, items, strict=True)
     return reconstructions_figure(
-        [_row(case, item, hu) for case, chosen in pairs for item in chosen]
+        [_row(case, item, wanted) for case, chosen in pairs for item in chosen]
     )
 
 
-def draw_side_by_side(cases: Sequence[Comparison], items: Sequence[int], hu: bool) -> "Figure":
+def draw_side_by_side(
+    cases: Sequence[Comparison], items: Sequence[int], wanted: Wanted
+) -> "Figure":
     from svct_tools.report.figure_reconstructions import reconstructions_figure, side_by_side
 
     names = [case.method[:16] for case in cases]
@@ -66,7 +68,7 @@ def draw_side_by_side(cases: Sequence[Comparison], items: Sequence[int], hu: boo
         names = [f"{number}: {name}" for number, name in enumerate(names, 1)]
     rows = []
     for item in items:
-        each = {name: _row(case, item, hu) for name, case in zip(names, cases, strict=True)}
+        each = {name: _row(case, item, wanted) for name, case in zip(names, cases, strict=True)}
         rows.append(side_by_side(_which(cases[0], item), each))
     return reconstructions_figure(rows)
 
@@ -75,14 +77,16 @@ def _which(case: Comparison, item: int) -> str:
     return (f"{views_label(case.views)}, " if case.views else "") + f"#{item}"
 
 
-def _row(case: Comparison, item: int, hu: bool) -> "Row":
+def _row(case: Comparison, item: int, wanted: Wanted) -> "Row":
     from svct_tools.report.figure_reconstructions import Row
 
     baseline = None
     if case.sinograms and (case.method not in METHODS or METHODS[case.method].fits_data):
         baseline = back_projection(case.sinograms, item)
     label = f"{case.method[:16]}\n{_which(case, item)}"
-    return Row.of(label, *case.item(item), baseline, Units.of(case.reconstructions, hu, case.truth))
+    return Row.of(
+        label, *case.item(item), baseline, Units.of(case.reconstructions, wanted, case.truth)
+    )
 
 
 def back_projection(sinograms: Sinograms, item: int) -> "np.ndarray":
@@ -94,7 +98,7 @@ def back_projection(sinograms: Sinograms, item: int) -> "np.ndarray":
 
 
 def draw_pixel(
-    cases: Sequence[Comparison], item: int, pixel: tuple[int, int] | None, hu: bool
+    cases: Sequence[Comparison], item: int, pixel: tuple[int, int] | None, wanted: Wanted
 ) -> "Figure":
     from svct_tools.report.figure_pixel import (
         Histogram,
@@ -107,7 +111,7 @@ def draw_pixel(
     true_value = None
     for case in cases:
         samples, diverged, truth = case.item(item)
-        units = Units.of(case.reconstructions, hu, case.truth)
+        units = Units.of(case.reconstructions, wanted, case.truth)
         sound = units.values(samples[~diverged])
         if len(sound) < 2:
             raise SvctError(

@@ -7,6 +7,7 @@ from svct_tools.data.comparison import Given
 from svct_tools.data.inputs import is_scan, open_sinograms
 from svct_tools.data.scans import scan_files
 from svct_tools.data.sinograms import Sinograms
+from svct_tools.data.units import Wanted
 from svct_tools.errors import SvctError
 from svct_tools.scan.options import ScanOptions, Selection
 from svct_tools.store.output import Output
@@ -23,7 +24,7 @@ class Choices:
     given: Given = field(default_factory=Given)
     kind: str | None = None
     scan: ScanOptions = field(default_factory=ScanOptions)
-    hu: bool = False
+    units: Wanted = None
 
     def items_of(self, kind: str, count: int, sharing: int = 1) -> list[int]:
         """The items chosen, or else a few spread through the input, since neighbours are alike."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from svct_tools.data.arrays import Array, open_array, short_name, store_kind
 from svct_tools.data.comparison import Comparison
 from svct_tools.data.sinograms import Sinograms
+from svct_tools.data.units import as_recipe, option_of
 from svct_tools.errors import SvctError
 from svct_tools.formats.export.files import read_metadata
 from svct_tools.jobs.hardware import Hardware
@@ -45,7 +46,7 @@ def show(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
             return _show_sections(cases[0], None, choices, output)
         counts = [len(case.reconstructions) for case in cases]
         items = [choices.items_of("reconstructions", count, len(cases)) for count in counts]
-        draw = partial(draw_reconstructions, cases, items, choices.hu)
+        draw = partial(draw_reconstructions, cases, items, choices.units)
         groups = [case.arrays for case in cases]
         return _show_arrays("", {"items": items}, groups, choices, draw, output)
     if len(paths) > 1:
@@ -57,12 +58,15 @@ def show(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
     if kinds == {"images"}:
         array = open_array(paths[0], "images")
         chosen = choices.items_of("images", len(array))
-        draw = partial(draw_images, array, chosen, choices.hu)
+        draw = partial(draw_images, array, chosen, choices.units)
         return _show_arrays("", {"items": chosen}, [[array]], choices, draw, output)
     if kinds == {"noise"}:
         raise SvctError(f"{paths[0]} holds noise levels. Give the sinograms that they belong to.")
-    if choices.hu:
-        raise SvctError(f"{paths[0]} is read as sinograms, which are not images. Leave out --hu.")
+    if choices.units:
+        raise SvctError(
+            f"{paths[0]} is read as sinograms, which are not images. "
+            f"Leave out {option_of(choices.units)}."
+        )
     if kinds == {"file"}:
         sinograms = choices.open_sinograms(paths[0], output)
         choices = replace(choices, scan=ScanOptions())  # The store's recipe has those options.
@@ -92,7 +96,7 @@ def _show_sections(case: Comparison, point: Point | None, choices: Choices, outp
         raise SvctError(
             f"--sections is outside this {count} x {height} x {width} volume. Count from 0."
         )
-    draw = partial(draw_sections, case, point, choices.hu)
+    draw = partial(draw_sections, case, point, choices.units)
     return _show_arrays("-sections", {"sections": point}, [case.arrays], choices, draw, output)
 
 
@@ -104,7 +108,7 @@ def show_side_by_side(paths: Sequence[Path], choices: Choices, output: Output) -
     if len(cases) > MAX_METHODS:
         raise SvctError(f"A picture holds at most {MAX_METHODS} methods side by side. Give fewer.")
     items = choices.items_of("reconstructions", len(cases[0].reconstructions))
-    draw = partial(draw_side_by_side, cases, items, choices.hu)
+    draw = partial(draw_side_by_side, cases, items, choices.units)
     groups = [case.arrays for case in cases]
     options = {"side_by_side": True, "items": items}
     return _show_arrays("-side-by-side", options, groups, choices, draw, output)
@@ -125,7 +129,7 @@ def show_pixel(
     item, *more = [0] if choices.items is None else choices.items_of("images", count)
     if more:
         raise SvctError("--pixel draws one item. Give --items one number.")
-    draw = partial(draw_pixel, cases, item, pixel, choices.hu)
+    draw = partial(draw_pixel, cases, item, pixel, choices.units)
     options = {"pixel": pixel or "auto", "item": item}
     return _show_arrays("-pixel", options, [case.arrays for case in cases], choices, draw, output)
 
@@ -175,7 +179,7 @@ def _show_arrays(
     if given := [flag(name) for name, value in stated.items() if value is not None]:
         raise SvctError(f"Leave out {' and '.join(given)}, which only a sinogram file takes.")
     inputs = {f"{array.kind} {at}": array.id for at, group in enumerate(groups) for array in group}
-    recipe = Recipe("show", options | common | {"hu": choices.hu or None}, inputs)
+    recipe = Recipe("show", options | common | as_recipe(choices.units), inputs)
     sources = [array.link for group in groups for array in group]
     return write_picture(short_name(groups[0][0]) + ending, recipe, draw, output, sources)
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from svct_tools.data.comparison import Comparison
-from svct_tools.data.units import Units, slice_positions
+from svct_tools.data.units import Units, Wanted, slice_positions
 from svct_tools.report.records import views_label
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Point = tuple[int, int, int]
 
 
-def draw_sections(case: Comparison, point: Point, hu: bool) -> "Figure":
+def draw_sections(case: Comparison, point: Point, wanted: Wanted) -> "Figure":
     """`point` is the slice, row and column that the sections share."""
     import numpy as np
 
@@ -22,7 +22,7 @@ def draw_sections(case: Comparison, point: Point, hu: bool) -> "Figure":
 
     array, (level, row, column) = case.reconstructions, point
     rows, columns = defaultdict[str, list](list), defaultdict[str, list](list)
-    units, diverged = Units.of(array, hu, case.truth), 0
+    units, diverged = Units.of(array, wanted, case.truth), 0
     for item in range(len(array)):
         images, lost = _images(case, item, units)
         diverged += lost
