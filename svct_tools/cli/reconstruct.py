@@ -40,7 +40,8 @@ def reconstruct(
         bool | None,
         typer.Option(
             help="Write the samples' mean and standard deviation in their place.  "
-            "[default: on for a scan written to TIFF or PNG without --samples]",
+            "[default: on for .vtkhdf and .nc, and for a scan written to TIFF or PNG "
+            "without --samples]",
             show_default=False,
         ),
     ] = None,
@@ -110,8 +111,8 @@ def reconstruct(
     """Reconstruct images from sinograms. They are samples of the posterior.
 
     Whatever a file does not state is estimated and reported, and has an option that overrides it.
-    An -o that ends in .tif, .npy, .nii.gz or .png is written in that format. `svct methods`
-    describes the methods.
+    An -o that ends in .tif, .npy, .nii.gz, .png, .vtkhdf or .nc is written in that format.
+    `svct methods` describes the methods.
 
     \b
     Examples:

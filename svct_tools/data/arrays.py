@@ -43,6 +43,8 @@ class BareArray:
             name: attributes[name] for name in ("angles", "sigma_y", "method") if name in attributes
         }
         record = read_metadata(path) or {}
+        if "frames" in record:
+            raise SvctError(f"{path} is an exported series. Give the store behind it.")
         self.attributes |= {
             name: record[name] for name in (*SPATIAL, "unit", "spread") if name in record
         }
@@ -90,7 +92,9 @@ def open_array(path: Path, kind: str, series: bool = False) -> Array:
         raise SvctError(f"{path} does not exist.")
     if not is_store(path):
         record = exported_record(path) if kind == "sinograms" else None
-        return store_export(path, record) if record else BareArray(path, kind)
+        if not record:
+            return BareArray(path, kind)
+        path = store_export(path, record).path
     store = Store(path)
     if store.kind != kind:
         raise SvctError(f"{path} holds {store.kind}, but {kind} are needed here.")

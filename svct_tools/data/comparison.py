@@ -1,7 +1,7 @@
 """Match reconstructions with their truth and their sinograms, before any work is done."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -39,14 +39,21 @@ class Comparison:
     given: Given
 
     @classmethod
-    def of(cls, path: Path, given: Given, lenient: bool = False) -> Self:
-        """If `lenient`, as for a picture, a link that leads to nothing usable is only a warning."""
-        samples = open_array(path, "reconstructions")
+    def of(cls, path: Path, given: Given, lenient: bool = False, series: bool = False) -> Self:
+        """If `lenient`, as for a picture, a link that leads to nothing usable is only a warning.
+
+        A caller that takes a `series` reads it through `frame`.
+        """
+        samples = open_array(path, "reconstructions", series)
 
         def find(named: Path | None, kind: str, option: str, *owners: Array | None) -> Array | None:
             owner = next((each for each in owners if each and kind in each.links), None)
             try:
-                found = open_array(named, kind) if named else owner and follow(owner, kind, option)
+                found = (
+                    open_array(named, kind, series)
+                    if named
+                    else owner and follow(owner, kind, option)
+                )
                 return found and _fitting(samples, found, option, given)
             except SvctError as error:
                 if named or not lenient:
@@ -88,18 +95,31 @@ class Comparison:
     def to_inspect(cls, path: Path, given: Given, kind: str | None = None) -> Self:
         """For `show` and `measure`, which take images as one sample of each."""
         if (Store(path).kind if is_store(path) else kind) == "images":
-            return cls(open_array(path, "images"), None, None, given)
-        return cls.of(path, given, lenient=True)
+            return cls(open_array(path, "images", series=True), None, None, given)
+        return cls.of(path, given, lenient=True, series=True)
+
+    def frame(self, index: int) -> Self:
+        """The frame at this place in a series. Anything else is its own only frame."""
+
+        def place(source: Array | Sinograms) -> int:
+            return source.frames.index(self.reconstructions.frames[index]) if source.frames else 0
+
+        return replace(
+            self,
+            reconstructions=self.reconstructions.frame(index),
+            truth=self.truth and self.truth.frame(place(self.truth)),
+            sinograms=self.sinograms and self.sinograms.frame(place(self.sinograms)),
+        )
 
     @property
     def samples(self) -> int:
-        return math.prod(self.reconstructions.shape[1:-2])
+        return math.prod(self.reconstructions.frame(0).shape[1:-2])
 
     @property
     def shape(self) -> tuple[int, int, int]:
         """The slices, rows and columns."""
         return (
-            len(self.reconstructions),
+            len(self.reconstructions.frame(0)),
             self.reconstructions.shape[-2],
             self.reconstructions.shape[-1],
         )
@@ -153,9 +173,11 @@ class Comparison:
 
 def _fitting(samples: Array, source: Array, option: str, given: Given) -> Array:
     """Return `source`, unless its shape cannot belong to these reconstructions."""
-    count, _, height, width = samples.shape
+    count, _, height, width = samples.shape[-4:]
+    if source.frames and not (samples.frames and set(samples.frames) <= set(source.frames)):
+        raise SvctError(f"{source.path} has other frames than {samples.path}. Give {option}.")
     if source.kind == "images":
-        fits, axes = source.shape == (count, height, width), "(N, H, W)"
+        fits, axes = source.shape[-3:] == (count, height, width), "(N, H, W)"
     else:
         grid = samples.attributes.get("size") or Sinograms.of(source).size
         if given.source and not source.attributes.get("angles"):

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import numpy as np
 
 # These keys of the record describe the file, and not its sinograms.
-OF_THE_FILE = ("kind", "id", "recipe", "history", "dead", "noise_file")
+OF_THE_FILE = ("kind", "id", "recipe", "history", "dead", "noise_file", "frames")
 
 
 def exported_record(path: Path) -> dict[str, Any] | None:
@@ -60,10 +60,15 @@ def store_export(path: Path, record: dict[str, Any]) -> Store:
 
     files = [path, *_noise_file(path, record)]
     values, *levels = (open_container(file).arrays[""] for file in files)
-    shape = (1, *values.shape)[-3:]
+    frames = record.get("frames") or []
+    count, rest = divmod(math.prod(values.shape[:-2]), len(frames) or 1)
+    if rest:
+        raise SvctError(f"{path} lacks some of the frames that its record lists. Export again.")
+    shape = (count, *values.shape[-2:])
 
     def read(array: Any, rows: Sequence[int]) -> "np.ndarray":
-        return np.stack([array[row] if len(array.shape) == 3 else array[:] for row in rows])
+        """TIFF leaves out the axes of length 1."""
+        return np.stack([array[np.unravel_index(row, array.shape[:-2])] for row in rows])
 
     def compute(rows: Sequence[int], advance: Advance) -> Any:
         y = read(values, rows)
@@ -77,7 +82,7 @@ def store_export(path: Path, record: dict[str, Any]) -> Store:
     # People edit the record, which may be a file of its own.
     inputs = {"file": fingerprint(files), "record": Recipe("export", record).id}
     name, recipe = path.name.partition(".")[0], Recipe("prepare", {}, inputs)
-    plan = Plan(name, "sinograms", shape, recipe, with_noise="dead" in record)
+    plan = Plan(name, "sinograms", shape, recipe, with_noise="dead" in record, frames=frames)
     attributes = {key: value for key, value in record.items() if key not in OF_THE_FILE}
     made = fill(plan, lambda: Work(compute, plan.chunk_rows, attributes), Output())
     assert made is not None

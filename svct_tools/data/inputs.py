@@ -74,7 +74,12 @@ def _reading_options(options: ScanOptions, stored: Sinograms) -> list[str]:
 def _reads_as_scan(export: Sinograms) -> bool:
     """Whether options can state its geometry: a circular scan of evenly spaced slices."""
     even = export.count == 1 or slice_step(export.array) is not None
-    return even and export.acquisition.geometry.is_circle and not export.acquisition.coupled
+    return (
+        even
+        and not export.frames
+        and export.acquisition.geometry.is_circle
+        and not export.acquisition.coupled
+    )
 
 
 def part_of(whole: Sinograms, views: Selection | None, slices: Selection | None = None) -> Array:

@@ -1,13 +1,12 @@
 """The units that a user thinks in: millimetres, Hounsfield units, or those of `--units`."""
 
-import math
 from collections.abc import Mapping
 from contextlib import suppress
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypedDict
 
 from svct_tools.data.arrays import Array, BareArray, follow
 from svct_tools.errors import SvctError
+from svct_tools.formats.export.axis import Axis
 from svct_tools.store.metadata import Conversion, parsed
 
 if TYPE_CHECKING:
@@ -115,10 +114,11 @@ def _is_per_mm(attributes: Mapping[str, Any]) -> bool:
 
 def slice_positions(array: Array) -> list[float]:
     """Each slice's place along the axis, in pixels."""
-    positions = array.attributes.get("positions") or list(range(len(array)))
-    if len(positions) != len(array):
+    count = len(array.frame(0))
+    positions = array.attributes.get("positions") or list(range(count))
+    if len(positions) != count:
         raise SvctError(
-            f"{array.path} has {len(array)} slices, but {len(positions)} positions. "
+            f"{array.path} has {count} slices, but {len(positions)} positions. "
             "Delete the store and make it again."
         )
     return positions
@@ -126,9 +126,13 @@ def slice_positions(array: Array) -> list[float]:
 
 def slice_step(array: Array) -> float | None:
     """The distance between slices in pixels, if they are evenly spaced."""
-    steps = [after - before for before, after in pairwise(slice_positions(array))]
-    even = steps and steps[0] and all(math.isclose(step, steps[0]) for step in steps)
-    return abs(steps[0]) if even else None
+    return abs(Axis(slice_positions(array)).step or 0) or None
+
+
+def time_axis(array: Array) -> Axis:
+    """The times of a series' frames in seconds or, without a frame rate, their numbers."""
+    rate = array.attributes.get("frame_rate")
+    return Axis([number / rate for number in array.frames], "s") if rate else Axis(array.frames)
 
 
 def _hounsfield(array: Array, truth: Array | None) -> Conversion:

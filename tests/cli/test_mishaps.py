@@ -15,6 +15,7 @@ import pytest
 import tifffile
 from matplotlib.figure import Figure
 
+from svct_tools.formats.export.axis import Axis
 from svct_tools.formats.export.files import read_record
 from svct_tools.formats.export.results import is_result
 from svct_tools.formats.export.writers import Export
@@ -99,6 +100,9 @@ import svct_tools.__main__
 def test_a_full_disk_is_named():
     with full_disk(), pytest.raises(OSError, match=os.strerror(errno.EFBIG)):
         Export(np.ones((4, 64, 64)), (4, 64, 64), {}).write(Path("x.tif"))
+    axes = dict.fromkeys("zyx", Axis(range(64)))
+    with full_disk(), pytest.raises(OSError, match=os.strerror(errno.EFBIG)):
+        Export(np.ones((64, 64, 64)), (64, 64, 64), {}, axes=axes).write(Path("x.vtkhdf"))
     figure = Figure()
     figure.subplots()
     with full_disk(), pytest.raises(OSError, match=os.strerror(errno.EFBIG)):

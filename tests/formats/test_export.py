@@ -8,17 +8,20 @@ from PIL import Image
 
 from svct_tools.errors import SvctError
 from svct_tools.formats.export import writers
-from svct_tools.formats.export.files import SUFFIXES, check_export, read_metadata
+from svct_tools.formats.export.axis import Axis
+from svct_tools.formats.export.files import NETCDF_SUFFIXES, SUFFIXES, check_export, read_metadata
 from svct_tools.formats.images.slices import find_images
 from svct_tools.store.output import Output
 from svct_tools.store.recipe import Recipe
 
 IMAGES = np.random.default_rng(0).random((3, 2, 6, 8), np.float32)
+AXES = {"z": Axis(range(3)), "y": Axis(range(6)), "x": Axis(range(8))}
 METADATA = {"method": "fbp", "history": ["svct reconstruct é.h5\n", {"σ": 0.5}]}
 
 
 def write(path, images, **options):
     frames = iter(images.reshape(-1, *images.shape[-2:]))
+    options.setdefault("axes", AXES)
     writers.Export(frames, images.shape, METADATA, **options).write(path)
     return path
 
@@ -34,7 +37,7 @@ def test_other_libraries_read_the_values_back(tmp_path, images):
         np.testing.assert_array_equal(volume.reshape(images.shape), images)
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("suffix", [s for s in SUFFIXES if s not in NETCDF_SUFFIXES])
 def test_import_and_metadata_round_trip(tmp_path, suffix):
     images = IMAGES[: 1 if suffix == ".png" else 3, 0, :, :6] / 2
     path = write(tmp_path / f"a{suffix}", images, pixel_size=0.25)
@@ -100,7 +103,7 @@ def test_a_failure_leaves_the_folder_as_it_was(tmp_path, suffix):
         write(new, IMAGES)
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
     with pytest.raises(KeyboardInterrupt), publisher(2) as new:
-        writers.Export(interrupted(), (2, 6, 8), {}).write(new)
+        writers.Export(interrupted(), (3, 6, 8), {}, axes=AXES).write(new)
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
 
 

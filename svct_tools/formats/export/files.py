@@ -4,13 +4,17 @@ import gzip
 import json
 import math
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from svct_tools.errors import SvctError
+from svct_tools.formats.export.axis import Axis
 from svct_tools.store.scratch import sidecar_of
 
-SUFFIXES = (".tif", ".tiff", ".npy", ".nii", ".nii.gz", ".png")
+# These are one layout of HDF5, in which the arrays have names and coordinates.
+NETCDF_SUFFIXES = (".vtkhdf", ".nc")
+SUFFIXES = (".tif", ".tiff", ".npy", ".nii", ".nii.gz", ".png", *NETCDF_SUFFIXES)
 MAX_PNG_PIXELS = 8192**2
 TIFF_RECORD_TAG = 65000
 
@@ -19,14 +23,33 @@ def is_export_path(path: Path | str) -> bool:
     return str(path).lower().endswith(SUFFIXES)
 
 
+def is_netcdf_path(path: Path | None) -> bool:
+    return str(path).lower().endswith(NETCDF_SUFFIXES)
+
+
 def check_export_path(path: Path) -> None:
     if not is_export_path(path):
         raise SvctError(f"Cannot write {path}: its name must end in {', '.join(SUFFIXES)}.")
 
 
-def check_export(path: Path, shape: tuple[int, ...]) -> None:
-    """Refuse an export that its format cannot hold. This is quick, so call it before the work."""
+def check_export(
+    path: Path, shape: tuple[int, ...], positions: Sequence[float] = (), series: bool = False
+) -> None:
+    """Refuse an export that its format cannot hold. This is quick, so call it before the work.
+
+    In a `series`, `shape` is that of a frame. `positions` are those of the slices.
+    """
     check_export_path(path)
+    if series and export_suffix(path) == ".png":
+        raise SvctError(
+            f"Cannot write {path}: a PNG cannot hold a series. Write .vtkhdf, .nc, .tif, .npy or "
+            ".nii.gz, or draw it with `svct show`."
+        )
+    if export_suffix(path) == ".vtkhdf" and positions[1:] and not Axis(sorted(positions)).step:
+        raise SvctError(
+            f"Cannot write {path}: VTK needs evenly spaced slices. Choose --slices such as ::4, "
+            "or write .nc, which holds the position of each."
+        )
     count, channels, height, width = as_nchw(shape)
     tiles = math.prod(png_grid(shape)) * channels
     if export_suffix(path) == ".png" and tiles * height * width > MAX_PNG_PIXELS:
@@ -101,6 +124,11 @@ def _record_text(path: Path) -> str | bytes:
 
             with Image.open(path, formats=("PNG",)) as picture:
                 return picture.info[PNG_KEY]
+        case ".vtkhdf" | ".nc":
+            import h5py
+
+            with path.open("rb") as stream, h5py.File(stream) as hdf5:
+                return hdf5.attrs["svct"]
         case ".npy":
             text = sidecar_of(path).read_text()
             if json.loads(text)["crc32"] != crc32_of(path):

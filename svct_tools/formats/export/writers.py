@@ -1,12 +1,12 @@
-"""Writing images for other programs, as TIFF, NumPy, NIfTI or PNG."""
+"""Writing images for other programs, in the format that a file's name asks for."""
 
 import gzip
 import json
 import math
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from svct_tools.console import warn
 from svct_tools.formats.containers.pictures import PNG_KEY, PNG_WHITE
+from svct_tools.formats.export.axis import Axis
 from svct_tools.formats.export.files import (
     TIFF_RECORD_TAG,
     as_nchw,
@@ -33,28 +34,42 @@ _SPACINGS = (1e-9, 1e9)
 
 @dataclass(frozen=True)
 class Export:
-    """The 2-D `frames`, in C order, of an (H, W), (N, H, W) or (N, C, H, W) array.
+    """The 2-D `images`, in C order, of an (H, W), (N, H, W) or (N, C, H, W) array.
 
     `pixel_size` is in mm, slices lie `slice_step` pixels apart, and `channels` names the C axis.
+    `axes` has the coordinates z, y and x. A series has t before those, and first in its `shape`.
     """
 
-    frames: Iterable[np.ndarray]
+    images: Iterable[np.ndarray]
     shape: tuple[int, ...]
     metadata: dict[str, Any]
     pixel_size: float | None = None
     slice_step: float = 1
     channels: Sequence[str] | None = None
+    axes: Mapping[str, Axis] = field(default_factory=dict)
+    unit: str = ""
+
+    @property
+    def is_series(self) -> bool:
+        return "t" in self.axes
+
+    @property
+    def frame_shape(self) -> tuple[int, ...]:
+        return self.shape[self.is_series :]
 
     def write(self, path: Path) -> None:
         """The suffix picks the format."""
         _WRITERS[export_suffix(path)](path, self)
 
-    def frame_bytes(self) -> Iterator[bytes]:
-        """Given arrays, a writer would go through NumPy, whose errors do not say "disk full"."""
-        for frame in self.frames:
+    def float32_images(self) -> Iterator[np.ndarray]:
+        for image in self.images:
             with np.errstate(over="ignore"):  # A sample that diverged may become infinite.
-                single = np.asarray(frame, "<f4")
-            yield single.tobytes()
+                single = np.asarray(image, "<f4")
+            yield single
+
+    def image_bytes(self) -> Iterator[bytes]:
+        """Given arrays, a writer would go through NumPy, whose errors do not say "disk full"."""
+        return (image.tobytes() for image in self.float32_images())
 
     def spacing(self) -> float | None:
         """The pixel size, if a header can hold it."""
@@ -65,6 +80,14 @@ class Export:
             )
             return None
         return self.pixel_size
+
+    def time_step(self) -> float | None:
+        """The seconds from one frame to the next, if a header can hold them."""
+        times = self.axes.get("t", Axis(()))
+        if times.values[1:] and (times.step or 0) <= 0:
+            warn("the frames are not evenly spaced, so only svct's record has their times.")
+            return None
+        return times.step if times.unit else None
 
     def record(self, **more: Any) -> str:
         """What svct says about the file, as ASCII JSON."""
@@ -78,23 +101,31 @@ def _write_tiff(path: Path, export: Export) -> None:
 
     big = 4 * math.prod(export.shape) > CLASSIC_TIFF_BYTES
     size, record = export.spacing(), export.record()
-    tags: dict[str, Any] = {"axes": {2: "YX", 3: "ZYX", 4: "ZCYX"}[len(export.shape)]}
+    axes = "T" * export.is_series + {2: "YX", 3: "ZYX", 4: "ZCYX"}[len(export.frame_shape)]
+    tags: dict[str, Any] = {"axes": axes}
+    interval = export.time_step()
     unit, width = "mm" if size else "pixel", size or 1
     depth, calibrated = width * export.slice_step, size or export.slice_step != 1
     if big:
         for axis, length in {"X": width, "Y": width, "Z": depth}.items() if calibrated else ():
             tags |= {f"PhysicalSize{axis}": length, f"PhysicalSize{axis}Unit": unit}
+        if interval:
+            tags |= {"TimeIncrement": interval, "TimeIncrementUnit": "s"}
         if export.channels:
             tags["Channel"] = {"Name": list(export.channels)}
     else:
         tags |= {"Info": record, "mode": "grayscale"}
         if calibrated:
             tags |= {"unit": unit, "spacing": depth}
+        if interval:
+            tags["finterval"] = interval
+        if export.metadata.get("unit"):
+            tags["vunit"] = json.dumps(export.unit)[1:-1]  # ImageJ reads the same escapes.
         if export.channels:
-            tags["Labels"] = list(export.channels) * as_nchw(export.shape)[0]
+            tags["Labels"] = list(export.channels) * math.prod(export.shape[:-3])
     with tifffile.TiffWriter(path, bigtiff=big, ome=big, imagej=not big, byteorder="<") as tiff:
         tiff.write(
-            export.frame_bytes(),
+            export.image_bytes(),
             shape=export.shape,
             dtype="<f4",
             photometric="minisblack",
@@ -110,7 +141,7 @@ def _write_npy(path: Path, export: Export) -> None:
     with path.open("wb") as file:
         header = {"descr": "<f4", "fortran_order": False, "shape": export.shape}
         np.lib.format.write_array_header_1_0(file, header)
-        file.writelines(export.frame_bytes())
+        file.writelines(export.image_bytes())
     # The checksum ties the sidecar to this array, and not to a later one of the same name.
     sidecar_of(path).write_text(export.record(crc32=crc32_of(path)) + "\n")
 
@@ -130,26 +161,41 @@ def _write_nii_gz(path: Path, export: Export) -> None:
 
 
 def _stream_nifti(file: IO[bytes], export: Export) -> None:
-    """(W, H, N) or (W, H, N, C), in LPS orientation."""
+    """(W, H, N) or (W, H, N, C), in LPS orientation. A series has time as its fourth axis."""
     import nibabel
 
-    count, channels, height, width = as_nchw(export.shape)
+    count, channels, height, width = as_nchw(export.frame_shape)
+    frames = export.shape[0] if export.is_series else 1
     fits = max(export.shape) <= _NIFTI1_MAX_LENGTH
     header = (nibabel.Nifti1Header if fits else nibabel.Nifti2Header)(endianness="<")
     header.set_data_dtype("<f4")
-    header.set_data_shape((width, height, count, channels)[: max(3, len(export.shape))])
+    if export.is_series:
+        header.set_data_shape((width, height, count, frames, channels)[: 4 + (channels > 1)])
+    else:
+        header.set_data_shape((width, height, count, channels)[: max(3, len(export.shape))])
     spacing = export.spacing()
     size = spacing or 1
     affine = np.diag([-size, -size, size * export.slice_step, 1])
     header.set_qform(affine, code="aligned")
     header.set_sform(affine, code="aligned")
-    header.set_xyzt_units("mm" if spacing else "unknown")
+    if interval := export.time_step():
+        header["pixdim"][4], header["toffset"] = interval, export.axes["t"].values[0]
+    header.set_xyzt_units("mm" if spacing else "unknown", "sec" if interval else "unknown")
     header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", export.record().encode()))
     header.write_to(file)
-    for index, frame in enumerate(export.frame_bytes()):
+    for index, image in enumerate(export.image_bytes()):
         item, channel = divmod(index, channels)
-        file.seek(header.get_data_offset() + (channel * count + item) * len(frame))
-        file.write(frame)
+        file.seek(header.get_data_offset() + (channel * frames * count + item) * len(image))
+        file.write(image)
+
+
+def _write_netcdf(path: Path, export: Export) -> None:
+    from svct_tools.formats.export.netcdf import write_netcdf
+
+    count = as_nchw(export.frame_shape)[1]
+    unnamed = [f"sample_{number}" for number in range(count)] if count > 1 else ["value"]
+    names = export.channels or unnamed
+    write_netcdf(path, export.float32_images(), names, export.axes, export.unit, export.record())
 
 
 def _write_png(path: Path, export: Export) -> None:
@@ -161,7 +207,7 @@ def _write_png(path: Path, export: Export) -> None:
 
     count, channels, height, width = as_nchw(export.shape)
     down, across = png_grid(export.shape)
-    images = np.array(list(export.frames), np.float32).reshape(count, channels, height, width)
+    images = np.array(list(export.float32_images())).reshape(count, channels, height, width)
     tiles = np.zeros((down * across, channels, height, width), np.uint16)
     ranges = []
     for channel in range(channels):
@@ -184,4 +230,6 @@ _WRITERS = {
     ".nii": _write_nii,
     ".nii.gz": _write_nii_gz,
     ".png": _write_png,
+    ".vtkhdf": _write_netcdf,
+    ".nc": _write_netcdf,
 }

@@ -7,7 +7,7 @@ from svct_tools.console import is_leader, say
 from svct_tools.data.inputs import is_scan, open_sinograms
 from svct_tools.data.scans import Report, scan_files
 from svct_tools.errors import SvctError
-from svct_tools.formats.export.files import check_export, is_export_path
+from svct_tools.formats.export.files import check_export, is_export_path, is_netcdf_path
 from svct_tools.jobs.export import export, export_recipe, is_exported
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.reconstruct.job import Reconstruction
@@ -45,12 +45,13 @@ class Command:
         else:
             sinograms = open_sinograms(path, self.scan, self.size, self.report)
         own_data = sinograms.measured or not is_store(path)
-        samples, summary = self._samples_and_summary(target if own_data else None)
+        samples, summary = self._samples_and_summary(target, own_data)
         job = Reconstruction(sinograms, replace(self.request, samples=samples), hardware)
 
         if target:  # Whether the image file can be written is settled before the long part.
             count, samples, *grid = job.plan.shape
-            check_export(target, (count, 2 if summary else samples, *grid))
+            shape = (count, 2 if summary else samples, *grid)
+            check_export(target, shape, sinograms.positions, bool(sinograms.frames))
             recipe = export_recipe(job.plan.recipe.id, summary)
             if is_exported(target, recipe, output, job.plan.links.values()) and not self.check:
                 return target
@@ -63,12 +64,13 @@ class Command:
         say(f"The full result is kept in {made}")
         return export(made, summary, output, notes | vars(job.consistency(Store(made))))
 
-    def _samples_and_summary(self, target: Path | None) -> tuple[int, bool]:
-        """A TIFF or PNG `target` gets a mean with error bars, unless the user asks otherwise."""
+    def _samples_and_summary(self, target: Path | None, own_data: bool) -> tuple[int, bool]:
+        """A file for a viewer gets a mean with error bars, unless the user asks otherwise."""
         sampled, summary = self.request.settings.declared.samples, self.summary
         if summary is None:
-            picture = target is not None and target.suffix.lower() in PICTURES
-            summary = sampled and picture and self.samples is None
+            picture = own_data and target is not None and target.suffix.lower() in PICTURES
+            volume = is_netcdf_path(target) and self.samples != 1
+            summary = sampled and (volume or (picture and self.samples is None))
         error_bars = sampled and (summary or self.check)
         samples = self.samples or (SAMPLES_FOR_ERROR_BARS if error_bars else 1)
         if summary and (samples < 2 or not sampled):
@@ -81,8 +83,8 @@ def _export_target(output: Output, summary: bool | None) -> Path | None:
         return output.path
     if summary or (output.path and _is_other_format(output.path)):
         raise SvctError(
-            "For an image file, and for --summary, end -o in .tif, .npy, .nii.gz or .png. "
-            "For a store, end it in .zarr."
+            "For an image file, and for --summary, end -o in .tif, .npy, .nii.gz, .png, .vtkhdf "
+            "or .nc. For a store, end it in .zarr."
         )
     return None
 
