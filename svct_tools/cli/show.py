@@ -91,12 +91,14 @@ def show(
     """Draw images, sinograms or reconstructions. It writes .png (the default), .pdf or .svg.
 
     Each input gets a picture. With -o or an option that compares them, reconstructions share one.
+    A series gets a few of its --frames side by side or, with -o NAME.gif, an animation.
 
     \b
     Examples:
       svct prior-sample ct | svct project --views 6 | svct reconstruct --samples 8 | svct show
       svct show p6.zarr p12.zarr p30.zarr --pixel auto -o figure1.pdf
       svct show chest.zarr --sections 20,64,40 --hu
+      svct show jet.zarr --frames 0:50 -o jet.gif
       svct metrics *.zarr --json | svct show --plot views
       svct show tooth.h5 -o sinogram.png
       svct show tooth.h5 --centers 292:299

@@ -1,7 +1,8 @@
 """Reconstructions -> the mean, sum and size of a region. One slice is in memory at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import repeat
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from svct_tools.console import say, warn
 from svct_tools.data.arrays import Array
 from svct_tools.data.comparison import Comparison
 from svct_tools.data.masks import read_mask
-from svct_tools.data.units import Units, Wanted, slice_positions
+from svct_tools.data.units import Units, Wanted, slice_positions, time_axis
 from svct_tools.errors import SvctError
 from svct_tools.formats.export.files import read_record
 from svct_tools.metrics.prediction import predict
@@ -37,33 +38,47 @@ class Totals:
 def measure(
     case: Comparison, mask: Path | None, bounds: Bounds, wanted: Wanted
 ) -> Iterator[Record]:
-    """The records of each slice and then of the volume. The inputs are checked at the call."""
+    """The records of each slice and then of the volume, and in a series those of each frame.
+
+    The inputs are checked at the call.
+    """
     array = case.reconstructions
     if (read_record(array.path) or {}).get("channels"):
         raise SvctError(f"{array.path} is a summary, with no samples. Give the store behind it.")
     units = Units.of(array, wanted, case.truth)
     depths = thicknesses(slice_positions(array)) * units.width
-    everything = repeat(np.ones(case.shape[1:], bool), len(array))
-    masks = read_mask(mask, case.shape) if mask else everything
-    return _measure(case, zip(masks, depths, strict=True), bounds, units)
+    everything = repeat(np.ones(case.shape[1:], bool), len(depths))
+    slices = zip(read_mask(mask, case.shape) if mask else everything, depths, strict=True)
+    return _measure(case, list(slices) if array.frames else slices, bounds, units)
 
 
 def _measure(
-    case: Comparison, slices: Iterator[tuple[np.ndarray, float]], bounds: Bounds, units: Units
+    case: Comparison, slices: Iterable[tuple[np.ndarray, float]], bounds: Bounds, units: Units
 ) -> Iterator[Record]:
-    path, samples = str(case.reconstructions.path), case.samples
-    volume = Totals(np.zeros((samples, 2)), np.zeros(samples, bool), np.zeros(2))
-    spanned = diverged = 0
-    for row, (mask, thickness) in enumerate(slices):
-        own = _slice_totals(case, row, mask, bounds, units)
-        volume.add(own, thickness)
-        spanned += bool(own.samples[:, 1].any())
-        diverged += int(own.lost.sum())
-        yield from _records(path, row, own, units)
-    _caution(case, spanned, diverged, int(volume.lost.sum()))
-    error_bars = samples > 1 and (spanned < 2 or _samples_are_volumes(case.reconstructions))
-    for record in _records(path, None, volume, units):
-        yield record if error_bars else record | dict.fromkeys(("sd", "low", "high", "holds"))
+    array, samples = case.reconstructions, case.samples
+    path, times = str(array.path), time_axis(array)
+    samples_are_volumes = cache(partial(_samples_are_volumes, array))  # It speaks only once.
+    found, diverged, lost_volumes = False, 0, 0
+    for index in range(len(array.frames) or 1):
+        frame, when = case.frame(index), {}
+        if array.frames:
+            when = {
+                "frame": array.frames[index],
+                "time": times.values[index] if times.unit else None,
+            }
+        volume = Totals(np.zeros((samples, 2)), np.zeros(samples, bool), np.zeros(2))
+        spanned = 0
+        for row, (mask, thickness) in enumerate(slices):
+            own = _slice_totals(frame, row, mask, bounds, units)
+            volume.add(own, thickness)
+            spanned += bool(own.samples[:, 1].any())
+            diverged += int(own.lost.sum())
+            yield from (when | record for record in _records(path, row, own, units))
+        found, lost_volumes = found or spanned > 0, lost_volumes + int(volume.lost.sum())
+        error_bars = samples > 1 and (spanned < 2 or samples_are_volumes())
+        withheld = dict.fromkeys(() if error_bars else ("sd", "low", "high", "holds"))
+        yield from (when | record | withheld for record in _records(path, None, volume, units))
+    _caution(case, found, diverged, lost_volumes)
 
 
 def _samples_are_volumes(array: Array) -> bool:
@@ -117,15 +132,15 @@ def _records(path: str, row: int | None, found: Totals, units: Units) -> Iterato
         }
 
 
-def _caution(case: Comparison, spanned: int, diverged: int, lost_volumes: int) -> None:
-    """Say what limits the figures. The region was found in `spanned` slices."""
+def _caution(case: Comparison, found: bool, diverged: int, lost_volumes: int) -> None:
+    """Say what limits the figures. `found` says whether any sample has the region."""
     array = case.reconstructions
-    count, samples = len(array), case.samples
+    count, volumes = case.shape[0], case.samples * (len(array.frames) or 1)
     if diverged:
-        whole = f" So are {lost_volumes} of the volume's {samples}." if count > 1 else ""
-        counted = f"{diverged} of {count * samples} samples in {array.path}"
+        whole = f" So are {lost_volumes} of the volume's {volumes}." if count > 1 else ""
+        counted = f"{diverged} of {count * volumes} samples in {array.path}"
         warn(f"{counted} diverged, and are left out.{whole}")
-    if not spanned and lost_volumes < samples:
+    if not found and lost_volumes < volumes:
         warn(f"the region is empty in every sample of {array.path}. Check --above and --below.")
-    if samples == 1:
+    if case.samples == 1:
         say("One sample has no error bars. For those, reconstruct with --samples 8 or more.")

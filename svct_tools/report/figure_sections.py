@@ -39,7 +39,7 @@ def sections_figure(
     """`point` is (slice, row, column). The first volume sets the grey scale."""
     first = next(iter(volumes.values()))
     rows, columns = first.flat.shape
-    nearest, depth, level = _along_axis(positions, point[0])
+    nearest, depth, level = along_axis(positions, point[0])
     row, column = (point[1] + 0.5) / rows, (point[2] + 0.5) / columns
     true_heights = SIDE * np.array([rows / columns, depth / columns, depth / rows])
     heights = [true_heights[0], *true_heights[1:].clip(FLATTEST * SIDE, TALLEST * SIDE)]
@@ -75,12 +75,14 @@ def sections_figure(
     return figure
 
 
-def _along_axis(positions: Sequence[float], marked: int) -> tuple[np.ndarray, float, float]:
+def along_axis(
+    positions: Sequence[float], marked: int, lines: int = LINES
+) -> tuple[np.ndarray, float, float]:
     """The slice at each of some even heights, the depth in pixels, and how far down `marked` is."""
     order = np.argsort(positions, kind="stable")
     widths = thicknesses(positions)[order]
     ends = np.cumsum(widths)
-    lines = max(LINES, len(order))
+    lines = max(lines, len(order))
     nearest = order[np.searchsorted(ends, (np.arange(lines) + 0.5) * ends[-1] / lines)]
     middle = (ends - widths / 2)[order == marked].item()
     return nearest, float(ends[-1]), middle / ends[-1]

@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 
 from svct_tools.report.records import Record, printable
 
 LINE = "  {:<7}{:<6}{:>11}{:>11}  {:<24} {:<11} {:>10}  {}"
+COURSE = "  {:>5} {:>10}  {:>22}  {:>22}  {:>22}"
 
 
 def measurement_lines(path: str, records: Iterable[Record], has_truth: bool) -> Iterator[str]:
@@ -13,6 +16,27 @@ def measurement_lines(path: str, records: Iterable[Record], has_truth: bool) -> 
     truth = "truth" if has_truth else ""
     yield LINE.format("slice", "", "value", "sd", "90% interval", "unit", truth, "").rstrip()
     yield from map(_line, records)
+
+
+def course_lines(path: str, records: Iterable[Record], slices: int) -> Iterator[str]:
+    """A line for each frame of a series: of its volume or, if it has only one, of its slice."""
+    where, shown = ("the volume", None) if slices > 1 else ("the slice", 0)
+    yield f"{printable(path)}: {where} over time, ± to the ends of the 90% interval"
+    chosen = (record for record in records if record["slice"] == shown)
+    for index, (frame, group) in enumerate(groupby(chosen, itemgetter("frame"))):
+        figures = list(group)
+        time = figures[0]["time"]
+        if index == 0:
+            headings = ("{quantity} ({unit})".format(**f).removesuffix(" ()") for f in figures)
+            yield COURSE.format("frame", "" if time is None else "time (s)", *headings)
+        yield COURSE.format(frame, "" if time is None else f"{time:.7g}", *map(_reach, figures))
+
+
+def _reach(record: Record) -> str:
+    value = _rounded(record["value"], record["sd"]) or "n/a"
+    if not record["sd"]:
+        return value
+    return f"{value} ± {_rounded(record['high'] - record['value'], record['sd'])}"
 
 
 def _line(record: Record) -> str:

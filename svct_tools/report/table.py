@@ -113,7 +113,7 @@ def csv_table(records: Sequence[Record], keys: Keys = None) -> str:
     return csv_rows([{name: row.get(name) for name in names} for row in rows])
 
 
-def csv_rows(rows: Sequence[Record]) -> str:
+def csv_rows(rows: Sequence[Record], header: bool = True) -> str:
     """Records that all have the same keys, under a header."""
 
     def field(value: object) -> object:
@@ -123,7 +123,7 @@ def csv_rows(rows: Sequence[Record]) -> str:
         return f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) else text
 
     text = io.StringIO()
-    lines = [*map(list, rows[:1]), *(list(row.values()) for row in rows)]
+    lines = [*map(list, rows[:1] if header else ()), *(list(row.values()) for row in rows)]
     csv.writer(text, lineterminator="\n").writerows(map(field, line) for line in lines)
     return text.getvalue()
 

@@ -1,11 +1,16 @@
 """A series in the hands of `export`, `measure` and `show`, and of the programs that read them."""
 
+import csv
+import json
+
 import h5py
 import nibabel
 import numpy as np
 import pytest
 import tifffile
 import zarr
+from PIL import Image, ImageSequence
+from scipy import stats
 
 from svct_tools.data.arrays import open_array
 from svct_tools.store.fill import Work, fill
@@ -135,3 +140,40 @@ def test_a_series_of_sinograms_is_read_back(svct, tmp_path, suffix, slices):
     assert {name: read.attributes[name] for name in stated} == stated
     np.testing.assert_array_equal(zarr.open_array(read.path)[:], y)
     np.testing.assert_allclose(zarr.open_array(read.noise.path)[:], levels, rtol=1e-6)
+
+
+def test_measure_gives_the_course_over_time(svct, series, tmp_path):
+    np.save(tmp_path / "mask.npy", mask := np.arange(30).reshape(5, 6) % 3 > 0)
+    command = ("measure", series, "--mask", tmp_path / "mask.npy", "--below", 0)
+    # A voxel is 0.5 x 0.5 x 1 mm.
+    sums = 0.25 * np.where(mask & (DENSITY < 0), DENSITY, 0).sum((1, 3, 4))
+    reach = stats.t.ppf(0.95, 3) * sums.std(1, ddof=1) * np.sqrt(1 + 1 / 4)
+    records = [json.loads(line) for line in svct(*command, "--json").stdout.splitlines()]
+    course = [r for r in records if (r["quantity"], r["slice"]) == ("sum", None)]
+    assert [(r["frame"], r["time"]) for r in course] == list(zip(FRAMES, TIMES, strict=True))
+    np.testing.assert_allclose([r["high"] for r in course], sums.mean(1) + reach)
+
+    rows = list(
+        csv.DictReader(svct(*command, "--csv", "--units", "-3,1.2,=1,2").stdout.splitlines())
+    )
+    assert [float(row["value"]) for row in rows] == [record["value"] for record in records]
+    assert rows[0]["unit"] == "'=1,2"
+
+    table = [line.split() for line in svct(*command).stdout.splitlines()[2:]]
+    printed = [[float(line[at]) for at in (1, 5, 7)] for line in table]
+    np.testing.assert_allclose(printed, np.transpose([TIMES, sums.mean(1), reach]), atol=0.05)
+
+
+def test_an_animation_has_one_colour_scale(svct, tmp_path):
+    values = np.float32([0, 0.25, 1]).reshape(3, 1, 1, 1, 1) + np.zeros((8, 2, 6, 6), np.float32)
+    path = store(tmp_path / "a.zarr", values)
+    with Image.open(svct("show", path, "-o", tmp_path / "a.gif").path) as gif:
+        # This point lies in the first panel, which is a slice of the mean.
+        greys = [frame.convert("L").getpixel((150, 200)) for frame in ImageSequence.Iterator(gif)]
+    assert greys == pytest.approx([0, 64, 255], abs=4)
+
+
+def test_a_still_names_its_frames_and_times(svct, series, tmp_path):
+    drawn = svct("show", series, "-o", tmp_path / "a.svg").path.read_text()
+    assert all(text in drawn for text in ("frame 14", "0.07 s", "slice 1", "spread (kg/m³)"))
+    assert "is a series" in svct("show", series, "--pixel", "auto", fails=True).stderr

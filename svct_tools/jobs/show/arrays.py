@@ -27,10 +27,9 @@ def draw_images(array: Array, items: Sequence[int], wanted: Wanted) -> "Figure":
     return images_figure(_title(array, items), values, units.label())
 
 
-def draw_sinograms(sinograms: Sinograms, items: Sequence[int]) -> "Figure":
+def measurements(sinograms: Sinograms, items: Sequence[int]) -> "np.ndarray":
+    """In the units of the scan's file, with NaN where they are dead."""
     import numpy as np
-
-    from svct_tools.report.figure_grids import sinograms_figure
 
     values = sinograms.unit_length * read_rows(sinograms.array, items, finite=False)
     try:
@@ -38,8 +37,14 @@ def draw_sinograms(sinograms: Sinograms, items: Sequence[int]) -> "Figure":
             values[np.isinf(read_rows(sinograms.noise, items, finite=False))] = np.nan
     except SvctError as error:  # Lost noise levels are no reason to refuse a picture.
         warn(str(error))
+    return values
+
+
+def draw_sinograms(sinograms: Sinograms, items: Sequence[int]) -> "Figure":
+    from svct_tools.report.figure_grids import sinograms_figure
+
     title = f"{_title(sinograms.array, items)}, {views_label(sinograms.views)}"
-    panels = dict(zip(items, values, strict=True))
+    panels = dict(zip(items, measurements(sinograms, items), strict=True))
     return sinograms_figure(title, panels, sinograms.acquisition, sinograms.prepared.pixel_size)
 
 

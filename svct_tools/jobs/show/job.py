@@ -1,6 +1,6 @@
 """Stores and arrays -> pictures. Only the items that are drawn are read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,7 +22,8 @@ from svct_tools.jobs.show.arrays import (
 )
 from svct_tools.jobs.show.choices import Choices
 from svct_tools.jobs.show.picture import write_picture
-from svct_tools.jobs.show.sections import Point, draw_sections
+from svct_tools.jobs.show.sections import MIN_SLICES, Point, draw_sections
+from svct_tools.jobs.show.series import reconstructions_film, sinograms_film
 from svct_tools.scan.options import ScanOptions
 from svct_tools.store.output import Output
 from svct_tools.store.recipe import Recipe, flag
@@ -31,17 +32,25 @@ from svct_tools.store.store import Store, is_store
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from svct_tools.report.figure_series import Film
+
 
 MAX_METHODS = 10
-MIN_SLICES = 8  # A volume with this many is drawn in sections by default.
 
 
 def show(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
     """One picture: of images, of sinograms, or of any number of reconstructions."""
     kinds = {_kind(path, choices) for path in paths}
     if kinds == {"reconstructions"}:
-        cases = [Comparison.of(path, choices.given, lenient=True) for path in paths]
+        cases = [_open(path, choices) for path in paths]
         whole = len(cases) == 1 and choices.items is None and cases[0].shape[0] >= MIN_SLICES
+        if cases[0].reconstructions.frames and len(cases) == 1:
+            if whole:
+                return _show_sections(cases[0], None, choices, output)
+            item = choices.item_of(cases[0].shape[0])
+            film = partial(reconstructions_film, cases[0], choices.units, item)
+            return _show_series(film, {"item": item}, cases[0].arrays, choices, output)
+        _require_single_frames(cases)
         if whole and cases[0].reconstructions.attributes.get("volume"):
             return _show_sections(cases[0], None, choices, output)
         counts = [len(case.reconstructions) for case in cases]
@@ -71,7 +80,16 @@ def show(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
         sinograms = choices.open_sinograms(paths[0], output)
         choices = replace(choices, scan=ScanOptions())  # The store's recipe has those options.
     else:
-        sinograms = Sinograms.of(open_array(paths[0], "sinograms"), angles=choices.given.angles)
+        sinograms = Sinograms.of(
+            open_array(paths[0], "sinograms", series=True), angles=choices.given.angles
+        )
+    if (index := choices.lone_frame(sinograms.array)) is not None:
+        sinograms = sinograms.frame(index)
+    if sinograms.frames:
+        whole = choices.items is None and sinograms.rows >= MIN_SLICES
+        row = None if whole else choices.item_of(sinograms.rows)
+        film = partial(sinograms_film, sinograms, row)
+        return _show_series(film, {"item": row}, [sinograms.array], choices, output)
     chosen = choices.items_of("sinograms", len(sinograms.array))
     draw = partial(draw_sinograms, sinograms, chosen)
     return _show_arrays("", {"items": chosen}, [[sinograms.array]], choices, draw, output)
@@ -86,7 +104,38 @@ def show_sections(path: Path, point: Point | None, choices: Choices, output: Out
             f"--sections needs reconstructions or images. If {path} is a plain array of those, "
             "give --kind."
         )
-    return _show_sections(Comparison.to_inspect(path, choices.given, kind), point, choices, output)
+    return _show_sections(_open(path, choices, kind), point, choices, output)
+
+
+def _open(path: Path, choices: Choices, kind: str | None = None) -> Comparison:
+    """One frame that is chosen from a series is drawn like any other store."""
+    case = Comparison.to_inspect(path, choices.given, kind)
+    index = choices.lone_frame(case.reconstructions)
+    return case if index is None else case.frame(index)
+
+
+def _require_single_frames(cases: Sequence[Comparison]) -> None:
+    if series := [case.reconstructions.path for case in cases if case.reconstructions.frames]:
+        raise SvctError(f"{series[0]} is a series. For this picture, give --frames one number.")
+
+
+def _show_series(
+    read: Callable[[Sequence[int]], "Film"],
+    options: dict[str, Any],
+    arrays: Sequence[Array],
+    choices: Choices,
+    output: Output,
+) -> Path:
+    """A few frames side by side or, in a GIF, many in turn."""
+    animated = output.path is not None and output.path.suffix.lower() == ".gif"
+    chosen = choices.frames_of(len(arrays[0].frames), animated)
+
+    def draw() -> "Figure | Iterator[Figure]":
+        from svct_tools.report.figure_series import animation_figures, strip_figure
+
+        return (animation_figures if animated else strip_figure)(read(chosen))
+
+    return _show_arrays("", options | {"frames": chosen}, [arrays], choices, draw, output, animated)
 
 
 def _show_sections(case: Comparison, point: Point | None, choices: Choices, output: Output) -> Path:
@@ -96,12 +145,16 @@ def _show_sections(case: Comparison, point: Point | None, choices: Choices, outp
         raise SvctError(
             f"--sections is outside this {count} x {height} x {width} volume. Count from 0."
         )
+    if case.reconstructions.frames:
+        film = partial(reconstructions_film, case, choices.units, point)
+        return _show_series(film, {"sections": point}, case.arrays, choices, output)
     draw = partial(draw_sections, case, point, choices.units)
     return _show_arrays("-sections", {"sections": point}, [case.arrays], choices, draw, output)
 
 
 def show_side_by_side(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
-    cases = [Comparison.of(path, choices.given, lenient=True) for path in paths]
+    cases = [_open(path, choices) for path in paths]
+    _require_single_frames(cases)
     sources = {case.sinograms.array.id for case in cases if case.sinograms}
     if len({case.shape for case in cases}) > 1 or len(sources) > 1:
         raise SvctError("--side-by-side needs reconstructions of the same sinograms.")
@@ -118,7 +171,8 @@ def show_pixel(
     paths: Sequence[Path], pixel: tuple[int, int] | None, choices: Choices, output: Output
 ) -> Path:
     """A pixel's histograms. By default it is the pixel that varies most at the fewest views."""
-    cases = [Comparison.of(path, choices.given, lenient=True) for path in paths]
+    cases = [_open(path, choices) for path in paths]
+    _require_single_frames(cases)
     cases.sort(key=lambda case: case.views)
     _require_samples(cases)
     count, *size = cases[0].shape
@@ -170,8 +224,9 @@ def _show_arrays(
     options: dict[str, Any],
     groups: Sequence[Sequence[Array]],
     choices: Choices,
-    draw: Callable[[], "Figure"],
+    draw: Callable[[], Any],
     output: Output,
+    animated: bool = False,
 ) -> Path:
     """Write the picture. Its default name is that of the first array, followed by `ending`."""
     stated = choices.scan.as_recipe()
@@ -181,7 +236,7 @@ def _show_arrays(
     inputs = {f"{array.kind} {at}": array.id for at, group in enumerate(groups) for array in group}
     recipe = Recipe("show", options | common | as_recipe(choices.units), inputs)
     sources = [array.link for group in groups for array in group]
-    return write_picture(short_name(groups[0][0]) + ending, recipe, draw, output, sources)
+    return write_picture(short_name(groups[0][0]) + ending, recipe, draw, output, sources, animated)
 
 
 def _kind(path: Path, choices: Choices) -> str:

@@ -11,27 +11,19 @@ if TYPE_CHECKING:
     import numpy as np
     from matplotlib.figure import Figure
 
+    from svct_tools.report.figure_sections import Sections
+
 Point = tuple[int, int, int]
+MIN_SLICES = 8  # A volume with this many is drawn in sections by default.
 
 
 def draw_sections(case: Comparison, point: Point, wanted: Wanted) -> "Figure":
     """`point` is the slice, row and column that the sections share."""
-    import numpy as np
+    from svct_tools.report.figure_sections import sections_figure
 
-    from svct_tools.report.figure_sections import Sections, sections_figure
-
-    array, (level, row, column) = case.reconstructions, point
-    rows, columns = defaultdict[str, list](list), defaultdict[str, list](list)
-    units, diverged = Units.of(array, wanted, case.truth), 0
-    for item in range(len(array)):
-        images, lost = _images(case, item, units)
-        diverged += lost
-        for name, image in images.items():
-            rows[name].append(image[row].copy())
-            columns[name].append(image[:, column].copy())
-        if item == level:
-            flat = images
-    sections = {n: Sections(flat[n], np.array(rows[n]), np.array(columns[n])) for n in flat}
+    array = case.reconstructions
+    units = Units.of(array, wanted, case.truth)
+    sections, diverged = read_sections(case, point, units)
     title = f"{case.method[:24]}: {len(array):,} slices"
     title += f", {views_label(case.views)}" if case.views else ""
     title += f", {case.samples:,} samples" if case.samples > 1 else ""
@@ -39,7 +31,28 @@ def draw_sections(case: Comparison, point: Point, wanted: Wanted) -> "Figure":
     return sections_figure(title, sections, point, slice_positions(array), units, alarm)
 
 
-def _images(case: Comparison, item: int, units: Units) -> tuple[dict[str, "np.ndarray"], int]:
+def read_sections(
+    case: Comparison, point: Point, units: Units
+) -> tuple[dict[str, "Sections"], int]:
+    """The sections of each volume that is drawn, and how many samples of its slices diverged."""
+    import numpy as np
+
+    from svct_tools.report.figure_sections import Sections
+
+    (level, row, column), diverged = point, 0
+    rows, columns = defaultdict[str, list](list), defaultdict[str, list](list)
+    for item in range(len(case.reconstructions)):
+        images, lost = slice_images(case, item, units)
+        diverged += lost
+        for name, image in images.items():
+            rows[name].append(image[row].copy())
+            columns[name].append(image[:, column].copy())
+        if item == level:
+            flat = images
+    return {n: Sections(flat[n], np.array(rows[n]), np.array(columns[n])) for n in flat}, diverged
+
+
+def slice_images(case: Comparison, item: int, units: Units) -> tuple[dict[str, "np.ndarray"], int]:
     """One slice of each volume that is drawn, and how many of its samples diverged."""
     import numpy as np
 
