@@ -8,12 +8,14 @@ import typer
 from svct_tools.cli import options
 from svct_tools.cli.pipes import input_names
 from svct_tools.cli.reading import reads_scans
+from svct_tools.data.scans import as_scans
 from svct_tools.jobs.info import Description, describe
 from svct_tools.scan.options import ScanOptions
 
 # These are in the heading, or folded into another line, or of use only to programs.
 _UNLISTED = {"path", "type", "kind", "axes", "items_done", "hounsfield"}
 _UNLISTED |= {"recipe", "format", "svct_format", "option", "trial_psnr", "with_noise", "stream"}
+_UNLISTED |= {"likeness"}
 _SECTIONS = {"as_sinograms": "to `svct reconstruct`", "as_images": "to `svct import`"}
 
 
@@ -34,7 +36,8 @@ def info(
       svct info tooth.h5 ct
       svct phantoms ellipses | svct project --views 6 | svct info --json
     """
-    for number, name in enumerate(input_names(paths)):
+    names, scan = as_scans(input_names(paths), scan)
+    for number, name in enumerate(names):
         found = describe(name, scan)
         typer.echo(json.dumps(found) if as_json else "\n" * (number > 0) + _text(found))
 
@@ -67,7 +70,8 @@ def _lines(key: str, found: Description) -> list[str]:
             axes = f" ({', '.join(found['axes'])})" if found.get("axes") else ""
             return [_dimensions(value) + axes]
         case "complete" if not value:
-            done = f"{found['items_done']:,} of {found['shape'][0]:,} items"
+            items = math.prod(found["shape"][: 2 if "frames" in (found["axes"] or ()) else 1])
+            done = f"{found['items_done']:,} of {items:,} items"
             return [f"no, {done}. Run the last command of its history again to resume."]
         case "angles":
             low, high = math.degrees(min(value)), math.degrees(max(value))
@@ -78,6 +82,10 @@ def _lines(key: str, found: Description) -> list[str]:
             return [f"{len(set(value)):,}"]
         case "pixel_size" | "spacing":
             return [f"{value:g} mm"]
+        case "frames" if isinstance(value, list):
+            return [f"{len(value):,}, numbered {value[0]:,} to {value[-1]:,}"]
+        case "frame_rate":
+            return [f"{value:g} Hz"]
         case "findings":
             return [finding["line"] for finding in value.values()]
         case "inputs":

@@ -6,7 +6,7 @@ from svct_tools.cli import options
 from svct_tools.cli.pipes import for_each, input_names
 from svct_tools.cli.reading import reads_scans
 from svct_tools.data.inputs import is_scan
-from svct_tools.data.scans import Report, prepare_scan
+from svct_tools.data.scans import Report, as_scans, prepare_scan
 from svct_tools.errors import SvctError
 from svct_tools.scan.options import ScanOptions
 from svct_tools.store.output import Output
@@ -32,8 +32,9 @@ def prepare(
     Examples:
       svct prepare tooth.h5 --views ::10 | svct reconstruct -o tooth.tif
       svct prepare first.h5 -o first.zarr && svct prepare run/*.h5 --like first.zarr
+      svct prepare camera*.tif --axes tsd --angles 0:180:6 --frame-rate 2000
     """
-    names, stated = input_names(scans), replace(scan, sigma_y=sigma_y)
+    names, stated = as_scans(input_names(scans), replace(scan, sigma_y=sigma_y))
     report: Report = "brief" if len(names) > 1 else "full"
 
     def job(name: str) -> Path:

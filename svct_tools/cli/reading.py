@@ -24,6 +24,8 @@ def _in(group: str, text: str, *flags: str, **more: Any) -> Any:
 def scan_options(
     slices: Annotated[str | None, _in(CHOICE, "Which rows, as in 0,3 or 10:20.")] = None,
     views: Annotated[str | None, _in(CHOICE, "Which views, as in 0,5,9 or ::10.")] = None,
+    frames: Annotated[str | None, _in(CHOICE, "Which frames of a series, as in 0:100:2.")] = None,
+    frame_rate: Annotated[float | None, _in(CHOICE, "A series' frames a second.")] = None,
     detector: Annotated[
         str | None, _in(CHOICE, "Crop the detector to these pixels, as in 20:500 or 20:-20.")
     ] = None,
@@ -32,7 +34,12 @@ def scan_options(
     ] = 1,
     array: Annotated[str | None, _in(CHOICE, "The name of the array.")] = None,
     axes: Annotated[
-        str | None, _in(CHOICE, "Its axes in order, from v(iews), s(lices) and d(etector pixels).")
+        str | None,
+        _in(
+            CHOICE,
+            "Its axes in order, from t(ime), v(iews), s(lices) and d(etector pixels). With t and "
+            "no v, as in tsd, each path is one camera of a rig.",
+        ),
     ] = None,
     like: Annotated[
         Path | None,
@@ -73,8 +80,13 @@ def scan_options(
     ] = None,
     align: Annotated[bool | None, _in(GEOMETRY, "Fit each view's drift.")] = None,
     values: Annotated[Values | None, _in(CORRECTIONS, "What its numbers are.")] = None,
-    flats: Annotated[Path | None, _in(CORRECTIONS, "A file or folder of open-beam frames.")] = None,
-    darks: Annotated[Path | None, _in(CORRECTIONS, "And of frames with the beam off.")] = None,
+    flats: Annotated[
+        list[Path] | None,
+        _in(CORRECTIONS, "A file or folder of open-beam frames. Repeat it for each camera."),
+    ] = None,
+    darks: Annotated[
+        list[Path] | None, _in(CORRECTIONS, "And of frames with the beam off.")
+    ] = None,
     air: Annotated[
         float | None, _in(CORRECTIONS, "The line integral that air reads, to be subtracted.")
     ] = None,
@@ -111,6 +123,9 @@ def scan_options(
     parsed: dict[str, Any] = {
         "axes": axes and axes.lower(),
         "slices": options.selection(slices, "--slices"),
+        "frames": options.selection(frames, "--frames"),
+        "flats": flats or None,
+        "darks": darks or None,
         "views": options.selection(views, "--views"),
         "detector": None if detector is None else _crop(detector),
         "hardening": None if hardening is None else _hardening(hardening),

@@ -8,6 +8,7 @@ from svct_tools.cli import options
 from svct_tools.cli.groups import SAMPLING
 from svct_tools.cli.pipes import for_each, input_names
 from svct_tools.cli.reading import reads_scans
+from svct_tools.data.scans import as_scans
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.reconstruct.command import Command
 from svct_tools.jobs.reconstruct.request import Request
@@ -123,7 +124,7 @@ def reconstruct(
         method, sampler, steps, options.assignments(assignments, particles=particles)
     )
     request = Request(settings, prior, weight, seed=seed, backend=backend, crop=crop, volume=volume)
-    names, scan = input_names(sinograms), replace(scan, sigma_y=sigma_y)
+    names, scan = as_scans(input_names(sinograms), replace(scan, sigma_y=sigma_y))
     command = Command(
         request, scan, size, samples, summary, check, "brief" if names[1:] else "full"
     )

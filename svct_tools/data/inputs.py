@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from svct_tools.console import Advance
-from svct_tools.data.arrays import Array, open_array, read_rows, short_name
+from svct_tools.data.arrays import Array, open_array, read_rows, refuse_series, short_name
 from svct_tools.data.exported import exported_record, recorded_options
 from svct_tools.data.scans import Report, prepare_scan
 from svct_tools.data.sinograms import Sinograms
@@ -19,7 +19,7 @@ from svct_tools.store.recipe import Recipe, flag
 from svct_tools.store.store import Store, is_store
 
 # The options for reading a scan that also apply to sinograms which are prepared already.
-FOR_STORES = ("views", "slices", "sigma_y", "scale", "units")
+FOR_STORES = ("views", "slices", "frames", "frame_rate", "sigma_y", "scale", "units")
 # The attributes that a part of a store has in common with the whole.
 SHARED = (
     "scale",
@@ -32,6 +32,8 @@ SHARED = (
     "findings",
     "warnings",
     "credits",
+    "frame_rate",
+    "likeness",
 )
 
 
@@ -40,15 +42,23 @@ def is_scan(path: Path) -> bool:
 
 
 def open_sinograms(
-    path: Path, options: ScanOptions, size: int | None = None, report: Report = "full"
+    path: Path,
+    options: ScanOptions,
+    size: int | None = None,
+    report: Report = "full",
+    series: bool = False,
 ) -> Sinograms:
+    """A series is refused, unless the caller says with `series` that it takes one."""
+
     def as_scan(size: int | None) -> Sinograms:
         prepared = prepare_scan(path, recorded_options(path, options), report=report)
+        if not series:
+            refuse_series(prepared)
         return Sinograms.of(prepared, size=size)
 
     if is_scan(path):
         return as_scan(size)
-    stored = Sinograms.of(open_array(path, "sinograms"))
+    stored = Sinograms.of(open_array(path, "sinograms", series))
     if others := _reading_options(options, stored):
         if is_store(path) or options.like or not _reads_as_scan(stored):
             raise SvctError(
@@ -60,7 +70,7 @@ def open_sinograms(
     scale = options.scale
     if scale is not None:  # The user states it for one of the file's pixels.
         scale *= stored.acquisition.unit_length(stored.prepared.bin) / stored.unit_length
-    array = part_of(stored, options.views, options.slices)
+    array = part_of(stored, options.views, options.slices, options.frames, options.frame_rate)
     return Sinograms.of(array, options.sigma_y, size=size, scale=scale, units=options.units)
 
 
@@ -82,12 +92,22 @@ def _reads_as_scan(export: Sinograms) -> bool:
     )
 
 
-def part_of(whole: Sinograms, views: Selection | None, slices: Selection | None = None) -> Array:
-    """A store with these views and slices alone."""
-    if views is None and slices is None:
+def part_of(
+    whole: Sinograms,
+    views: Selection | None,
+    slices: Selection | None = None,
+    frames: Selection | None = None,
+    frame_rate: float | None = None,
+) -> Array:
+    """A store with these views, slices and frames alone."""
+    if views is None and slices is None and frames is None and frame_rate is None:
         return whole.array
     from svct_tools.scan.layout import select
 
+    if not whole.frames and (frames is not None or frame_rate):
+        raise SvctError(f"{whole.array.path} is no series. Leave out --frames and --frame-rate.")
+    times = sorted(set(select(frames, len(whole.frames) or 1, "--frames").tolist()))
+    numbers = [whole.frames[time] for time in times] if whole.frames else []
     source, chosen = whole.array, sorted(select(views, whole.views, "--views").tolist())
     items = select(slices, whole.count, "--slices").tolist()
     acquisition, rows = whole.acquisition.with_views(chosen).with_slices(items)
@@ -95,23 +115,31 @@ def part_of(whole: Sinograms, views: Selection | None, slices: Selection | None 
     attributes |= acquisition.as_attributes() | {"stream": whole.stream}
     attributes["views"] = [(whole.prepared.views or range(whole.views))[view] for view in chosen]
     attributes["positions"] = [whole.row_positions[row] for row in rows]
+    attributes |= {"frame_rate": frame_rate} if frame_rate else {}
 
     def compute(some: Sequence[int], advance: Advance) -> Any:
-        wanted = [rows[at] for at in some]
+        wanted = [times[at // len(rows)] * whole.rows + rows[at % len(rows)] for at in some]
         y = whole.read(wanted)[:, chosen]
         return (y, read_rows(whole.noise, wanted, finite=False)[:, chosen]) if whole.noise else y
 
     # The true images go with all the slices, and the noise levels are copied.
     dropped = ("noise",) if slices is None else ("noise", "images")
     links = {role: link for role, link in source.links.items() if role not in dropped}
+    options = {
+        "views": chosen,
+        "slices": items,
+        "frames": numbers or None,
+        "frame_rate": frame_rate,
+    }
     plan = Plan(
         short_name(source),
         "sinograms",
-        (len(rows), len(chosen), source.shape[2]),
-        Recipe("prepare", {"views": chosen, "slices": items}, {"sinograms": source.id}),
+        (len(rows), len(chosen), source.shape[-1]),
+        Recipe("prepare", options, {"sinograms": source.id}),
         links | {"sinograms": source.link},
         source.history,
         with_noise=bool(whole.noise),
+        frames=numbers,
     )
     made = fill(plan, lambda: Work(compute, plan.chunk_rows, attributes), Output())
     assert made is not None

@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from svct_tools.data.arrays import Array, read_rows
+from svct_tools.data.blocks import explaining
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.metrics.scores import Measured
-from svct_tools.physics.blocks import Block, predicting
+from svct_tools.physics.blocks import Block
 from svct_tools.physics.operator import Operator
 
 
@@ -36,13 +38,13 @@ def projected_batches(
     array: Array, step: int, sinograms: Sinograms, A: Operator
 ) -> Iterator[Batch]:
     """Every item once, in no set order. `A` is the operator of `sinograms`."""
-    unexplained, acquisition = set(range(len(array))), sinograms.acquisition
+    unexplained, acquisition = np.ones(sinograms.total, bool), sinograms.acquisition
     planar = acquisition.planar.operator(A.device) if acquisition.coupled else A
-    for block in predicting(acquisition, len(array), step):
+    for block in explaining(sinograms, step):
         batch = projected(block, _samples(array, block.items), sinograms, planar)
-        unexplained -= set(batch.items)
+        unexplained[list(batch.items)] = False
         yield batch
-    for item in sorted(unexplained):
+    for item in np.flatnonzero(unexplained).tolist():
         yield Batch([item], _samples(array, [item]), [None])
 
 

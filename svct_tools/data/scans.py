@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -29,7 +30,7 @@ REVISION = 2
 Report = Literal["full", "brief", "warnings", "none"]
 
 # What `--like` takes over. The rest may change from scan to scan: noise, faults and drift.
-_OWN_OPTIONS = ("angles", "angle_unit", "views", "slices", "sigma_y", "revision")
+_OWN_OPTIONS = ("angles", "angle_unit", "views", "slices", "frames", "sigma_y", "revision")
 _SHARED_FINDINGS = ("axes", "values", "center", "sense", "lean", "curved", "hardening", "scale")
 
 
@@ -54,16 +55,26 @@ def prepare_scan(
     scan = prepare(raw, options)
     attributes, unit = _attributes(scan, options), _unit_length(scan, options)
     _report(path, attributes, report)
+    count, times = len(scan.rows), scan.frames or [None]
 
     def compute(rows: Sequence[int], advance: Advance) -> "tuple[np.ndarray, np.ndarray]":
-        sinograms, levels = np.stack([scan.read(row) for row in rows], axis=1) / unit
+        each = [scan.read(row % count, times[row // count]) for row in rows]
+        sinograms, levels = np.stack(each, axis=1) / unit
         return sinograms, levels
 
-    shape = (len(scan.rows), scan.circle.views, scan.circle.detectors)
-    plan = Plan(name, "sinograms", shape, recipe, with_noise=True)
+    shape = (count, scan.circle.views, scan.circle.detectors)
+    plan = Plan(name, "sinograms", shape, recipe, with_noise=True, frames=scan.frames)
     made = fill(plan, lambda: Work(compute, plan.chunk_rows, attributes), output)
     assert made is not None
     return Store(made)
+
+
+def as_scans(names: list[str], options: ScanOptions) -> tuple[list[str], ScanOptions]:
+    """Each name is a scan, unless --axes has time and no views. Then they are one rig's cameras."""
+    axes = (_like(_prepared(options.like), options) if options.like else options).axes or ""
+    if "t" not in axes or "v" in axes:
+        return names, options
+    return names[:1], replace(options, other_cameras=[*map(Path, names[1:])] or None)
 
 
 def scan_files(path: Path, options: ScanOptions) -> tuple[Path, ...]:
@@ -77,13 +88,28 @@ def describe_scan(path: Path, options: ScanOptions) -> dict[str, Any]:
     return prepare(*_open(path, options)).report.as_attributes()
 
 
+def open_raw(path: Path, options: ScanOptions) -> "RawScan":
+    from svct_tools.formats.scans.series import open_series
+    from svct_tools.formats.scans.sinograms import open_scan
+
+    flats, darks = options.flats or [], options.darks or []
+    if options.axes and "t" in options.axes:
+        paths = [path, *(options.other_cameras or [])]
+        return open_series(paths, options.axes, options.array, flats, darks)
+    if options.frames is not None or options.frame_rate or flats[1:] or darks[1:]:
+        raise SvctError(
+            "--frames, --frame-rate and several --flats or --darks are for a series. "
+            f"If {path} is one, give --axes with t for its time."
+        )
+    return open_scan(path, options.array, next(iter(flats), None), next(iter(darks), None))
+
+
 def _open(path: Path, options: ScanOptions) -> "tuple[RawScan, ScanOptions]":
     from svct_tools.formats.containers.limits import check_size
-    from svct_tools.formats.scans.sinograms import open_scan
 
     first = _prepared(options.like) if options.like else None
     options = _like(first, options) if first else options
-    raw = open_scan(path, options.array, options.flats, options.darks)
+    raw = open_raw(path, options)
     if len(raw.data.shape) in (2, 3) and not options.detector:
         check_size(raw.name, raw.data.shape, bin=options.bin or 1)
     if first and raw.angles is None and options.angles is None:
@@ -160,5 +186,24 @@ def _attributes(scan: "Scan", options: ScanOptions) -> dict[str, Any]:
         "units": options.units,
         "field": scan.field > scan.circle.size and scan.field,
         "sign": scan.scale < 0 and -1,
+        "frame_rate": options.frame_rate,
+        "likeness": scan.frames and _likeness(scan, positions),
     }
     return attributes | {name: value for name, value in unusual.items() if value}
+
+
+def _likeness(scan: "Scan", positions: list[float]) -> dict[str, float | None]:
+    """How alike the slices of a series are. It is kept, so that `--frames` does not change it."""
+    import numpy as np
+
+    from svct_tools.sampling.anisotropy import find_likeness
+
+    instants, blank = scan.stack.instants, np.zeros((scan.circle.views, scan.circle.detectors))
+
+    @cache
+    def read(row: int) -> np.ndarray:
+        rows = [each.slice(int(scan.rows[row])) for each in instants[:: len(instants) // 3 or 1]]
+        return np.vstack([own.sinogram if own else blank for own in rows])
+
+    found = find_likeness(read, np.array(positions, float), scan.acquisition)
+    return dict(zip(("anisotropy", "constant"), found, strict=True))

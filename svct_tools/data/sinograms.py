@@ -12,7 +12,7 @@ from svct_tools.data.arrays import Array, follow, read_rows
 from svct_tools.errors import SvctError
 from svct_tools.seeds import stream_of
 from svct_tools.store.frame import Frame
-from svct_tools.store.metadata import Conversion, parsed
+from svct_tools.store.metadata import Conversion, Positive, parsed
 
 if TYPE_CHECKING:
     import numpy as np
@@ -43,6 +43,14 @@ def check_sigma_y(sigma_y: float) -> None:
 
 
 @dataclass(frozen=True)
+class KeptLikeness:
+    """How alike the slices are in all frames of a series. Unrelated ones have no anisotropy."""
+
+    anisotropy: Positive | None
+    constant: float
+
+
+@dataclass(frozen=True)
 class Prepared:
     """What `svct prepare` records beside the acquisition. The defaults suit simulated sinograms."""
 
@@ -60,6 +68,7 @@ class Prepared:
     views: tuple[int, ...] = ()
     """Each view's index in the scan's file."""
     stream: int | None = None
+    likeness: KeptLikeness | None = None
     findings: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
 
 
@@ -67,7 +76,8 @@ class Prepared:
 class Sinograms:
     """`changes` has the options that override the store's attributes, which a recipe must name.
 
-    In a series, the acquisition and the counts are those of each frame. `frame` gives the values.
+    In a series, the acquisition and the counts are those of each frame. Rows and items are
+    numbered through all frames, unless they are read from one `frame`.
     """
 
     array: Array
@@ -126,6 +136,11 @@ class Sinograms:
     def count(self) -> int:
         """The number of slices in a result. Tilted rays need more rows than that to see them."""
         return self.acquisition.item_count(self.rows)
+
+    @property
+    def total(self) -> int:
+        """The number of slices in all frames of a result."""
+        return self.count * (len(self.frames) or 1)
 
     @property
     def views(self) -> int:
@@ -209,5 +224,9 @@ class Sinograms:
         """The line integrals level with slices of a result, which bound the values to expect."""
         import torch
 
-        y = torch.from_numpy(self.read(self.acquisition.level_rows(items)))
+        level = self.acquisition.level_rows([item % self.count for item in items])
+        rows = [
+            item // self.count * self.rows + row for item, row in zip(items, level, strict=True)
+        ]
+        y = torch.from_numpy(self.read(rows))
         return self.acquisition.planar.operator().integrals(y)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from svct_tools.data.arrays import AXES
+from svct_tools.data.scans import describe_scan, open_raw
 from svct_tools.data.tuned import read_tuned
 from svct_tools.errors import SvctError
 from svct_tools.formats.export.files import read_record
@@ -85,14 +86,15 @@ def _export(path: Path) -> Description | None:
 def _foreign(path: Path, options: ScanOptions) -> Description:
     """An array may be sinograms or images, so it is described as each that it could be."""
     from svct_tools.formats.containers.arrays import suffix_of
-    from svct_tools.formats.scans.sinograms import open_scan
 
     found: Description = {}
     refusals = []
     raw = None
     try:
-        raw = open_scan(path, options.array, options.flats, options.darks)
+        raw = open_raw(path, options)
     except SvctError as error:
+        if "t" in (options.axes or ""):
+            raise
         refusals.append(error)
     if raw is None or (
         raw.angles is None and raw.flats is None and not any(options.as_recipe().values())
@@ -109,10 +111,10 @@ def _foreign(path: Path, options: ScanOptions) -> Description:
 
 
 def _as_sinograms(raw: "RawScan", path: Path, options: ScanOptions) -> Description:
-    from svct_tools.data.scans import describe_scan
-
     held = {"data": raw.data, "angles": raw.angles, "flats": raw.flats, "darks": raw.darks}
     shapes = {name: list(part.shape) for name, part in held.items() if part is not None}
+    if raw.series:
+        shapes["data"].insert(0, raw.series.count)
     found = {"source": raw.name, "arrays": shapes}
     try:
         return found | describe_scan(path, options)

@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from svct_tools.physics.acquisition import Acquisition
+
 _ANISOTROPIES = np.geomspace(0.01, 1000, 501)
 _MAX_PAIRS, _MAX_VIEWS, _MAX_LAG = 16, 32, 32
 _MIN_DETECTORS = 3
@@ -77,6 +79,17 @@ class _Spectra:
         """The correlation that the model gives these pairs at this anisotropy."""
         u = pairs.distances[:, None] * self.frequencies / anisotropy
         return self.correlation(pairs._replace(cross=pairs.power * (1 + u) * np.exp(-u)))
+
+
+def find_likeness(
+    read: Callable[[int], np.ndarray], positions: np.ndarray, acquisition: Acquisition
+) -> tuple[float | None, float]:
+    """The anisotropy and the constant fraction of the sinograms that `read` gives."""
+    white = (acquisition.sigma_y or 0.0) * (1 - acquisition.smooth_share) ** 0.5
+    anisotropy = find_anisotropy(read, positions, white)
+    if anisotropy is None or not acquisition.separable:
+        return anisotropy, 0
+    return anisotropy, find_constant_fraction(read, positions, white, anisotropy)
 
 
 def find_anisotropy(

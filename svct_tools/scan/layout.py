@@ -1,6 +1,6 @@
 """Which axis of a file's array holds the views, the slices and the detector pixels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ MIN_DETECTORS = 8
 ALL = slice(None)
 _SAMPLES_PER_AXIS = {2: 1024, 3: 128}
 _SAMPLED_ROWS = 3
-_NAMES = {"v": "views", "s": "slices", "d": "detector pixels"}
+NAMES = {"t": "frames", "v": "views", "s": "slices", "d": "detector pixels"}
 _MARGIN = 2
 _SMOOTHING = 0.1
 """Of the detector. It keeps noise from passing for a change between views."""
@@ -58,6 +58,13 @@ class ScanFrames:
         step = -(-self.size["s"] // _SAMPLED_ROWS)
         return read(self.raw.data, self.axes, slice(step // 2, None, step), ALL, ALL)
 
+    def at(self, time: int) -> "ScanFrames":
+        """One frame of a series."""
+        series = self.raw.series
+        assert series is not None
+        data = series.sampled[time] if time in series.sampled else series.read(time)
+        return replace(self, raw=replace(self.raw, data=data))
+
     def row(self, index: int) -> RawRow:
         def part(array: LazyArray | None) -> np.ndarray | None:
             if array is None:
@@ -90,7 +97,7 @@ def find_layout(raw: RawScan, options: ScanOptions) -> tuple[ScanFrames, Found]:
     if len(shape) not in (2, 3) or 0 in shape:
         raise SvctError(f"{raw.name} has shape {shape}, but a sinogram has 2 axes and a stack 3.")
     layouts = ["".join(order) for order in permutations("vd" if len(shape) == 2 else "vsd")]
-    stated = options.axes or raw.axes
+    stated = raw.axes if raw.series else options.axes or raw.axes
     if stated and stated not in layouts:
         raise SvctError(f"For shape {shape}, --axes must be one of {', '.join(layouts)}.")
     if raw.view_axis is not None and not stated:
@@ -105,8 +112,9 @@ def find_layout(raw: RawScan, options: ScanOptions) -> tuple[ScanFrames, Found]:
             f"--detector and --bin leave fewer than {MIN_DETECTORS} of the detector's "
             f"{frames.size['d']} pixels."
         )
-    sizes = " x ".join(f"{n} {_NAMES[letter]}" for n, letter in zip(shape, axes, strict=True))
-    return frames, [Finding("axes", axes, f"Axes: {sizes}", "--axes", bool(stated))]
+    sizes = " x ".join(f"{n} {NAMES[letter]}" for n, letter in zip(shape, axes, strict=True))
+    finding = Finding("axes", axes, f"Axes: {sizes}", "--axes", bool(stated))
+    return frames, [] if raw.series else [finding]
 
 
 def select(selection: Selection | None, size: int, option: str) -> np.ndarray:

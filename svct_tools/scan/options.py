@@ -52,15 +52,23 @@ class ScanOptions:
     align: bool | None = None
     bin: int | None = None
     hardening: Sequence[float] | Literal["auto"] | None = None
-    flats: Path | None = None
-    darks: Path | None = None
+    flats: Sequence[Path] | None = None
+    darks: Sequence[Path] | None = None
     array: str | None = None
     cone: bool | None = None
     center_row: float | None = None
     like: Path | None = None
+    frames: Selection | None = None
+    frame_rate: float | None = None
+    other_cameras: Sequence[Path] | None = None
+    """The paths after the first, where a series has one for each camera."""
 
     def __post_init__(self) -> None:
-        for option, value in (("--pixel-size", self.pixel_size), ("--scale", self.scale)):
+        for option, value in (
+            ("--pixel-size", self.pixel_size),
+            ("--scale", self.scale),
+            ("--frame-rate", self.frame_rate),
+        ):
             if value is not None and not 0 < value < math.inf:
                 raise SvctError(f"{option} must be above zero, not {value}.")
         if not 0 <= (self.sigma_y or 0) < math.inf:
@@ -95,7 +103,7 @@ def check_distances(to_axis: float, to_detector: float) -> None:
 
 
 def _plain(value: Any) -> object:
-    if isinstance(value, Path):
+    if isinstance(value, Path) or (isinstance(value, list) and value and _plain(value[0]) is None):
         return None
     if isinstance(value, slice):
         return ":".join("" if n is None else str(n) for n in (value.start, value.stop, value.step))

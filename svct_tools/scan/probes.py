@@ -40,7 +40,9 @@ def _showing(frames: ScanFrames, slices: np.ndarray) -> np.ndarray:
     parts = [read(raw.data, frames.axes, rows, slice(v, v + 1), frames.columns) for v in views]
     survey = np.ma.masked_invalid(np.hstack(parts))
     if raw.flats is not None:
-        survey = (survey / read(raw.flats, frames.axes, rows, slice(1), frames.columns)).clip(0, 2)
+        own = [slice(view, view + 1) for view in views] if raw.series else [slice(1)]
+        flats = [read(raw.flats, frames.axes, rows, view, frames.columns) for view in own]
+        survey = (survey / np.hstack(flats)).clip(0, 2)
     filled = np.where(survey.mask, np.ma.median(survey, 2, keepdims=True).filled(0), survey.data)
     smooth = ndimage.uniform_filter1d(ndimage.median_filter(filled, (1, 1, 3)), _SMOOTHING)
     contrast = np.median(np.ptp(smooth, axis=2), axis=1)

@@ -1,7 +1,8 @@
 """A measured scan, once all that it leaves open has been settled."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -32,6 +33,8 @@ class Scan:
     noise: NoiseModel
     scale: float
     report: Report
+    frames: Sequence[int] = ()
+    """The numbers of the chosen frames of a series."""
 
     @cached_property
     def _stored(self) -> tuple[Acquisition, np.ndarray]:
@@ -53,16 +56,24 @@ class Scan:
         """The first row of the file in each sinogram."""
         return self._stored[1]
 
-    def read(self, index: int) -> tuple[np.ndarray, np.ndarray]:
-        """Sinogram `index` and its noise levels, which are infinite where it is interpolated."""
-        stack, first = self.stack, int(self.rows[index])
+    @cached_property
+    def _frame(self) -> Callable[[int], Stack]:
+        return lru_cache(1)(self.stack.at)
+
+    def read(self, index: int, time: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Sinogram `index` and its noise levels, which are infinite where it is interpolated.
+
+        In a series, it is that of the frame with the number `time`.
+        """
+        stack, first = self.stack if time is None else self._frame(time), int(self.rows[index])
         if row := stack.slice(first):
             sigma = np.maximum(self.noise.sigma(row), _STARVED_NOISE * row.starved)
             return row.sinogram.astype("f4"), np.where(row.dead, np.inf, sigma).astype("f4")
         if not self.acquisition.coupled:
+            frame, option = ("", "") if time is None else (f" of frame {time}", "--frames or ")
             raise SvctError(
-                f"Slice {first} of {stack.frames.raw.name} has no usable measurement. "
-                "Leave it out with --slices."
+                f"Slice {first}{frame} of {stack.frames.raw.name} has no usable measurement. "
+                f"Leave it out with {option}--slices."
             )
         sides = [stack.slice(first + step * stack.rows.height) for step in (-1, 1)]
         blank = np.zeros((self.circle.views, self.circle.detectors), "f4")

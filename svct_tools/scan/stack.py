@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
 from svct_tools.scan.agreement import Views
 from svct_tools.scan.corrections.normalise import normalise
-from svct_tools.scan.corrections.row import CleanRow, Corrections, correct
+from svct_tools.scan.corrections.row import CleanRow, Corrections, correct, mean_row
+from svct_tools.scan.corrections.steady import Steady, find_steady
 from svct_tools.scan.layout import ScanFrames
 from svct_tools.scan.measures import peak, shifted
 from svct_tools.scan.rows import Rows
@@ -34,12 +35,16 @@ class Alignment:
 
 @dataclass(frozen=True)
 class Stack:
+    """For a series, it is the mean of the sampled frames, and `at` gives any one frame."""
+
     frames: ScanFrames
     rows: Rows
     corrections: Corrections
     bin: int
     probed: tuple[int, ...]
     alignment: Alignment = Alignment()
+    steady: Callable[[int], Steady] | None = None
+    """In one frame of a series, what each of the file's rows shares with the other frames."""
 
     @property
     def tilt(self) -> float:
@@ -54,7 +59,31 @@ class Stack:
     def _corrected(self, index: int) -> CleanRow | None:
         at = self.alignment
         axis = None if at.center is None else at.center + at.slope * (index - at.pivot)
-        return correct(self.frames.row(index), self.corrections, axis)
+        if self.frames.raw.series and not self.steady:
+            live = [row for each in self.instants if (row := each.row(index))]
+            return mean_row(live) if live else None
+        steady = self.steady(index) if self.steady else None
+        return correct(self.frames.row(index), self.corrections, axis, steady)
+
+    def at(self, time: int) -> "Stack":
+        return replace(self, frames=self.frames.at(time), steady=self._steady)
+
+    @cached_property
+    def instants(self) -> list["Stack"]:
+        """The sampled frames of a series, or else the stack itself."""
+        series = self.frames.raw.series
+        return [self.at(time) for time in series.sampled] if series else [self]
+
+    @cached_property
+    def _steady(self) -> Callable[[int], Steady]:
+        @cache
+        def of_row(index: int) -> Steady:
+            frames = [each.frames.row(index) for each in self.instants]
+            steady = find_steady(frames, self.corrections.values)
+            mean = correct(self.frames.row(index), self.corrections, None, steady)
+            return replace(steady, air=mean.air) if mean else steady
+
+        return of_row
 
     def masses(self, index: int) -> np.ndarray:
         """Each view's sum in one row, without the slow corrections."""

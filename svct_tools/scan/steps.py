@@ -19,6 +19,7 @@ from svct_tools.scan.probes import find_probes
 from svct_tools.scan.references import split_references
 from svct_tools.scan.result import Scan
 from svct_tools.scan.rows import choose_rows
+from svct_tools.scan.series import choose_frames
 from svct_tools.scan.settling.settle import settle
 from svct_tools.scan.stack import Stack
 
@@ -32,6 +33,7 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
 
     # What to read.
     raw, options = report.take(split_references(raw, options))
+    raw, times = report.take(choose_frames(raw, options))
     frames = report.take(find_layout(raw, options))
     beam = find_beam(raw, options)
     rows = report.take(choose_rows(frames, beam.source, options))
@@ -42,16 +44,19 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
     stack, geometry = report.take(settle(stack, beam, options))
     size, field = report.take(find_grid(stack.total, stack.each, geometry))
     stack = report.take(_undo_hardening(stack, replace(geometry, size=field), options))
-    probes, planar = list(stack.probes.values()), list(stack.planar.values())
     unbinned = [row for first in stack.probes if (row := stack.row(first))]
     report.add(describe_corrections(unbinned, stack.corrections, raw))
 
-    # How far to trust it, and how a prior should see it.
+    # How far to trust it, and how a prior should see it. A mean over time would show neither.
+    probes = [probe for each in stack.instants for probe in each.probes.values()]
+    planar = [probe for each in stack.instants for probe in each.planar.values()]
+    views = [probe for each in stack.instants for probe in each.each]
     deflected = stack.corrections.values == "deflections"
     sigma_y = options.sigma_y if options.sigma_y is not None or bin > 1 else raw.sigma_y
     noise = report.take(find_noise(probes, planar, geometry, sigma_y, white_only=deflected))
-    scale = report.take(find_scale(stack.each, geometry, options.scale, 1 if deflected else bin))
-    return Scan(stack, replace(geometry, size=size), field, beam.spacing, noise, scale, report)
+    scale = report.take(find_scale(views, geometry, options.scale, 1 if deflected else bin))
+    circle = replace(geometry, size=size)
+    return Scan(stack, circle, field, beam.spacing, noise, scale, report, times)
 
 
 def _undo_hardening(stack: Stack, geometry: Geometry, options: ScanOptions) -> tuple[Stack, Found]:

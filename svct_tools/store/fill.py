@@ -4,6 +4,8 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -52,17 +54,16 @@ def fill(
 
     `start` loads what the work needs, and is not called if nothing is left to do.
     """
-    run = max(1, plan.together // plan.chunk_rows)
     path = output.place(plan.name, plan.recipe, ".zarr")
     claim = output.claim(path, plan.recipe, STORE, plan.links.values())
     store, work = store_at(path if claim.held else claim.aside, plan.recipe.id), None
     missing = store.missing() if store else []
-    if store is None or (shard or ALONE).share(missing, run):
+    if store is None or (shard or ALONE).share(missing, partial(store.run_of, rows=plan.together)):
         work = start()
         store = create(plan, work.attributes, claim)
         # Whether a store that has gone was finished by another writer is settled next.
         with suppress(_Gone):
-            _write_share(store, work, shard, run)
+            _write_share(store, work, shard, plan.together)
     if work or not (missing or claim.held):
         missing = _settle(store, claim, work.spent if work else {})
     if missing:
@@ -96,15 +97,22 @@ def _settle(filled: Store, claim: Claim, spent: Mapping[str, float]) -> list[int
     return missing
 
 
-def _write_share(store: Store, work: Work, shard: Shard | None, run: int) -> None:
+def _write_share(store: Store, work: Work, shard: Shard | None, together: int) -> None:
+    run, count = partial(store.run_of, rows=together), max(1, work.batch_size // store.chunk_rows)
+
+    def groups(chunks: list[int]) -> list[list[int]]:
+        if together > 1:
+            return [list(group) for _, group in groupby(chunks, run)]
+        return [chunks[first : first + count] for first in range(0, len(chunks), count)]
+
     todo = (shard or torchrun_shard() or ALONE).share(store.missing(), run)
     command = store.attributes["recipe"]["command"]
     with progress(command, sum(len(store.rows(chunk)) for chunk in todo)) as advance:
         try:
-            _write_chunks(store, todo, work, advance, wait=False)
+            _write_chunks(store, groups(todo), work, advance, wait=False)
             # What is left is in other hands. Wait for it, and take it over if they have died.
             left = (shard or ALONE).share(store.missing(), run)
-            _write_chunks(store, left, work, advance, wait=True)
+            _write_chunks(store, groups(left), work, advance, wait=True)
         except (OSError, SvctError):
             _require_present(store)
             if store.missing():  # If not, a writer that finished first cleared this one's files.
@@ -117,11 +125,11 @@ def _require_present(store: Store) -> None:
 
 
 def _write_chunks(
-    store: Store, chunks: Sequence[int], work: Work, advance: Advance, wait: bool
+    store: Store, groups: list[list[int]], work: Work, advance: Advance, wait: bool
 ) -> None:
     import numpy as np
 
-    for group in _claimed(store, chunks, max(1, work.batch_size // store.chunk_rows), wait):
+    for group in _claimed(store, groups, wait):
         rows = [row for chunk in group for row in store.rows(chunk)]
         values = np.empty((len(store.parts), len(rows), *store.row_shape), np.float32)
         for first in range(0, len(rows), work.batch_size):
@@ -183,13 +191,13 @@ def _compute(work: Work, rows: Sequence[int], advance: Advance) -> "Values":
     return values
 
 
-def _claimed(store: Store, chunks: Sequence[int], count: int, wait: bool) -> Iterator[list[int]]:
-    """Groups of up to `count` unwritten chunks, locked until the next group is asked for."""
-    for first in range(0, len(chunks), count):
+def _claimed(store: Store, groups: list[list[int]], wait: bool) -> Iterator[list[int]]:
+    """The unwritten chunks of each group, locked until the next group is asked for."""
+    for chunks in groups:
         with ExitStack() as locks:
             group = [
                 chunk
-                for chunk in chunks[first : first + count]
+                for chunk in chunks
                 if locks.enter_context(locked(store.path / f".{chunk}.lock", wait))
                 and store.lacks(chunk)
             ]

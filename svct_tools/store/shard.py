@@ -1,7 +1,7 @@
 """One of several writers of the same store."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 
@@ -10,9 +10,9 @@ class Shard:
     index: int
     count: int
 
-    def share(self, chunks: Iterable[int], run: int) -> list[int]:
-        """This shard's part of the chunks, which are dealt out `run` at a time."""
-        return [chunk for chunk in chunks if chunk // run % self.count == self.index]
+    def share(self, chunks: Iterable[int], run: Callable[[int], int]) -> list[int]:
+        """This shard's part of the chunks. Those with the same `run` are dealt out together."""
+        return [chunk for chunk in chunks if run(chunk) % self.count == self.index]
 
 
 def torchrun_shard() -> Shard | None:

@@ -133,6 +133,12 @@ class Store:
         rows = range(self.row_count)[period * self._period :][: self._period]
         return rows[within * self.chunk_rows :][: self.chunk_rows]
 
+    def run_of(self, chunk: int, rows: int) -> int:
+        """The number of the chunk's run, where runs have up to `rows` rows and end with a frame."""
+        period, within = divmod(chunk, self._chunks_a_period)
+        length = max(1, rows // self.chunk_rows)
+        return period * -(-self._chunks_a_period // length) + within // length
+
     def chunk_file(self, chunk: int) -> Path:
         key = divmod(chunk, self._chunks_a_period) if self.frames else (chunk,)
         return self.path / ".".join(map(str, ["c", *key, *[0] * len(self.row_shape)]))

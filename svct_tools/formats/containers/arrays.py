@@ -83,7 +83,7 @@ def describe(shape: tuple[int, ...]) -> str:
     return " x ".join(map(str, shape)) or "one number"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class FileArray:
     """An array in a file. `open` gives something to slice, and runs only once data is wanted."""
 
@@ -106,7 +106,10 @@ class FileArray:
 
     def __getitem__(self, key: Any) -> np.ndarray:
         with reading(self.path, self.kind):
-            values = np.asarray(self._opened[key])
+            opened = self._opened
+            if isinstance(opened, np.memmap):  # The pages of a lasting map count as our memory.
+                del self._opened
+            values = np.asarray(opened[key])
         values = self.convert(values) if self.convert else values
         # A copy in native byte order, which torch insists on.
         return values.astype(values.dtype.newbyteorder("="))

@@ -1,5 +1,6 @@
 """The largest sinograms that are read. They are checked against a file's header."""
 
+import math
 from itertools import permutations
 
 from svct_tools.errors import SvctError
@@ -8,6 +9,9 @@ from svct_tools.formats.containers.arrays import describe
 MAX_DETECTORS = 4096
 MAX_VIEWS = 10_000
 MAX_SLICES = 100_000
+MAX_FRAMES = 100_000
+# A few frames of a series are in memory at once.
+MAX_FRAME_VALUES = 2**26
 # For .npz and old .mat files, whose arrays cannot be read in parts.
 MAX_LOADED_BYTES = 2 * 2**30
 # Text has no header to give its shape.
@@ -28,6 +32,14 @@ def check_size(name: str, shape: tuple[int, ...], axes: str | None = None, bin: 
         f"{MAX_VIEWS:,} views and {MAX_SLICES:,} slices.\n"
         "For a wider detector, give --bin. Otherwise save a part of the scan."
     )
+
+
+def check_series(name: str, frames: int, shape: tuple[int, ...]) -> None:
+    if frames > MAX_FRAMES or math.prod(shape) > MAX_FRAME_VALUES:
+        raise SvctError(
+            f"{name} has {frames:,} frames of {describe(shape)}, past the limit of {MAX_FRAMES:,} "
+            f"frames of {MAX_FRAME_VALUES:,} values. Check --axes, or save a part of the series."
+        )
 
 
 def check_loadable(name: str, size: int) -> None:

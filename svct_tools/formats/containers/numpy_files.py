@@ -2,10 +2,9 @@
 
 import math
 import zipfile
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 
@@ -24,17 +23,7 @@ def open_npy(path: Path) -> FileArray:
         shape, dtype = _header(file)
         if not dtype.hasobject:
             require_length(path, file.tell() + math.prod(shape) * dtype.itemsize)
-    return FileArray(path, "NumPy .npy", shape, dtype, partial(_MappedBriefly, path))
-
-
-@dataclass(frozen=True)
-class _MappedBriefly:
-    """Mapped anew for each read, since the pages of a lasting map count as the process's memory."""
-
-    path: Path
-
-    def __getitem__(self, key: Any) -> np.ndarray:
-        return np.load(self.path, mmap_mode="r")[key]
+    return FileArray(path, "NumPy .npy", shape, dtype, partial(np.load, path, mmap_mode="r"))
 
 
 def open_npz(path: Path) -> Contents:

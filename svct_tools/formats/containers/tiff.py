@@ -64,8 +64,9 @@ def open_tiff(path: Path, as_picture: bool = False) -> FileArray:
     def open_pages() -> Any:
         if offset is not None:
             return np.memmap(path, dtype, "r", offset, shape)
-        if len(shape) > 2 and shape[0] == len(starts):
-            return Frames(shape, lambda i, key: decode([starts[i]]).reshape(shape[1:])[key])
+        if len(shape) > 2 and len(starts) in (shape[0], math.prod(shape[:-2])):
+            own = np.reshape(starts, (shape[0], -1)).tolist()
+            return Frames(shape, lambda i, key: decode(own[i]).reshape(shape[1:])[key])
         return decode(starts).reshape(shape)
 
     notes = levels.notes + ((COLOUR_NOTE,) if colour else ())

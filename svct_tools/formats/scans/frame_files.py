@@ -32,15 +32,21 @@ _PREFERRED = (FITS_SUFFIXES, (*TIFF_SUFFIXES, ".png"), MRC_SUFFIXES)
 """Beside FITS frames a picture is a preview, and beside pictures an MRC file is their stack."""
 
 
-def open_folder(folder: Path, array: str | None, taken: Collection[Path]) -> RawScan:
-    """`array` names one of several runs. `taken` are files that are known not to be views."""
+def open_folder(
+    folder: Path, array: str | None, taken: Collection[Path], series: str | None
+) -> RawScan:
+    """`array` names one of several runs. `taken` are files that are known not to be views.
+
+    In a `series` with four axes, each file is a stack.
+    """
     kinds = by_kind(frames_in(folder, taken))
     if not kinds[None]:
         raise no_frames(folder)
     others = [path for path in kinds[None] if array or not is_reconstructed(path.stem)]
     others = others or kinds[None]
     views, fields = in_order(_choose_run(folder, others, array))
-    data = stack(folder, views)
+    axes = 3 if len(series or "") == 4 else 2
+    data = stack(folder, views, axes=axes)
     lengths = Lengths(data.pixel_size)
     raw = RawScan(str(folder), data, notes=data.notes, files=tuple(views), lengths=lengths)
     if data.kind == "MRC" and len(data.shape) == 3:
@@ -50,7 +56,7 @@ def open_folder(folder: Path, array: str | None, taken: Collection[Path]) -> Raw
         raw = raw.noting(f"{note}, such as {strays[0].name}. If they are flats, give --flats.")
     for kind in REFERENCES:
         if files := kinds[kind]:
-            raw = with_frames(raw, kind, stack(folder, files, stacks=True), files)
+            raw = with_frames(raw, kind, stack(folder, files, stacks=True, axes=axes), files)
     return with_named_angles(raw, fields)
 
 
@@ -124,22 +130,22 @@ def is_reconstructed(name: str) -> bool:
     return any(map(names_result, words_in(name)))
 
 
-def stack(folder: Path, paths: list[Path], stacks: bool = False) -> FileArray:
-    """One frame from each file. With `stacks`, as for flats and darks, a file may hold several."""
+def stack(folder: Path, paths: list[Path], stacks: bool = False, axes: int = 2) -> FileArray:
+    """One frame with so many `axes` from each file. With `stacks`, a file may hold several."""
     first, *others = arrays = [open_container(path).arrays[""] for path in paths]
     for array in arrays:
         array.require_real()
-        if others and len(array.shape) not in ((2, 3) if stacks else (2,)):
+        if others and len(array.shape) > axes + stacks:
             raise SvctError(f"{array.path} is a stack itself. Name one file, not the folder.")
-        if array.shape[-2:] != first.shape[-2:]:
+        if array.shape[-axes:] != first.shape[-axes:]:
             raise SvctError(
                 f"{array.path} is {describe(array.shape)}, but {first.path.name} is "
                 f"{describe(first.shape)}. Keep one scan in a folder."
             )
     if not others:
         return first
-    places = [(array, page) for array in arrays for page in np.ndindex(array.shape[:-2])]
-    shape = (len(places), *first.shape[-2:])
+    places = [(array, page) for array in arrays for page in np.ndindex(array.shape[:-axes])]
+    shape = (len(places), *first.shape[-axes:])
     # Through a copy, so that no file stays open or in memory.
     frames = Frames(shape, lambda i, key: replace(places[i][0])[(*places[i][1], *key)])
     dtype = np.result_type(*{array.dtype for array in arrays})

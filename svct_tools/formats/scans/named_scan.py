@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -28,14 +29,17 @@ _IMAGE_KEYS = {"views": 0, "flats": 1, "darks": 2}
 """NXtomo keeps all its frames in one stack, and tells them apart by these."""
 
 
-def scan_from(contents: Contents, array: str | None = None) -> RawScan:
-    name = _choose(contents, array)
+def scan_from(contents: Contents, array: str | None = None, series: str | None = None) -> RawScan:
+    """`series` has the array's axes, if one of them is time."""
+    name = _choose(contents, array, series)
     data = contents.arrays[name]
     title = f"{contents.path} ({name})" if name else str(contents.path)
     data.require_real()
-    if len(data.shape) not in (2, 3):
+    if len(data.shape) not in (2, 3) and not series:
         raise SvctError(
-            f"{title} has shape {data.shape}. A sinogram has 2 axes, and a stack of them 3."
+            f"{title} has shape {data.shape}. A sinogram has 2 axes, and a stack of them 3.\n"
+            "For a series in time, give their order, as in --axes tvsd: t(ime), v(iews), s(lices) "
+            "and d(etector pixels)."
         )
     notes = data.notes + tuple(
         f"{link} is not used: it links to {place}"
@@ -72,8 +76,10 @@ def reference_from(contents: Contents, kind: Reference) -> FileArray:
     return keyed or contents.arrays[names[0]]
 
 
-def _choose(contents: Contents, wanted: str | None) -> str:
-    arrays, candidates = contents.arrays, _candidates(contents)
+def _choose(contents: Contents, wanted: str | None, series: str | None) -> str:
+    arrays = contents.arrays
+    candidates = _candidates(contents, [len(series)] if series else [2, 3])
+    candidates = candidates or _candidates(contents, [2, 3, 4])  # These get a better message.
     _require_linked_data(contents, wanted, candidates)
     if list(arrays) == [""] or candidates == [""]:
         if wanted:
@@ -107,12 +113,12 @@ def _require_linked_data(contents: Contents, wanted: str | None, candidates: lis
             raise unreachable(contents.path, place)
 
 
-def _candidates(contents: Contents) -> list[str]:
+def _candidates(contents: Contents, axes: Collection[int] = (2, 3)) -> list[str]:
     """The arrays that could be the scan: a standard's own, or else all that have its shape."""
     arrays = {
         name: array
         for name, array in contents.arrays.items()
-        if len(array.shape) in (2, 3) and array.size > 1 and array.dtype.kind in "iufc"
+        if len(array.shape) in axes and array.size > 1 and array.dtype.kind in "iufc"
         if not reference_named(plain(name), short=False) and not names_angles(leaf_of(name))
     }
     # An NXtomo entry links its frames under several names.

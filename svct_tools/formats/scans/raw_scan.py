@@ -1,5 +1,6 @@
 """What a scan's files state, before anything is inferred from the measurements."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Protocol, Self
@@ -42,6 +43,20 @@ class Lengths:
     """The row of the data that is level with the source."""
 
 
+@dataclass(frozen=True, eq=False)
+class Series:
+    """`count` frames in time. `read` gives one of them as (views, rows, columns)."""
+
+    count: int
+    read: Callable[[int], np.ndarray]
+    axes: str
+    """The order of the axes in the files."""
+    cameras: tuple[str, ...] = ()
+    """The cameras' names, if each has a path of its own."""
+    sampled: Mapping[int, np.ndarray] = field(default_factory=dict)
+    """The few frames that the estimates come from, by their numbers."""
+
+
 @dataclass(frozen=True)
 class RawScan:
     """A 2-D sinogram or a 3-D stack of them, with whatever its files say about it.
@@ -68,6 +83,8 @@ class RawScan:
     lengths: Lengths = Lengths()
     view_axis: int | None = None
     """The axis of `data` that holds the views, where that is known and `axes` is not."""
+    series: Series | None = None
+    """In a series, `data` stands for one frame, and each view has its own flat and dark."""
 
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=tuple(dict.fromkeys(self.notes + notes)))

@@ -27,7 +27,7 @@ def shaped(frames: FileArray, shape: tuple[int, ...]) -> FileArray | None:
     """The frames in a shape that fits data of `shape`, or None if there is no such shape."""
     # A frame of one row may be saved as a row, a column or a list.
     sides = tuple(length for length in frames.shape if length > 1)
-    if len(shape) == 3 and _fits(frames.shape, shape):
+    if len(shape) >= 3 and _fits(frames.shape, shape):
         return frames
     for form in (sides, (*sides[:-1], 1, *sides[-1:])):
         if _fits(form, shape):
@@ -63,5 +63,5 @@ def _as_array(frames: FileArray, values: np.ndarray) -> FileArray:
 
 
 def _levels(array: LazyArray) -> np.ndarray:
-    values = array[array.shape[0] // 2] if len(array.shape) == 3 else array[...]
+    values = array[array.shape[0] // 2] if len(array.shape) >= 3 else array[...]
     return np.quantile(np.nan_to_num(values.astype(np.float64)), _LEVELS)

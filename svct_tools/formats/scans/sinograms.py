@@ -26,10 +26,14 @@ from svct_tools.formats.scans.scanners import is_settings
 
 
 def open_scan(
-    path: Path, array: str | None = None, flats: Path | None = None, darks: Path | None = None
+    path: Path,
+    array: str | None = None,
+    flats: Path | None = None,
+    darks: Path | None = None,
+    series: str | None = None,
 ) -> RawScan:
     """The sinogram or stack in a file or folder. `array` chooses among several, and `flats` and
-    `darks` replace any that are found.
+    `darks` replace any that are found. `series` has its axes, if one of them is time.
 
     Only headers and angles are read, except from text and from frames whose names leave a doubt.
     Slice the result with integers and ascending slices, which every format supports.
@@ -39,9 +43,13 @@ def open_scan(
     given = {kind: _open_given(place, kind) for kind, place in places if place is not None}
     if is_folder(path) or is_settings(path):
         taken = {file.resolve() for _, files in given.values() for file in files}
-        raw, place = _from_folder(path, array, taken)
+        raw, place = _from_folder(path, array, taken, series)
     else:
-        raw, place = _from_file(path, array), path
+        raw, place = _from_file(path, array, series), path
+    if series and len(raw.data.shape) != len(series):
+        raise SvctError(
+            f"{raw.name} is {describe(raw.data.shape)}, which does not fit --axes {series}."
+        )
     for kind in REFERENCES:
         if kind in given:
             raw = _with_given(raw, kind, *given[kind])
@@ -53,9 +61,9 @@ def open_scan(
     return replace(raw, axes="vsd") if are_views else raw
 
 
-def _from_file(path: Path, array: str | None) -> RawScan:
+def _from_file(path: Path, array: str | None, series: str | None) -> RawScan:
     contents = open_container(path)
-    raw = replace(scan_from(contents, array), files=contents.files)
+    raw = replace(scan_from(contents, array, series), files=contents.files)
     if record := sinograms_record(path):
         raw = _with_record(raw, contents.arrays[""], record)
     if suffix_of(path) in MRC_SUFFIXES and len(raw.data.shape) == 3:
@@ -64,7 +72,7 @@ def _from_file(path: Path, array: str | None) -> RawScan:
 
 
 def _from_folder(
-    path: Path, array: str | None, taken: Collection[Path]
+    path: Path, array: str | None, taken: Collection[Path], series: str | None
 ) -> tuple[RawScan, Path | None]:
     """The scan of a folder or a settings file, and where its flats and darks may lie."""
     folder, settings = (path, find_settings(path)) if path.is_dir() else (path.parent, path)
@@ -72,7 +80,7 @@ def _from_folder(
         settings = find_settings(folder)
     if settings is None:
         lists = angle_files_in(folder) or angle_files_in(path)
-        return with_angle_file(open_folder(folder, array, taken), lists), folder
+        return with_angle_file(open_folder(folder, array, taken, series), lists), folder
     if array:
         raise SvctError(f"{settings} says which files are the views. Leave out --array.")
     raw, is_corrected = open_scanner(settings, taken)

@@ -43,7 +43,7 @@ class Command:
 
             sinograms, left_out = split_views(path, self.scan, self.size, self.report)
         else:
-            sinograms = open_sinograms(path, self.scan, self.size, self.report)
+            sinograms = open_sinograms(path, self.scan, self.size, self.report, series=True)
         own_data = sinograms.measured or not is_store(path)
         samples, summary = self._samples_and_summary(target, own_data)
         job = Reconstruction(sinograms, replace(self.request, samples=samples), hardware)

@@ -45,31 +45,33 @@ def nmc_and_diverged(batch: Batch, sinograms: Sinograms) -> tuple[np.ndarray, np
 def report_consistency(
     store: Store, sinograms: Sinograms, method: Method, A: Operator
 ) -> Consistency:
-    _, views, detectors = sinograms.array.shape
+    views, detectors = sinograms.array.shape[-2:]
     if not method.fits_data and views * sinograms.size**2 > MAX_CHECKED_FBP:
         return Consistency(None, 0)
-    # Filled in place: small arrays that outlive each chunk would keep its freed memory from reuse.
-    fits, lost = np.empty(store.shape[:2]), np.empty(store.shape[:2], bool)
-    step = max(1, PIXELS_AT_A_TIME // math.prod(store.shape[1:]))
+    summed, counted, rows, lost, spoilt = 0.0, 0, 0, 0, set[int]()
+    step = max(1, PIXELS_AT_A_TIME // math.prod(store.row_shape))
     for batch in projected_batches(store, step, sinograms, A):
-        fits[batch.items], lost[batch.items] = nmc_and_diverged(batch, sinograms)
-    if lost.any():
-        items = np.flatnonzero(lost.any(1))
-        listed = ", ".join(map(str, items[:8])) + (", ..." if len(items) > 8 else "")
-        warn(
-            f"{lost.sum()} of {lost.size} samples diverged (items {listed}), and are stored as is."
-        )
+        fits, bad = nmc_and_diverged(batch, sinograms)
+        known = ~np.isnan(fits) & ~bad
+        summed, counted = summed + float(fits[known].sum()), counted + int(known.sum())
+        rows, lost = rows + int(known.any(1).sum()), lost + int(bad.sum())
+        for item in np.compress(bad.any(1), batch.items).tolist():
+            spoilt.add(store.frames[item // sinograms.count] if store.frames else item)
+    samples = store.row_count * store.shape[-3]
+    if lost:
+        listed = ", ".join(map(str, sorted(spoilt)[:8])) + (", ..." if len(spoilt) > 8 else "")
+        where = f"{'frames' if store.frames else 'items'} {listed}"
+        warn(f"{lost} of {samples} samples diverged ({where}), and are stored as is.")
     # If a part of the object lies outside the result, the rest cannot fit the data.
-    if not sinograms.sigma_y or lost.all() or sinograms.prepared.field > sinograms.size:
-        return Consistency(None, int(lost.sum()))
-    known = ~np.isnan(fits) & ~lost
-    if not known.any():
+    if not sinograms.sigma_y or lost == samples or sinograms.prepared.field > sinograms.size:
+        return Consistency(None, lost)
+    if not counted:
         if sinograms.too_thin:
             say(f"No NMC: {TOO_THIN}.")
-        return Consistency(None, int(lost.sum()))
-    fit = float(fits[known].mean())
+        return Consistency(None, lost)
+    fit = summed / counted
     say(f"NMC {fit:.3g} (1 is a fit to the level of the noise)")
-    low, high = nmc_range(int(known.any(1).sum()) * views * detectors, 0.01)
+    low, high = nmc_range(rows * views * detectors, 0.01)
     spread = ", so do not trust their spread" if method.samples else ""
     # FBP does not try to fit the data, and one best image may well fit the noise.
     if method.fits_data and fit >= high * NMC_MARGIN:
@@ -77,7 +79,7 @@ def report_consistency(
         warn(f"the results do not fit the data{spread}. {cause}")
     elif method.samples and fit <= low / NMC_MARGIN:
         warn(f"the results fit the noise too{spread}. {_remedy(method)}")
-    return Consistency(fit, int(lost.sum()))
+    return Consistency(fit, lost)
 
 
 def _cause_of_misfit(store: Store, sinograms: Sinograms) -> str | None:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from svct_tools.console import Advance
+from svct_tools.data.blocks import making
 from svct_tools.data.priors import PriorFile
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.jobs.hardware import Hardware, keep_freed_memory
@@ -25,8 +26,8 @@ from svct_tools.sampling.volume import Likeness, Place, Shares, VolumeNoise
 
 # A solver holds about this many copies of a slab, beside the samples that it has made.
 SOLVER_COPIES = 30
-Image = tuple[float, int]
-"""One image of a batch: its slice's position along the axis, and its sample's number."""
+Image = tuple[str, float, int]
+"""One image of a batch: its frame's stream, its position along the axis, and its sample."""
 
 
 class Reconstructor:
@@ -63,7 +64,7 @@ class Reconstructor:
     def draw(self, items: Sequence[int], request: Request, advance: Advance) -> np.ndarray:
         """These slices of the result: (items, samples, N, N)."""
         complete, made = request.settings.declared.fits_data, dict[int, np.ndarray]()
-        for block in blocks(self.sinograms.acquisition, items, complete=complete):
+        for block in making(self.sinograms, items, complete):
             share = len(set(items).intersection(block.items)) / len(block.slices)
             images = self._draw_block(block, request, _scaled(advance, share))
             made |= {item: images[at] for item, at in zip(block.items, block.kept, strict=True)}
@@ -85,7 +86,7 @@ class Reconstructor:
         images = np.empty((request.samples * count, size, size), np.float32)
         at_once = count if coupled else max(1, self.batch_size // request.settings.copies)
         for batch in torch.arange(len(images)).split(at_once):
-            which = [(positions[at % count], at // count) for at in batch.tolist()]
+            which = [(*positions[at % count], at // count) for at in batch.tolist()]
             measured = taken if coupled else taken.select((batch % count).to(self.device))
             tick = _scaled(advance, len(batch) / request.samples)
             images[batch.numpy()] = self._draw_batch(block, measured, which, request, tick).cpu()
@@ -98,8 +99,7 @@ class Reconstructor:
 
         def solve(units: PriorUnits, y: Tensor, name: str, tick: Advance | None) -> Tensor:
             measurement = units.to_prior(replace(taken, y=y), block.acquisition, self.operator)
-            stream = request.seed, f"{name} {self.sinograms.stream}"
-            noise = self._noise(units, block.acquisition, which, stream)
+            noise = self._noise(units, block.acquisition, which, request.seed, name)
             drawn = draw_posterior(self.prior, measurement, noise, request.settings, tick)
             if drawn.effective_size is not None:
                 self.effective_sizes += drawn.effective_size.tolist()
@@ -123,19 +123,30 @@ class Reconstructor:
         A, measured = self.operator(acquisition), torch.from_numpy(y).to(self.device)
         return Measurement(A, measured, sigma_y, relative, acquisition.smooth_share)
 
-    def _positions(self, block: Block) -> list[float]:
-        """The place along the axis of each slice that the block solves for."""
-        return block.acquisition.positions or [self.sinograms.positions[i] for i in block.items]
+    def _positions(self, block: Block) -> list[tuple[str, float]]:
+        """The stream and the place along the axis of each slice that the block solves for."""
+        sinograms, count = self.sinograms, self.sinograms.count
+
+        def stream(item: int) -> str:
+            frame = f" frame {sinograms.frames[item // count]}" if sinograms.frames else ""
+            return f"{sinograms.stream}{frame}"
+
+        if slab := block.acquisition.positions:
+            return [(stream(block.items[0]), z) for z in slab]
+        return [(stream(item), sinograms.positions[item % count]) for item in block.items]
 
     def _noise(
-        self, units: PriorUnits, taken: Acquisition, which: list[Image], stream: tuple[int, str]
+        self, units: PriorUnits, taken: Acquisition, which: list[Image], seed: int, name: str
     ) -> Noise:
         """Random numbers that depend on where a slice is, and not on which others were chosen."""
-        labels = [(*stream, int(z) if z == int(z) else f"{z:.6g}", sample) for z, sample in which]
+        images = [((seed, f"{name} {stream}"), z, sample) for stream, z, sample in which]
+        labels = [
+            (*own, int(z) if z == int(z) else f"{z:.6g}", sample) for own, z, sample in images
+        ]
         if self.volume is None:
             return Noise(labels, self.device)
         depth = units.zoom / self.volume.anisotropy
-        places = [Place((*stream, "volume", sample), z * depth) for z, sample in which]
+        places = [Place((*own, "volume", sample), z * depth) for own, z, sample in images]
         # Where rays cross several slices, no slice has measurement noise of its own.
         white = 0.0 if taken.coupled else 1 - taken.smooth_share
         shares = Shares(self.volume.constant_fraction, self.sinograms.views, white)

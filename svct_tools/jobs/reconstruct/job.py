@@ -29,7 +29,7 @@ REVISION = 3
 """Raise it with any change to the engine or its random numbers that changes a result."""
 # Pixels times views, over all samples: some ten minutes of a CPU. The network counts as views.
 LONG_JOB, NETWORK_VIEWS = 2**31, 300
-INHERITED = ("findings", "pixel_size", "spacing", "bin", "size", "values", "units")
+INHERITED = ("findings", "pixel_size", "spacing", "bin", "size", "values", "units", "frame_rate")
 
 
 class Reconstruction:
@@ -76,6 +76,7 @@ class Reconstruction:
             links,
             source.history,
             blocks.slab_thickness(sinograms.acquisition) or 1,
+            frames=sinograms.frames,
         )
 
     def _start(self) -> Work:
@@ -87,7 +88,7 @@ class Reconstruction:
         volume, attributes = decide_volume(sinograms, request, self.prior)
         engine = Reconstructor(sinograms, self.prior, request, self.hardware, volume)
         if self.prior and sinograms.measured and engine.device.type == "cpu":
-            _advise_if_long(sinograms.count * request.samples, engine.units.size, sinograms.views)
+            _advise_if_long(sinograms, request.samples, engine.units.size)
         spent = defaultdict[str, float](float)
 
         def compute(rows: Sequence[int], advance: Advance) -> Any:
@@ -122,11 +123,13 @@ class Reconstruction:
         return Work(compute, at_once, attributes, finish, spent)
 
 
-def _advise_if_long(images: int, size: int, views: int) -> None:
+def _advise_if_long(sinograms: Sinograms, samples: int, size: int) -> None:
+    images, views = sinograms.total * samples, sinograms.views
+    less = "--frames 0 --bin 2" if sinograms.frames else "--slices 0 --bin 2 --crop"
     if images * (views + NETWORK_VIEWS) * size**2 > LONG_JOB:
         say(
             f"Drawing {images:,} samples of {size} x {size} from {views:,} views may take hours "
-            "on a CPU. For a first look, give --slices 0 --bin 2 --crop, or --method fbp."
+            f"on a CPU. For a first look, give {less}, or --method fbp."
         )
 
 

@@ -29,13 +29,13 @@ def split_views(
 
     A scan is prepared twice, so that no estimate for the former rests on the latter.
     """
-    whole = open_sinograms(path, replace(options, views=None), size, "none")
+    whole = open_sinograms(path, replace(options, views=None), size, "none", series=True)
     if whole.views < 3:
         raise SvctError("--check needs three views or more, since it leaves some out.")
     numbers = np.array(whole.prepared.views or range(whole.views))
     counted = numbers if is_scan(path) else np.arange(whole.views)  # as --views counts them
     kept = options.views or sorted(np.delete(counted, slice(2, None, EVERY)).tolist())
-    used = open_sinograms(path, replace(options, views=kept), size, report)
+    used = open_sinograms(path, replace(options, views=kept), size, report, series=True)
     shared = np.isin(numbers, used.prepared.views)
     if shared.all():
         raise SvctError("--views leaves no view out, so there is nothing for --check to predict.")
@@ -77,7 +77,7 @@ def check_left_out(store: Store, left_out: Sinograms) -> dict[str, Any]:
     error, sigma_y = left_out.unit_length * np.array([squared_error**0.5, left_out.sigma_y or 0])
     result = {"views": left_out.views, "rms_error": float(error), "noise": float(sigma_y)}
     line = f"rms error {error:.3g}, against noise of {sigma_y:.3g}"
-    if store.shape[1] > 1:
+    if store.shape[-3] > 1:
         result |= {"coverage_90": float(coverage), "coverage_90_in_shadow": float(in_shadow)}
         line += (
             f"; {coverage:.0%} of measurements lie in the 90% interval "

@@ -58,7 +58,7 @@ class PriorUnits:
         if size != region.size:
             detectors = units._regridding(sinograms.acquisition).target.geometry.detectors
             say(
-                f"The prior is for {size} x {size} images: the {sinograms.array.shape[2]} "
+                f"The prior is for {size} x {size} images: the {sinograms.array.shape[-1]} "
                 f"detectors are resampled to {detectors}, and the result back to {grid}."
             )
         if (least := units.sigma_y(sinograms.acquisition)) > (sinograms.sigma_y or 0):

@@ -52,7 +52,9 @@ class Request:
             )
         # The whole grid gives the better image, so only one that is too large is cropped unasked.
         crop = sinograms.size > MAX_SAMPLED_SIZE if self.crop is None else self.crop
-        crop = crop and prior.any_size and self.backend == "torch"
+        if self.crop and sinograms.frames:
+            raise SvctError("--crop is not for a series, whose frames would each move the square.")
+        crop = crop and prior.any_size and self.backend == "torch" and not sinograms.frames
         return replace(self, settings=settings, crop=crop)
 
     def as_recipe(self) -> dict[str, Any]:

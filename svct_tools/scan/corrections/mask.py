@@ -38,19 +38,24 @@ def find_dead(
     values: Values,
     options: ScanOptions,
     axis: float | None,
+    stuck: np.ndarray | None = None,
 ) -> np.ndarray:
-    """A mask of the unusable line integrals. `raw` has the same measurements as the file does."""
+    """A mask of the unusable line integrals. `raw` has the same measurements as the file does.
+
+    Where the views are cameras that share no pixels, `stuck` has each one's faulty pixels.
+    """
     dead = ~np.isfinite(sinogram)
     if options.dead is not None:
         columns = options.first_column + np.arange(sinogram.shape[1])
         if not options.detector and not np.isin(options.dead, columns).all():
             raise SvctError(f"--dead is out of range: the pixels run from 0 to {columns[-1]}.")
         return dead | np.isin(columns, options.dead)
-    dead |= _stuck_pixels(raw) & ~starved
+    dead |= (stuck_pixels(raw) if stuck is None else stuck) & ~starved
     # A round object's deflections have a peak at its edge in every view, as a fault has.
     if dead.all() or values == "deflections":
         return dead
-    dead |= _wild_pixels(fill(sinogram, dead), axis)
+    if stuck is None:
+        dead |= _wild_pixels(fill(sinogram, dead), axis)
     if values == "counts":
         dead |= _saturated(raw)
     if not dead.all():
@@ -59,7 +64,7 @@ def find_dead(
     return dead
 
 
-def _stuck_pixels(measurements: np.ndarray) -> np.ndarray:
+def stuck_pixels(measurements: np.ndarray) -> np.ndarray:
     """A mask of the pixels that never change, between neighbours that always do.
 
     Asking that of the neighbours spares noiseless air and a centred round object.

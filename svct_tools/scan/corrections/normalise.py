@@ -20,22 +20,34 @@ _DIM, _DARKEST = 0.05, 1e-3
 """Of the open beam: where a count of zero is no surprise, and the most that it stands for."""
 
 
-def normalise(raw: RawRow, values: Values) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Line integrals with NaN where there is none, the open beam, and a mask of starved rays."""
+def normalise(
+    raw: RawRow, values: Values, levels: tuple[np.ndarray, np.ndarray] | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Line integrals with NaN where there is none, the open beam, and a mask of starved rays.
+
+    `levels` are those of `find_levels`, if they are known already.
+    """
     counts, beam = raw.values, np.ones(raw.values.shape[1])
     if values in RESPONSES:
         return counts, beam, np.zeros(counts.shape, bool)
     if values == "counts":
-        bright = float(np.quantile(np.nan_to_num(counts), EXTREMES[1]))
-        dark = 0 * beam if raw.darks is None else mean_frame(raw.darks, bright)
+        dark, beam = levels or find_levels(raw)
         counts = counts - dark
-        beam = open_beam(counts) if raw.flats is None else _flat(counts, raw.flats - dark, bright)
-        beam = np.where(beam > _UNLIT * np.quantile(np.nan_to_num(beam), EXTREMES[1]), beam, np.nan)
     passed = _ratio(counts, beam)
     starved = _starved(passed)
     if starved.any():
         passed[starved] = min(passed[passed > 0].min(initial=1) / 2, _DARKEST)
     return -np.log(np.where(passed > 0, passed, np.nan)), beam, starved
+
+
+def find_levels(raw: RawRow) -> tuple[np.ndarray, np.ndarray]:
+    """The counts in the dark, and those of the open beam above them."""
+    bright = float(np.quantile(np.nan_to_num(raw.values), EXTREMES[1]))
+    dark = np.zeros(raw.values.shape[1]) if raw.darks is None else mean_frame(raw.darks, bright)
+    counts = raw.values - dark
+    beam = open_beam(counts) if raw.flats is None else _flat(counts, raw.flats - dark, bright)
+    lit = beam > _UNLIT * np.quantile(np.nan_to_num(beam), EXTREMES[1])
+    return dark, np.where(lit, beam, np.nan)
 
 
 def _ratio(counts: np.ndarray, beam: np.ndarray) -> np.ndarray:

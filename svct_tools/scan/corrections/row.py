@@ -10,6 +10,7 @@ from svct_tools.formats.scans.raw_scan import RawScan
 from svct_tools.scan.corrections.air import ends_are_level, find_air
 from svct_tools.scan.corrections.mask import fill, find_dead
 from svct_tools.scan.corrections.normalise import normalise
+from svct_tools.scan.corrections.steady import Steady
 from svct_tools.scan.corrections.stripes import find_stripes
 from svct_tools.scan.findings import Finding, Found
 from svct_tools.scan.layout import RawRow
@@ -62,23 +63,38 @@ class CleanRow:
         return ndimage.uniform_filter1d(self.sinogram, _SHADE_SMOOTHING) - np.log(beam)
 
 
-def correct(raw: RawRow, settings: Corrections, axis: float | None) -> CleanRow | None:
-    """The row, or None if it has no usable measurement. `axis` is that of rotation, if known."""
+def correct(
+    raw: RawRow, settings: Corrections, axis: float | None, steady: Steady | None = None
+) -> CleanRow | None:
+    """The row, or None if it has no usable measurement. `axis` is that of rotation, if known.
+
+    A frame of a series has `steady`. Its views are different cameras, which share no stripes.
+    """
     values, options = settings.values, settings.options
-    sinogram, beam, starved = normalise(raw, values)
-    dead = find_dead(sinogram, raw.values, starved, values, options, axis)
+    sinogram, beam, starved = normalise(raw, values, steady and steady.levels)
+    dead = find_dead(
+        sinogram, raw.values, starved, values, options, axis, steady.stuck if steady else None
+    )
     if dead.all():
         return None
     sinogram = fill(sinogram, dead)
     air, stripes = np.full(len(sinogram), options.air or 0.0), np.zeros(sinogram.shape[1])
     if values != "deflections" and not options.keep_stripes:
-        stripes = find_stripes(sinogram, axis)
+        stripes = stripes if steady else find_stripes(sinogram, axis)
         if options.air is None:
             beam_known = values == "transmission" or (values == "counts" and raw.flats is not None)
-            air = find_air(sinogram - stripes, beam_known, however_faint=bool(options.hardening))
+            air = steady.air if steady else air
+            rest = sinogram - stripes - air[:, None]
+            air = air + find_air(rest, beam_known, however_faint=bool(options.hardening))
     sinogram = fill(sinogram - stripes - air[:, None], dead)
     sinogram = np.polynomial.polynomial.polyval(sinogram, [0, 1, *settings.hardening])
     return CleanRow(sinogram, dead, starved & ~dead, beam, stripes, air)
+
+
+def mean_row(rows: Sequence[CleanRow]) -> CleanRow:
+    """The mean over time. A measurement is dead or starved in it if it is so in most frames."""
+    means = {name: np.mean([vars(row)[name] for row in rows], axis=0) for name in vars(rows[0])}
+    return CleanRow(**means | {name: means[name] > 1 / 2 for name in ("dead", "starved")})
 
 
 def describe_corrections(rows: list[CleanRow], settings: Corrections, raw: RawScan) -> Found:
@@ -121,7 +137,8 @@ def describe_corrections(rows: list[CleanRow], settings: Corrections, raw: RawSc
     keep = bool(options.keep_stripes)
     stripes, nothing = np.abs([row.stripes for row in rows]).max(), "kept" if keep else "none found"
     text = f"removed, up to {stripes:.2g}" if stripes else nothing
-    found.append(Finding("stripes", float(stripes), f"Stripes: {text}", "--keep-stripes", keep))
+    if not raw.series:
+        found.append(Finding("stripes", float(stripes), f"Stripes: {text}", "--keep-stripes", keep))
     air, given = np.concatenate([row.air for row in rows]), keep or options.air is not None
     span = " to ".join(dict.fromkeys(f"{end:.3g}" for end in (air.min(), air.max())))
     text = "Offset in air: " + (f"removed, {span}" if air.any() else nothing)
