@@ -55,10 +55,10 @@ def prepare_scan(
     scan = prepare(raw, options)
     attributes, unit = _attributes(scan, options), _unit_length(scan, options)
     _report(path, attributes, report)
-    count, times = len(scan.rows), scan.frames or [None]
+    count = len(scan.rows)
 
     def compute(rows: Sequence[int], advance: Advance) -> "tuple[np.ndarray, np.ndarray]":
-        each = [scan.read(row % count, times[row // count]) for row in rows]
+        each = [scan.read(row % count, row // count) for row in rows]
         sinograms, levels = np.stack(each, axis=1) / unit
         return sinograms, levels
 

@@ -60,20 +60,21 @@ class Scan:
     def _frame(self) -> Callable[[int], Stack]:
         return lru_cache(1)(self.stack.at)
 
-    def read(self, index: int, time: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def read(self, index: int, frame: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """Sinogram `index` and its noise levels, which are infinite where it is interpolated.
 
-        In a series, it is that of the frame with the number `time`.
+        In a series, `frame` is a place among the chosen frames.
         """
-        stack, first = self.stack if time is None else self._frame(time), int(self.rows[index])
+        stack = self._frame(self.frames[frame]) if self.frames else self.stack
+        first = int(self.rows[index])
         if row := stack.slice(first):
             sigma = np.maximum(self.noise.sigma(row), _STARVED_NOISE * row.starved)
             return row.sinogram.astype("f4"), np.where(row.dead, np.inf, sigma).astype("f4")
         if not self.acquisition.coupled:
-            frame, option = ("", "") if time is None else (f" of frame {time}", "--frames or ")
+            when = f" of frame {self.frames[frame]}" if self.frames else ""
             raise SvctError(
-                f"Slice {first}{frame} of {stack.frames.raw.name} has no usable measurement. "
-                f"Leave it out with {option}--slices."
+                f"Slice {first}{when} of {stack.frames.raw.name} has no usable measurement. "
+                f"Leave it out with {'--frames or ' if when else ''}--slices."
             )
         sides = [stack.slice(first + step * stack.rows.height) for step in (-1, 1)]
         blank = np.zeros((self.circle.views, self.circle.detectors), "f4")

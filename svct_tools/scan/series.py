@@ -49,7 +49,7 @@ def _sample(raw: RawScan, series: Series) -> list[int]:
     times = np.array(_spread(series.count, _SURVEYED_FRAMES))
     rows = slice(None), _spread(raw.data.shape[1], _SURVEYED_ROWS)
     dark = 0 if raw.darks is None else raw.darks[:][rows]
-    beam = np.ma.asarray(1 if raw.flats is None else raw.flats[:][rows] - dark)
+    beam: np.ndarray = np.ma.asarray(1 if raw.flats is None else raw.flats[:][rows] - dark)
     contrast = np.array([_contrast((series.read(t)[rows] * 1.0 - dark) / beam) for t in times])
     showing = times[contrast >= _SHOWS * contrast.max()]
     return sorted(

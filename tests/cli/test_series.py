@@ -12,7 +12,7 @@ from svct_tools.store.store import Store
 
 FRAMES, SLICES, SIZE, NOISE = 12, 3, 24, 0.02
 RIG = ("--angles", "0:180:6", "--center", 11.5, "--source-to-axis", "inf")
-QUICK = ("--steps", 3)
+QUICK = ("--method", "dds", "--steps", 3)
 
 
 def film(frames=FRAMES, slices=SLICES):
@@ -189,6 +189,6 @@ def test_what_does_not_fit_is_refused(svct, scan, store, sinograms):
     assert "only cam0.tif" in refusal("prepare", cameras[0], "--axes", "tsd")
     assert "for a series" in refusal("prepare", cameras[0], "--frames", 0)
     assert "no series" in refusal("reconstruct", sinograms, "--frames", 0)
-    assert "is a series" in refusal("tune", store)
+    assert "is a series" in refusal("tune", store, "--method", "dps")
     save_tiff("cam4.tif", NOISY[:, 4, :, 1:])
     assert "cam4.tif is 12 x 3 x 23" in refusal("prepare", *cameras, "--axes", "tsd")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from pathlib import Path
 from statistics import mode
 
@@ -34,8 +34,8 @@ def open_series(
     """
     _check_request(paths, axes, {"flats": flats, "darks": darks})
     parts = [
-        open_scan(path, array, *(given[at] if given else None for given in (flats, darks)), axes)
-        for at, path in enumerate(paths)
+        open_scan(path, array, flat, dark, axes)
+        for path, flat, dark in zip_longest(paths, flats, darks)
     ]
     _check_frames(paths, parts, axes)
     sizes = {"v": len(parts), "s": 1} | dict(zip(axes, parts[0].data.shape, strict=True))

@@ -71,7 +71,7 @@ def correct(
     A frame of a series has `steady`. Its views are different cameras, which share no stripes.
     """
     values, options = settings.values, settings.options
-    sinogram, beam, starved = normalise(raw, values, steady and steady.levels)
+    sinogram, beam, starved = normalise(raw, values, steady.levels if steady else None)
     dead = find_dead(
         sinogram, raw.values, starved, values, options, axis, steady.stuck if steady else None
     )
