@@ -69,29 +69,36 @@ def test_the_layout_of_vtkhdf(svct, series, tmp_path):
         assert list(vtk["Steps/Values"]) == TIMES
         np.testing.assert_allclose(vtk["PointData/std"], STD[:, ::-1], rtol=1e-6)
         assert [axis[0].name for axis in file["mean"].dims] == ["/t", "/z", "/y", "/x"]
+    flat = store(tmp_path / "flat.zarr", STORED[:, :1, :1])
+    with h5py.File(svct("export", flat, "-o", tmp_path / "b.vtkhdf").path) as file:
+        np.testing.assert_array_equal(file["VTKHDF/PointData/value"], STORED[:, 0, 0], strict=True)
 
 
-@pytest.mark.parametrize("frames", [FRAMES, []])
-def test_vtk_reads_spacing_times_and_values(svct, tmp_path, frames):
+@pytest.mark.parametrize(
+    ("frames", "slices"), [(FRAMES, 2), (FRAMES, 1), ([], 2), ([], 1), ([10], 2)]
+)
+def test_vtk_reads_spacing_times_and_values(svct, tmp_path, frames, slices):
     reader = pytest.importorskip("vtkmodules.vtkIOHDF").vtkHDFReader()
     from vtkmodules.util.numpy_support import vtk_to_numpy
     from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
 
-    path = store(tmp_path / "a.zarr", STORED if frames else STORED[0], frames=frames, **ATTRIBUTES)
+    values = STORED[slice(len(frames)) if frames else 0, -slices:]
+    attributes = ATTRIBUTES | {"positions": [7, 5][-slices:]}
+    path = store(tmp_path / "a.zarr", values, frames=frames, **attributes)
     file = svct("export", path, "--units", "-3,1.2,kg/m³", "-o", tmp_path / "a.vtkhdf").path
     reader.SetFileName(str(file))
     reader.UpdateInformation()
     times = reader.GetOutputInformation(0).Get(Pipeline.TIME_STEPS())
-    assert times == (tuple(TIMES) if frames else None)
+    assert times == (tuple(TIMES) if frames[1:] else None)
     for index, time in enumerate(times or [0]):
         reader.UpdateTimeStep(time)
         image = reader.GetOutput()
-        assert (image.GetSpacing(), image.GetOrigin()) == ((0.5, 0.5, 1), (-1.25, -1, 2.5))
-        assert image.GetDimensions() == (6, 5, 2)
+        assert (image.GetSpacing(), image.GetOrigin()) == ((0.5, 0.5, slices / 2), (-1.25, -1, 2.5))
+        assert image.GetDimensions() == (6, 5, slices)
         assert image.GetFieldData().GetAbstractArray("unit").GetValue(0) == "kg/m³"
         for name, expected in (("mean", MEAN), ("std", STD)):
             values = vtk_to_numpy(image.GetPointData().GetArray(name))
-            np.testing.assert_allclose(values, expected[index, ::-1].ravel(), rtol=1e-6)
+            np.testing.assert_allclose(values, expected[index, ::-1][:slices].ravel(), rtol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["a.vtkhdf", "a.nc"])

@@ -32,17 +32,16 @@ def write_netcdf(
             scale.attrs["units"] = axis.unit or "frame"
             for array in arrays:
                 array.dims[dimension].attach_scale(scale)
-        if path.suffix.lower() == ".vtkhdf":
-            _add_vtk_group(file, names, axes, unit)
         ranks = [np.argsort(np.argsort(axis.values)) for axis in list(axes.values())[:-2]]
         for (*place, array), image in zip(product(*ranks, arrays), images, strict=True):
             array[tuple(place)] = image
+        if path.suffix.lower() == ".vtkhdf":
+            _add_vtk_group(file, names, axes, unit)
 
 
 def _add_vtk_group(
     file: h5py.File, names: Sequence[str], axes: Mapping[str, Axis], unit: str
 ) -> None:
-    """The group links to the arrays that xarray reads, so they are stored once."""
     space = [axes[name].ascending() for name in "xyz"]
     group = file.create_group("VTKHDF")
     group.attrs.update(
@@ -54,10 +53,10 @@ def _add_vtk_group(
         Direction=np.eye(3).ravel(),
     )
     for name in names:
-        group[f"PointData/{name}"] = file[name]
+        _add_point_data(group, name, file[name])
     # VTK takes its strings for UTF-8, but crashes on one that HDF5 has marked as such.
     group.create_dataset("FieldData/unit", data=[unit.encode()], dtype=h5py.string_dtype("ascii"))
-    if "t" in axes:
+    if "t" in axes and len(axes["t"].values) > 1:
         count, steps = len(axes["t"].values), group.create_group("Steps")
         steps.attrs["NSteps"] = count
         steps["Values"] = np.array(axes["t"].ascending().values, float)
@@ -65,3 +64,15 @@ def _add_vtk_group(
             steps[f"PointDataOffsets/{name}"] = np.arange(count)
         steps["FieldDataOffsets/unit"] = np.zeros(count, int)
         steps["FieldDataSizes/unit"] = np.ones((count, 2), int)
+
+
+def _add_point_data(group: h5py.Group, name: str, array: h5py.Dataset) -> None:
+    """Link to the array. Of one frame or one slice, VTK needs a copy without that axis."""
+    *leading, height, width = array.shape
+    kept = [length for length in leading if length > 1]
+    if kept == leading:
+        group[f"PointData/{name}"] = array
+        return
+    copy = group.create_dataset(f"PointData/{name}", (*kept, height, width), array.dtype)
+    for source, place in zip(np.ndindex(*leading), np.ndindex(*kept), strict=True):
+        copy[place] = array[source]
