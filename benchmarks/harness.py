@@ -20,6 +20,7 @@ class Run(NamedTuple):
     printed: str
     seconds: float
     peak_bytes: int
+    cpu_seconds: float
 
 
 def svct(*arguments):
