@@ -12,7 +12,7 @@ from benchmarks.harness import VERDICTS
 QUALITY = ["closed_form", "jets", "deflections", "scans", "tv", "imported", "fan", "volumes"]
 QUALITY += ["regions", "cell", "vectors", "settling", "generic", "adapting"]
 SPEED = ["projector", "guidance", "overhead", "rivals", "commands", "scale", "memory", "large"]
-SPEED += ["tooth", "cone", "batches", "warm_start", "layers", "series"]
+SPEED += ["tooth", "cone", "batches", "warm_start", "layers", "series", "viewers"]
 NAMES = [*QUALITY, *SPEED, "gpu"]
 
 chosen = sys.argv[1:] or QUALITY + SPEED

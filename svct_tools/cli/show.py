@@ -10,6 +10,7 @@ from svct_tools.cli import options
 from svct_tools.cli.pipes import announce, for_each, input_names, input_paths
 from svct_tools.cli.reading import reads_scans
 from svct_tools.data.comparison import Given
+from svct_tools.data.scans import as_scans
 from svct_tools.data.units import option_of
 from svct_tools.jobs.show.centers import show_centers
 from svct_tools.jobs.show.choices import Choices
@@ -112,13 +113,14 @@ def show(
     wanted = options.wanted_units(hu, scan.units)
     if wanted and (calibration or plot or centers):
         raise typer.BadParameter("it goes with pictures of images", param_hint=option_of(wanted))
+    if scan.frames is not None and (calibration or plot):
+        raise typer.BadParameter("it goes with pictures of a series", param_hint="--frames")
     if columns is not None and plot is None:
         raise typer.BadParameter("it goes with --plot", param_hint="--columns")
     given = Given(truth, sinograms, angles=context.params["angles"])
     chosen = options.selection(items, "--items")
-    choices = Choices(
-        chosen, given, kind.value if kind else None, replace(scan, units=None), wanted
-    )
+    reading = replace(scan, units=None, frames=None)
+    choices = Choices(chosen, given, kind.value if kind else None, reading, wanted, scan.frames)
     destination = Output(output, force)
     if pixel is not None:
         position = _position(pixel, "ROW,COLUMN", "--pixel")
@@ -130,7 +132,8 @@ def show(
         )
     elif centers is not None:
         axes = _axes(centers)
-        for_each(inputs, output, lambda name: show_centers(Path(name), axes, choices, destination))
+        names, choices = _with_cameras(input_names(inputs), choices)
+        for_each(names, output, lambda name: show_centers(Path(name), axes, choices, destination))
     elif plot:
         announce(
             show_scores(input_names(inputs), plot.value, options.figures(columns), destination)
@@ -140,9 +143,15 @@ def show(
     elif calibration:
         announce(show_calibration(input_paths(inputs), choices, seed, destination))
     else:
-        paths = input_paths(inputs)
+        names, choices = _with_cameras(input_names(inputs), choices)
+        paths = input_paths(names)
         for group in [paths] if output else [[path] for path in paths]:
             announce(job(group, choices, destination))
+
+
+def _with_cameras(names: list[str], choices: Choices) -> tuple[list[str], Choices]:
+    names, scan = as_scans(names, choices.scan)
+    return names, replace(choices, scan=scan)
 
 
 def _position(text: str, form: str, option: str) -> Any:

@@ -105,7 +105,8 @@ def describe_conversion(array: Array) -> str | None:
     (factor, offset, name), attributes = kept, array.attributes
     per = " per mm" if _is_per_mm(attributes) else " per pixel of the file"
     value = "the value" + ("" if "values" in attributes else per)
-    return f"Units: {offset:.9g} {factor:+.9g} × {value}" + (f", in {name}" if name else "")
+    shift = f" {'−' if offset < 0 else '+'} {abs(offset):.9g}" if offset else ""
+    return f"Units: {factor:.9g} × {value}{shift}" + (f", in {name}" if name else "")
 
 
 def _is_per_mm(attributes: Mapping[str, Any]) -> bool:

@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import groupby
-from operator import itemgetter
 
 from svct_tools.report.records import Record, printable
 
@@ -21,12 +19,11 @@ def measurement_lines(path: str, records: Iterable[Record], has_truth: bool) -> 
 def course_lines(path: str, records: Iterable[Record], slices: int) -> Iterator[str]:
     """A line for each frame of a series: of its volume or, if it has only one, of its slice."""
     where, shown = ("the volume", None) if slices > 1 else ("the slice", 0)
-    yield f"{printable(path)}: {where} over time, ± to the ends of the 90% interval"
     chosen = (record for record in records if record["slice"] == shown)
-    for index, (frame, group) in enumerate(groupby(chosen, itemgetter("frame"))):
-        figures = list(group)
-        time = figures[0]["time"]
+    for index, figures in enumerate(zip(chosen, chosen, chosen, strict=True)):  # mean, sum, size
+        frame, time = figures[0]["frame"], figures[0]["time"]
         if index == 0:
+            yield f"{printable(path)}: {where} over time. Any ± spans the 90% interval."
             headings = ("{quantity} ({unit})".format(**f).removesuffix(" ()") for f in figures)
             yield COURSE.format("frame", "" if time is None else "time (s)", *headings)
         yield COURSE.format(frame, "" if time is None else f"{time:.7g}", *map(_reach, figures))

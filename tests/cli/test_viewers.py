@@ -184,3 +184,5 @@ def test_a_still_names_its_frames_and_times(svct, series, tmp_path):
     drawn = svct("show", series, "-o", tmp_path / "a.svg").path.read_text()
     assert all(text in drawn for text in ("frame 14", "0.07 s", "slice 1", "spread (kg/m³)"))
     assert "is a series" in svct("show", series, "--pixel", "auto", fails=True).stderr
+    drawn = svct("show", series, "--frames", "1:", "-o", tmp_path / "b.svg").path.read_text()
+    assert "frame 12" in drawn and "frame 10" not in drawn

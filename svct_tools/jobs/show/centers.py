@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 
 
 def show_centers(path: Path, centers: Sequence[float], choices: Choices, output: Output) -> Path:
-    """The slice is the middle one of those chosen."""
+    """The slice is the middle one of those chosen, and so is the frame of a series."""
     sinograms = choices.open_sinograms(path, output)
+    sinograms = sinograms.frame(len(sinograms.frames) // 2)
     if exported_record(path) and "rows" not in sinograms.array.attributes:
         # Its findings count the scan's pixels, but --center would count the export's.
         sinograms = replace(sinograms, prepared=replace(sinograms.prepared, findings={}, bin=1))

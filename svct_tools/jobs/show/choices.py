@@ -1,6 +1,6 @@
 """What the user asked to see."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from svct_tools.console import say
@@ -57,6 +57,8 @@ class Choices:
         from svct_tools.scan.layout import select
 
         if not array.frames:
+            if self.frames is not None:
+                raise SvctError(f"{array.path} is no series. Leave out --frames.")
             return None
         first, *more = select(self.frames, len(array.frames), "--frames").tolist()
         return None if more else first
@@ -86,7 +88,8 @@ class Choices:
         """The sinograms of a store or, prepared as for `svct reconstruct`, of a scan."""
         try:
             files = scan_files(path, self.scan) if is_scan(path) else (path,)
-            sinograms = open_sinograms(path, self.scan, report="warnings")
+            options = replace(self.scan, frames=self.frames)
+            sinograms = open_sinograms(path, options, report="warnings", series=True)
         except SvctError as error:
             if path.suffix in (".npy", ".zarr") and path.exists() and is_scan(path):
                 raise SvctError(

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from svct_tools.data.arrays import Array, open_array, short_name, store_kind
+from svct_tools.data.arrays import Array, open_array, refuse_series, short_name, store_kind
 from svct_tools.data.comparison import Comparison
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.data.units import as_recipe, option_of
@@ -65,7 +65,8 @@ def show(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
             f"--truth and --sinograms are for reconstructions, which {paths[0]} is not."
         )
     if kinds == {"images"}:
-        array = open_array(paths[0], "images")
+        array = _open(paths[0], choices, "images").reconstructions
+        refuse_series(array)
         chosen = choices.items_of("images", len(array))
         draw = partial(draw_images, array, chosen, choices.units)
         return _show_arrays("", {"items": chosen}, [[array]], choices, draw, output)
@@ -78,7 +79,9 @@ def show(paths: Sequence[Path], choices: Choices, output: Output) -> Path:
         )
     if kinds == {"file"}:
         sinograms = choices.open_sinograms(paths[0], output)
-        choices = replace(choices, scan=ScanOptions())  # The store's recipe has those options.
+        # The store's recipe has those options, and it holds just the chosen frames.
+        frames = slice(None) if choices.frames else None
+        choices = replace(choices, scan=ScanOptions(), frames=frames)
     else:
         sinograms = Sinograms.of(
             open_array(paths[0], "sinograms", series=True), angles=choices.given.angles

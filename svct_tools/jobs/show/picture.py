@@ -28,7 +28,7 @@ def write_picture(
     if not animated and path.suffix.lower() not in SUFFIXES:
         raise SvctError(
             f"Cannot draw {path}: its name must end in {', '.join(SUFFIXES)}. "
-            "A .gif is for the frames of one series."
+            "A .gif needs two frames or more of one series."
         )
     claim = output.claim(path, recipe, "picture", sources)
     if not claim.held:
