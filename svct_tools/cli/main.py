@@ -24,6 +24,7 @@ COMMANDS = {
     "project": "project",
     "prepare": "prepare",
     "reconstruct": "reconstruct",
+    "average": "average",
     "methods": "methods",
     "tune": "tune",
     "metrics": "metrics",

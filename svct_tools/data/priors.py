@@ -44,24 +44,24 @@ class PriorFile:
 
 def choose_prior(name: str | None, sinograms: Array) -> PriorFile:
     """The one named, or else the one that drew the images, or else the default."""
-    if name is not None:
-        return PriorFile.open(name)
-    link = sinograms.links.get("prior")
-    if link is None:
+    if (name := name or prior_that_made(sinograms)) is None:
         say(f"Prior: {DEFAULT_PRIOR} (the default; --prior)")
-        return PriorFile.open(DEFAULT_PRIOR)
-    candidates: list[str | Path] = (
-        [link.name] if link.name else [*filter(Path.is_file, link.places)]
-    )
-    for prior in map(PriorFile.open, candidates):
-        if prior.link.id == link.id:
-            return prior
+    return PriorFile.open(name or DEFAULT_PRIOR)
+
+
+def prior_that_made(array: Array) -> str | None:
+    """The name or the path of the prior that an array links to, if it has one."""
+    if (link := array.links.get("prior")) is None:
+        return None
+    for name in [link.name] if link.name else map(str, filter(Path.is_file, link.places)):
+        if PriorFile.open(name).link.id == link.id:
+            return name
     if link.name:
         raise SvctError(
-            f"{sinograms.path} comes from draws of the prior {link.name}, which has changed in "
-            f"this version of svct. Draw them again, or give --prior {link.name} to go on anyway."
+            f"{array.path} comes from the prior {link.name}, which has changed in this version of "
+            f"svct. Make it again, or give --prior {link.name} to go on anyway."
         )
     raise SvctError(
-        f"{sinograms.path} comes from the prior {link.places[0]}, which has since been moved or "
+        f"{array.path} comes from the prior {link.places[0]}, which has since been moved or "
         "changed. Give --prior."
     )

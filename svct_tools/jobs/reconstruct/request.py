@@ -1,5 +1,6 @@
 """What the user asked of `svct reconstruct`, with its defaults filled in and its limits checked."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ from svct_tools.data.sinograms import Sinograms
 from svct_tools.data.tuned import with_weight
 from svct_tools.errors import SvctError
 from svct_tools.methods.registry import METHODS
-from svct_tools.methods.settings import Settings
+from svct_tools.methods.settings import FLAGS, Settings
 
 MAX_SAMPLED_SIZE = 2048
 MAX_ITEM_BYTES = 2**31
@@ -56,6 +57,14 @@ class Request:
             raise SvctError("--crop is not for a series, whose frames would each move the square.")
         crop = crop and prior.any_size and self.backend == "torch" and not sinograms.frames
         return replace(self, settings=settings, crop=crop)
+
+    @classmethod
+    def from_recipe(cls, options: Mapping[str, Any]) -> Self:
+        """The request that a store was made by, but for its prior."""
+        stated = {name: options[name] for name in FLAGS if name in options} | options.get("set", {})
+        settings = Settings(options["method"], options.get("sampler"), options.get("steps"), stated)
+        given = {name: options[name] for name in ("seed", "backend", "volume") if name in options}
+        return cls(settings, crop=options.get("crop", False), **given)
 
     def as_recipe(self) -> dict[str, Any]:
         options: dict[str, Any] = {

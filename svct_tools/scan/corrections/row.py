@@ -49,6 +49,13 @@ class CleanRow:
     stripes: np.ndarray
     air: np.ndarray
 
+    @classmethod
+    def of(cls, sinogram: np.ndarray, dead: np.ndarray) -> "CleanRow":
+        """Line integrals that need no correction."""
+        views, pixels = sinogram.shape
+        nothing = np.zeros_like(dead), np.ones(pixels), np.zeros(pixels), np.zeros(views)
+        return cls(sinogram, dead, *nothing)
+
     @property
     def usable(self) -> np.ndarray:
         """A mask of the views that are about as complete as most."""

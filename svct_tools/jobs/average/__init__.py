@@ -1,0 +1,1 @@
+"""`svct average`: the mean and the RMS of a series over time."""

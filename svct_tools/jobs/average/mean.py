@@ -1,0 +1,92 @@
+"""The mean of a series' sinograms, which is the sinogram of the mean flow."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from svct_tools.console import Advance, say
+from svct_tools.data.arrays import short_name
+from svct_tools.data.inputs import SHARED
+from svct_tools.data.sinograms import Sinograms
+from svct_tools.physics.acquisition import Acquisition
+from svct_tools.store.fill import Work, fill
+from svct_tools.store.output import Output
+from svct_tools.store.plan import Plan
+from svct_tools.store.recipe import Recipe
+from svct_tools.store.store import Store
+
+if TYPE_CHECKING:
+    import numpy as np
+
+REVISION = 1
+PROBED_ROWS = 5
+
+
+def mean_sinograms(series: Sinograms, averaged_noise: bool = True) -> Sinograms:
+    """Without `averaged_noise`, they are said to be as noisy as one frame."""
+    source = series.array
+    options = {"revision": REVISION, "rms": None if averaged_noise else True} | series.changes
+    plan = Plan(
+        f"{short_name(source)}-mean",
+        "sinograms",
+        source.shape[1:],
+        Recipe("average", options, {"sinograms": source.id}),
+        {"sinograms": source.link},
+        source.history,
+        with_noise=True,
+    )
+
+    def start() -> Work:
+        taken = _acquisition_of_mean(series) if averaged_noise else series.acquisition
+        quieter = (taken.sigma_y or 1) / (series.sigma_y or 1)
+        stated = source.attributes | series.changes
+        attributes = {name: stated[name] for name in (*SHARED, "views") if name in stated}
+        attributes |= taken.as_attributes() | {"positions": list(series.row_positions)}
+
+        def compute(rows: Sequence[int], advance: Advance) -> Any:
+            y, levels = _mean(series, rows)
+            return y, quieter * levels
+
+        return Work(compute, plan.chunk_rows, attributes | {"stream": series.stream})
+
+    made = fill(plan, start, Output())
+    assert made is not None
+    return Sinograms.of(Store(made))
+
+
+def _mean(series: Sinograms, rows: Sequence[int]) -> "tuple[np.ndarray, np.ndarray]":
+    """The mean of these rows, and one frame's typical noise. Dead in most frames is dead."""
+    import numpy as np
+
+    total, variance, live = np.zeros((3, len(rows), *series.array.shape[-2:]))
+    for index in range(len(series.frames)):
+        y, levels = series.frame(index).read_with_noise(rows)
+        levels = np.full_like(y, series.sigma_y or 0) if levels is None else levels
+        total += y  # A dead measurement holds a value that was interpolated.
+        variance += np.nan_to_num(levels, posinf=0) ** 2
+        live += np.isfinite(levels)
+    typical = np.sqrt(variance / live.clip(1))
+    return total / len(series.frames), np.where(2 * live > len(series.frames), typical, np.inf)
+
+
+def _acquisition_of_mean(series: Sinograms) -> Acquisition:
+    """Random noise falls as the root of the frames, but a camera's fixed errors do not fall.
+
+    So the noise is estimated again, from the mean itself.
+    """
+    import numpy as np
+
+    from svct_tools.scan.corrections.row import CleanRow
+    from svct_tools.scan.estimates.noise import find_noise
+
+    taken, rows = series.acquisition, np.linspace(0, series.rows - 1, PROBED_ROWS + 2)[1:-1]
+    y, levels = _mean(series, sorted(set(rows.round().astype(int).tolist())))
+    probes = [
+        CleanRow.of(*row) for row in zip(y, np.isinf(levels), strict=True) if not row[1].all()
+    ]
+    planar, deflected = [] if taken.coupled else probes, taken.values == "deflections"
+    noise, _ = find_noise(probes, planar, taken.geometry, None, white_only=deflected)
+    least = (series.sigma_y or 0) / len(series.frames) ** 0.5
+    sigma_y = max(noise.typical, least)
+    say(f"Noise: {sigma_y:.3g} in the mean of {len(series.frames):,} frames")
+    return replace(taken, sigma_y=sigma_y, smooth_share=(noise.smooth / sigma_y) ** 2)
