@@ -42,7 +42,7 @@ def average(
     of_mean = replace(request, samples=samples, seed=seed)
     if not request.settings.declared.samples:
         of_mean = replace(of_mean, samples=1)
-    mean = Reconstruction(mean_sinograms(series, averaged_noise=not rms), of_mean, hardware)
+    mean = Reconstruction(mean_sinograms(series, as_frame=rms), of_mean, hardware)
     if not rms:
         return mean.run(output)
     # Only two samples of a frame tell what its views show from what they leave open.
@@ -99,8 +99,10 @@ def _rms(
         from svct_tools.metrics.fluctuation import rms_samples
 
         if redraw:
-            say("Reconstructing the frames, since the RMS needs two samples of each")
-        frames, mean = _made(redraw) if redraw else given, _made(steady)
+            say(f"Reconstructing the frames, with {redraw.request.samples} samples of each")
+        frames = _made(redraw) if redraw else given
+        say("Reconstructing the mean flow as one frame, to tell what a steady flow would show")
+        mean = _made(steady)
 
         def compute(rows: Sequence[int], advance: Advance) -> Any:
             # Every slice gets the same random numbers, so that a sample is one volume.

@@ -9,6 +9,7 @@ from svct_tools.data.arrays import short_name
 from svct_tools.data.inputs import SHARED
 from svct_tools.data.sinograms import Sinograms
 from svct_tools.physics.acquisition import Acquisition
+from svct_tools.seeds import derive_seed
 from svct_tools.store.fill import Work, fill
 from svct_tools.store.output import Output
 from svct_tools.store.plan import Plan
@@ -22,10 +23,10 @@ REVISION = 1
 PROBED_ROWS = 5
 
 
-def mean_sinograms(series: Sinograms, averaged_noise: bool = True) -> Sinograms:
-    """Without `averaged_noise`, they are said to be as noisy as one frame."""
+def mean_sinograms(series: Sinograms, as_frame: bool = False) -> Sinograms:
+    """`as_frame` adds one frame's noise, to give what the cameras would see of a steady flow."""
     source = series.array
-    options = {"revision": REVISION, "rms": None if averaged_noise else True} | series.changes
+    options = {"revision": REVISION, "rms": as_frame or None} | series.changes
     plan = Plan(
         f"{short_name(source)}-mean",
         "sinograms",
@@ -37,7 +38,10 @@ def mean_sinograms(series: Sinograms, averaged_noise: bool = True) -> Sinograms:
     )
 
     def start() -> Work:
-        taken = _acquisition_of_mean(series) if averaged_noise else series.acquisition
+        import numpy as np
+
+        taken = series.acquisition if as_frame else _acquisition_of_mean(series)
+        white = ((1 - taken.smooth_share) * (1 - 1 / len(series.frames))) ** 0.5
         quieter = (taken.sigma_y or 1) / (series.sigma_y or 1)
         stated = source.attributes | series.changes
         attributes = {name: stated[name] for name in (*SHARED, "views") if name in stated}
@@ -45,6 +49,10 @@ def mean_sinograms(series: Sinograms, averaged_noise: bool = True) -> Sinograms:
 
         def compute(rows: Sequence[int], advance: Advance) -> Any:
             y, levels = _mean(series, rows)
+            if as_frame:
+                rngs = (np.random.default_rng(derive_seed(series.stream, row)) for row in rows)
+                normal = np.stack([rng.standard_normal(y.shape[1:]) for rng in rngs])
+                y += white * np.nan_to_num(levels, posinf=0) * normal
             return y, quieter * levels
 
         return Work(compute, plan.chunk_rows, attributes | {"stream": series.stream})
