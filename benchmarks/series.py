@@ -13,11 +13,12 @@ CASES = [(2, 32, ["--steps", "6"]), (4, 512, ["--method", "fbp", "--size", "128"
 
 
 def costs(folder, films, options):
-    """Each command's run, on one stack for each camera."""
-    folder.mkdir()
-    paths = [folder / f"camera{view}.tif" for view in range(films.shape[2])]
+    """Each command's run, on a folder of frames for each camera."""
+    paths = [folder / f"camera{view}" for view in range(films.shape[2])]
     for view, path in enumerate(paths):
-        tifffile.imwrite(path, films[:, :, view], photometric="minisblack")
+        path.mkdir(parents=True)
+        for time, frame in enumerate(films[:, :, view]):
+            tifffile.imwrite(path / f"{time:04}.tif", frame, photometric="minisblack")
     reading = "--axes", "tsd", "--angles", f"0:180:{len(paths)}"
     prepared = measured("prepare", *paths, *reading, SVCT_WORK=folder)
     return prepared, measured("reconstruct", prepared.printed, *options, SVCT_WORK=folder)

@@ -78,6 +78,7 @@ def _reading_options(options: ScanOptions, stored: Sinograms) -> list[str]:
     """The options that were given, and that would read these sinograms otherwise."""
     same = {"values": stored.acquisition.values, "pixel_size": stored.prepared.pixel_size}
     given = {name: value for name, value in vars(options).items() if value is not None}
+    given.pop("other_cameras", None)  # It stands for paths, and comes with --axes.
     return [n for n in given if n not in FOR_STORES and (n not in same or given[n] != same[n])]
 
 

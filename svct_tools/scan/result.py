@@ -70,7 +70,7 @@ class Scan:
         if row := stack.slice(first):
             sigma = np.maximum(self.noise.sigma(row), _STARVED_NOISE * row.starved)
             return row.sinogram.astype("f4"), np.where(row.dead, np.inf, sigma).astype("f4")
-        if not self.acquisition.coupled:
+        if not (self.acquisition.coupled and any(map(stack.slice, self.rows.tolist()))):
             when = f" of frame {self.frames[frame]}" if self.frames else ""
             raise SvctError(
                 f"Slice {first}{when} of {stack.frames.raw.name} has no usable measurement. "

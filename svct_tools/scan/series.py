@@ -35,9 +35,7 @@ def choose_frames(raw: RawScan, options: ScanOptions) -> tuple[tuple[RawScan, li
     if series.cameras:
         text += f", in each of {', '.join(series.cameras)}"
     listed = ", ".join(map(str, sampled))
-    frames = (
-        f"Frames: {len(chosen):,} of {series.count:,}, with one rig, noise and scale from {listed}"
-    )
+    frames = f"Frames: {len(chosen):,} of {series.count:,}, with the estimates from {listed}"
     return (raw, chosen), [
         Finding("axes", series.axes, text, "--axes", given=True),
         Finding("frames", list(sampled), frames, "--frames", options.frames is not None),

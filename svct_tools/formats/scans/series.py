@@ -71,7 +71,7 @@ def _check_request(paths: Sequence[Path], axes: str, given: dict[str, Sequence[P
         )
     if "v" not in axes and len(paths) == 1:
         raise SvctError(
-            f"--axes {axes} has no v, so each path is a camera, but there is only {paths[0]}. "
+            f"--axes {axes} has no v, so each path is a camera, but only {paths[0]} is named. "
             "Name every camera's file or folder, or add v to --axes."
         )
     places = [path.resolve() for path in paths]
