@@ -9,13 +9,15 @@ from svct_tools.physics.blocks import Block, blocks, predicting
 
 
 def making(sinograms: Sinograms, items: Sequence[int], complete: bool) -> Iterator[Block]:
-    """The blocks that make these items. Slices with sinograms of their own share one."""
+    """The blocks that make these items. Separate slices share one, if their noise is alike."""
     acquisition, count = sinograms.acquisition, sinograms.count
     if not acquisition.coupled:
-        yield from blocks(acquisition, items)
+        for uneven in (False, True):
+            if own := [item for item in items if sinograms.uneven[item // count] == uneven]:
+                yield from blocks(acquisition, own)
         return
-    for frame, own in groupby(items, lambda item: item // count):
-        for block in blocks(acquisition, [item % count for item in own], complete=complete):
+    for frame, same in groupby(items, lambda item: item // count):
+        for block in blocks(acquisition, [item % count for item in same], complete=complete):
             yield _in_frame(block, frame, sinograms)
 
 

@@ -189,21 +189,35 @@ class Sinograms:
     @cached_property
     def noise(self) -> Array | None:
         """Each measurement's standard deviation, with inf where it is dead, unless all agree."""
+        return self._stored_noise if any(self.uneven) else None
+
+    @cached_property
+    def uneven(self) -> list[bool]:
+        """Whether the noise differs within each frame. Solvers take a quicker way where it is even.
+
+        Every batch must agree on that, so all of a frame's rows count, and no other frame's.
+        """
+        levels, usual = self._stored_noise, self.sigma_y or 0.0
+
+        def differs(row: int) -> bool:
+            return bool(levels and abs(self._levels(levels, [row]) - usual).max() > 1e-5 * usual)
+
+        starts = range(0, self.rows * (len(self.frames) or 1), self.rows)
+        return [any(map(differs, range(start, start + self.rows))) for start in starts]
+
+    @cached_property
+    def _stored_noise(self) -> Array | None:
         if self.series and isinstance(self.array, Frame):
-            return self.series.noise and self.series.noise.frame(self.array.index)
+            return (whole := self.series._stored_noise) and whole.frame(self.array.index)
         if "noise" not in self.array.links or self.acquisition.photons:
             return None
         try:
-            levels = follow(self.array, "noise", "--sigma-y")
+            return follow(self.array, "noise", "--sigma-y")
         except SvctError:
             if "sigma_y" not in self.changes:
                 raise
             warn(f"the noise levels of {self.array.path} are lost, so no pixel counts as dead.")
             return None
-        # Solvers are quicker with even noise. Every batch must agree on that, so all rows count.
-        usual = self.sigma_y or 0.0
-        each = (self._levels(levels, [row]) for row in range(math.prod(levels.shape[:-2])))
-        return None if all(abs(some - usual).max() <= 1e-5 * usual for some in each) else levels
 
     def read(self, rows: Sequence[int]) -> "np.ndarray":
         return read_rows(self.array, rows)
@@ -211,7 +225,9 @@ class Sinograms:
     def read_with_noise(self, rows: Sequence[int]) -> tuple["np.ndarray", "np.ndarray | None"]:
         """The measurements, and the noise of each unless it is `sigma_y` for all."""
         y = self.read(rows)
-        return y, self._levels(self.noise, rows) if self.noise else self.acquisition.noise_levels(y)
+        if self.noise and any(self.uneven[row // self.rows] for row in rows):
+            return y, self._levels(self.noise, rows)
+        return y, self.acquisition.noise_levels(y)
 
     def _levels(self, stored: Array, rows: Sequence[int]) -> "np.ndarray":
         """`--sigma-y` replaces the stored levels, but a dead measurement stays dead."""

@@ -132,6 +132,15 @@ def test_a_frame_does_not_depend_on_which_others_are_chosen(svct, scan, store, s
         np.testing.assert_allclose(values(alone)[0], values(samples)[4], atol=1e-3)
 
 
+def test_a_dead_measurement_changes_no_other_frame(svct):
+    data = NOISY[:3, :, 0].copy()
+    data[2, 1, 7] = np.nan
+    np.save("a.npy", data)
+    made = svct("prepare", "a.npy", "--axes", "tvd", *RIG).path
+    both, alone = (svct("reconstruct", made, "--frames", f, "--steps", 8).path for f in ("1:", 1))
+    np.testing.assert_allclose(values(both)[0], values(alone)[0], atol=1e-3)
+
+
 def test_equal_frames_get_independent_samples(svct):
     np.save("a.npy", NOISY[[0, 0], :, 0])
     one, other = values(svct("reconstruct", "a.npy", "--axes", "tvd", *RIG, *QUICK).path)
