@@ -223,6 +223,8 @@ Columns = Annotated[
     str | None,
     typer.Option(help="The figures to show, by their JSON names, as in psnr,nmc,seconds."),
 ]
+CAMERAS = "A CSV with a row for each view, and any of angle_deg, center, magnification and gain."
+VECTORS = "A row of 12 numbers for each view, in mm, as in ASTRA's cone_vec."
 SourceToAxis = Annotated[
     float | None, typer.Option(help="For a fan beam: the distance to the source, in image pixels.")
 ]

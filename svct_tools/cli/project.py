@@ -60,6 +60,11 @@ def project(
     curved: Annotated[
         bool, typer.Option("--curved", help="The fan's detector is an arc about the source.")
     ] = False,
+    cameras: Annotated[Path | None, typer.Option(help=options.CAMERAS, metavar="FILE")] = None,
+    vectors: Annotated[
+        Path | None,
+        typer.Option(help=f"{options.VECTORS} The images are then one volume.", metavar="FILE"),
+    ] = None,
     values: Annotated[
         Response,
         typer.Option(help="Line integrals, or their derivative along the detector (schlieren)."),
@@ -71,7 +76,7 @@ def project(
     output: options.StorePath = None,
     force: options.Force = False,
 ) -> None:
-    """Simulate noisy sinograms. Give --views or --angles.
+    """Simulate noisy sinograms. Give --views, --angles, --cameras or --vectors.
 
     \b
     Examples:
@@ -79,10 +84,16 @@ def project(
       svct project images.npy --angles 0,20,65,110deg --sigma-y 0.3
       svct project images.npy --views 18 --source-to-axis 200 --detectors 140
     """
-    if (views is None) == (angles is None):
+    if (views and angles) or not (views or angles or cameras or vectors):
         raise typer.BadParameter("Give either --views or --angles.")
+    tables = {}
+    if cameras or vectors:
+        from svct_tools.formats.scans.camera_table import read_cameras, read_vectors
+
+        tables["cameras"] = read_cameras(cameras) if cameras else None
+        tables["vectors"] = read_vectors(vectors) if vectors else None
     rig = Rig(
-        views or read_angles(angles or ""),
+        read_angles(angles) if angles else views,
         detectors,
         values,
         sigma_y,
@@ -90,6 +101,7 @@ def project(
         attenuation,
         source_to_axis,
         curved,
+        **tables,
     )
     hardware, destination = Hardware(device, batch_size), Output(output, force)
     for_each(

@@ -79,6 +79,11 @@ def scan_options(
         _in(GEOMETRY, "The axis tilt, in degrees towards higher columns as the rows go on."),
     ] = None,
     align: Annotated[bool | None, _in(GEOMETRY, "Fit each view's drift.")] = None,
+    cameras: Annotated[
+        str | None,
+        _in(GEOMETRY, f"{options.CAMERAS} auto fits all but the angles.", metavar="FILE|auto"),
+    ] = None,
+    vectors: Annotated[Path | None, _in(GEOMETRY, options.VECTORS, metavar="FILE")] = None,
     values: Annotated[Values | None, _in(CORRECTIONS, "What its numbers are.")] = None,
     flats: Annotated[
         list[Path] | None,
@@ -118,6 +123,12 @@ def scan_options(
 
         given["angles"], unit = parse_angles(angles)
         given["angle_unit"] = angle_unit or unit
+    if cameras is not None or vectors is not None:
+        from svct_tools.formats.scans.camera_table import read_cameras, read_vectors
+
+        fitted = cameras is not None and cameras.lower() == "auto"
+        given["cameras"] = "auto" if fitted else cameras and read_cameras(Path(cameras))
+        given["vectors"] = vectors and read_vectors(vectors)
     if dead is not None:
         given["dead"] = [] if dead == "none" else options.indices(dead, "--dead")
     parsed: dict[str, Any] = {

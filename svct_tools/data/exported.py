@@ -10,7 +10,7 @@ from svct_tools.console import Advance
 from svct_tools.errors import SvctError
 from svct_tools.formats.export.files import read_metadata
 from svct_tools.formats.scans.export_record import sinograms_record, unit_length
-from svct_tools.scan.options import ScanOptions
+from svct_tools.scan.options import IN_VECTORS, ScanOptions
 from svct_tools.store.fill import Work, fill
 from svct_tools.store.fingerprint import fingerprint
 from svct_tools.store.migrations import states_acquisition
@@ -50,6 +50,8 @@ def recorded_options(path: Path, options: ScanOptions) -> ScanOptions:
             "dead": record.get("dead") or [],
         }
         stated |= {"keep_stripes": True, "align": False, "lean": 0.0, "cone": False}
+    for name in IN_VECTORS if options.vectors else ["center"] if options.cameras else []:
+        stated.pop(name, None)
     return replace(options, **{n: v for n, v in stated.items() if getattr(options, n) is None})
 
 

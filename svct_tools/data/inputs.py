@@ -59,8 +59,8 @@ def open_sinograms(
     if is_scan(path):
         return as_scan(size)
     stored = Sinograms.of(open_array(path, "sinograms", series))
-    if others := _reading_options(options, stored):
-        if is_store(path) or options.like or not _reads_as_scan(stored):
+    if others := _reading_options(path, options, stored):
+        if is_store(path) or options.like or not _reads_as_scan(stored, options):
             raise SvctError(
                 f"{path} is prepared already, and knows its own geometry. Leave out "
                 f"{' and '.join(map(flag, others))}, or give the scan's own file."
@@ -74,23 +74,24 @@ def open_sinograms(
     return Sinograms.of(array, options.sigma_y, size=size, scale=scale, units=options.units)
 
 
-def _reading_options(options: ScanOptions, stored: Sinograms) -> list[str]:
+def _reading_options(path: Path, options: ScanOptions, stored: Sinograms) -> list[str]:
     """The options that were given, and that would read these sinograms otherwise."""
     same = {"values": stored.acquisition.values, "pixel_size": stored.prepared.pixel_size}
     given = {name: value for name, value in vars(options).items() if value is not None}
     given.pop("other_cameras", None)  # It stands for paths, and comes with --axes.
+    history = " ".join((exported_record(path) or {}).get("history", stored.array.history))
+    for name in ("cameras", "vectors"):  # A history names a table by its hash.
+        if f"{flag(name)} {options.as_recipe()[name]}" in history:
+            same[name] = given[name]
     return [n for n in given if n not in FOR_STORES and (n not in same or given[n] != same[n])]
 
 
-def _reads_as_scan(export: Sinograms) -> bool:
-    """Whether options can state its geometry: a circular scan of evenly spaced slices."""
+def _reads_as_scan(export: Sinograms, options: ScanOptions) -> bool:
+    """Whether options can state its geometry: evenly spaced slices of a circle or of their rig."""
     even = export.count == 1 or slice_step(export.array) is not None
-    return (
-        even
-        and not export.frames
-        and export.acquisition.geometry.is_circle
-        and not export.acquisition.coupled
-    )
+    taken = export.acquisition
+    plain = options.cameras or (taken.geometry.is_circle and not taken.gains)
+    return bool(even and not export.frames and (options.vectors or (plain and not taken.coupled)))
 
 
 def part_of(

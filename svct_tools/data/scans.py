@@ -112,7 +112,8 @@ def _open(path: Path, options: ScanOptions) -> "tuple[RawScan, ScanOptions]":
     raw = open_raw(path, options)
     if len(raw.data.shape) in (2, 3) and not options.detector:
         check_size(raw.name, raw.data.shape, bin=options.bin or 1)
-    if first and raw.angles is None and options.angles is None:
+    listed = options.table and {"angle_deg", "vectors"} & {*options.table.columns}
+    if first and raw.angles is None and options.angles is None and not listed:
         options = _with_angles_of(first, options)
     return raw, options
 
@@ -128,8 +129,12 @@ def _like(first: Mapping[str, Any], options: ScanOptions) -> ScanOptions:
     found = {name: finding["value"] for name, finding in first["findings"].items()}
     shared = {n: value for n, value in first["recipe"]["options"].items() if n not in _OWN_OPTIONS}
     shared |= {name: found[name] for name in _SHARED_FINDINGS if name in found}
-    if "lean" in found or "shifts" in found:
-        del shared["center"]  # It depends on the chosen rows, or on the drift.
+    if options.has_rig or {"lean", "shifts", "cameras"} & {*found}:
+        shared.pop("center", None)  # It depends on the chosen rows, the drift or the camera.
+    for name in {"cameras", "vectors"} & {*found}:
+        from svct_tools.formats.scans.camera_table import ViewTable
+
+        shared[name] = ViewTable(f"the table in {options.like}", found[name])
     if "source_to_axis" in shared:
         shared["source_to_axis"] = float(shared["source_to_axis"])
     elif "source" in found and not first["findings"]["source"]["given"]:
@@ -163,7 +168,7 @@ def _report(path: Path, attributes: Mapping[str, Any], report: Report) -> None:
 
 def _unit_length(scan: "Scan", options: ScanOptions) -> float:
     """What the measurements are divided by, to have their lengths in pixels of the result."""
-    return scan.acquisition.unit_length(scan.spacing if options.pixel_size else options.bin)
+    return scan.acquisition.unit_length(scan.spacing if options.in_mm else options.bin)
 
 
 def _attributes(scan: "Scan", options: ScanOptions) -> dict[str, Any]:
@@ -173,7 +178,7 @@ def _attributes(scan: "Scan", options: ScanOptions) -> dict[str, Any]:
     attributes |= scan.report.as_attributes()
     attributes |= {
         "scale": abs(scan.scale) / unit,
-        "pixel_size": scan.spacing if options.pixel_size else None,
+        "pixel_size": scan.spacing if options.in_mm else None,
         "views": frames.views.tolist(),
         "rows": rows.slices.tolist(),
         "stream": stream_of(frames.sample()),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from svct_tools.errors import SvctError
 from svct_tools.physics.angles import even_angles
@@ -26,7 +27,8 @@ class Acquisition:
     `sigma_y` is the noise of a typical measurement, or None if nothing states it. `smooth_share` of
     its variance is correlated along the detector. Where measurements differ in noise, their levels
     follow from `photons`, or are kept beside the sinograms. With a `cone`, the sinograms are the
-    rows of one detector, and the images the slices of one volume.
+    rows of one detector, and the images the slices of one volume. Each view measures its
+    own multiple of the ideal value, if there are `gains`.
     """
 
     geometry: Geometry
@@ -35,6 +37,7 @@ class Acquisition:
     smooth_share: float = 0.0
     cone: Cone | None = None
     photons: Photons | None = None
+    gains: tuple[float, ...] | None = None
 
     @classmethod
     def from_attributes(cls, stated: Mapping[str, Any], views: int, detectors: int) -> Self:
@@ -53,7 +56,9 @@ class Acquisition:
             raise SvctError(f"The sinograms' recorded geometry is damaged: {error!r}.") from error
         values: Response = stated.get("values") or "integrals"
         noise = stated.get("sigma_y"), stated.get("smooth_share") or 0.0
-        return cls(geometry, values, *noise, cone, photons)
+        if len(gains := stated.get("gains") or [1] * views) != views:
+            raise SvctError(f"The sinograms have {views} views, but record {len(gains)} gains.")
+        return cls(geometry, values, *noise, cone, photons).with_gains(gains)
 
     def as_attributes(self) -> dict[str, Any]:
         """For a store or an export. What is as in the paper is left out."""
@@ -67,6 +72,8 @@ class Acquisition:
             stated["curved"] = True
         if not geometry.is_circle:
             stated["vectors"] = geometry.vectors.table.reshape(-1, 12).tolist()
+        if self.gains:
+            stated["gains"] = list(self.gains)
         if self.photons:
             stated |= {"photons": self.photons.incident, "attenuation": self.photons.attenuation}
         if self.cone:
@@ -106,7 +113,12 @@ class Acquisition:
         return nearest(cone.rows, (cone.slices[item] for item in items)) if cone else list(items)
 
     def with_views(self, views: Sequence[int] | np.ndarray) -> Self:
-        return replace(self, geometry=self.geometry.select(views))
+        gains = self.gains and tuple(self.gains[view] for view in views)
+        return replace(self, geometry=self.geometry.select(views), gains=gains)
+
+    def with_gains(self, gains: ArrayLike) -> Self:
+        each = np.broadcast_to(gains, self.geometry.views).astype(float)
+        return replace(self, gains=None if (each == 1).all() else tuple(each.tolist()))
 
     def with_slices(self, items: Sequence[int]) -> tuple[Self, list[int]]:
         """The acquisition of only these items, and the positions of the stored rows that it has."""
@@ -123,6 +135,7 @@ class Acquisition:
     def operator(self, device: "str | torch.device" = "cpu", backend: str = "torch") -> "Operator":
         from svct_tools.physics.cone_projector import ConeProjector
         from svct_tools.physics.deflections import Deflections
+        from svct_tools.physics.gains import Gains
         from svct_tools.physics.projector import Projector
         from svct_tools.physics.torch_radon import TorchRadonProjector
 
@@ -136,9 +149,9 @@ class Acquisition:
             raise SvctError(f"{backend} takes no cone beam. Leave out --backend.")
         if self.geometry.couples_rows and not self.cone:
             raise SvctError("These vectors are tilted, but the attribute cone names no rows.")
-        if self.values == "deflections":
-            return Deflections(self.geometry, projector)
-        return projector(self.geometry)
+        deflected = self.values == "deflections"
+        ideal = Deflections(self.geometry, projector) if deflected else projector(self.geometry)
+        return Gains(ideal, self.gains) if self.gains else ideal
 
     def unit_length(self, pixel_size: float | None) -> float:
         """What measurements in mm are divided by, to have their lengths in pixels."""

@@ -199,41 +199,55 @@ class Geometry:
         origin = (self.origin[0] * zoom, self.origin[1] * zoom)
         center, source = (self.center + 0.5) * column_zoom - 0.5, self.source and self.source * zoom
         circle = type(self)(size, self.angles, detectors, center, source, origin, self.curved)
-        return circle._with_cameras(table)
+        return circle._with_unturned(table)
 
     def shifted(self, columns: ArrayLike, rows: ArrayLike = 0.0) -> Self:
         """Move each view's picture by this many detector pixels, as drift does."""
         cameras = self.unturned.turned(np.zeros(self.views))
         shifts = (-np.broadcast_to(shift, self.views) for shift in (columns, rows))
-        return self._with_cameras(cameras.moved(*shifts).table)
+        return self._with_unturned(cameras.moved(*shifts).table)
+
+    def with_cameras(self, centers: ArrayLike, magnifications: ArrayLike) -> Self:
+        """Give each view of a circle its own: what landed at `center` + s lands at cᵥ + mᵥ s."""
+        table = self.unturned.turned(np.zeros(self.views)).table.copy()
+        table[:, 2] /= np.reshape(magnifications, (-1, 1))
+        center = round(float(np.asarray(centers).mean()), DECIMALS)
+        return (
+            replace(self, center=center)._with_unturned(table).shifted(np.subtract(centers, center))
+        )
+
+    @property
+    def magnification(self) -> float:
+        """The detector pixels that an image pixel at the axis covers, in a typical view."""
+        return float(np.median(1 / length(self.unturned.column_step)))
 
     def tilted(self, angle: float, pitch: float = 1.0) -> Self:
         """Put the axis at this angle to the columns. `pitch` is a row's height, in columns."""
         cameras, cos, sin = self.unturned, math.cos(angle), math.sin(angle)
         column = cos * cameras.column_step + sin * cameras.row_step / pitch
         row = cos * cameras.row_step - sin * cameras.column_step * pitch
-        return self._with_cameras(replace(cameras, column_step=column, row_step=row).table)
+        return self._with_unturned(replace(cameras, column_step=column, row_step=row).table)
 
     def upright(self) -> Self:
         """The same sources, with detectors whose row k is level, and meets the axis in slice k."""
         cameras, step = self.unturned, self.unturned.column_step
         column = step * (1, 1, 0) * (np.linalg.norm(step, axis=1) / length(step))[:, None]
         parts = cameras.source, cameras.detector * (1, 1, 0), column, (0, 0, 1)
-        return self._with_cameras(np.stack(np.broadcast_arrays(*parts), 1))
+        return self._with_unturned(np.stack(np.broadcast_arrays(*parts), 1))
 
     @cached_property
     def planar(self) -> Self:
         """The upright geometry with level sources, in which each slice has its own sinogram."""
         table = self.upright().unturned.table.copy()
         table[:, 0, 2] = 0
-        return self._with_cameras(table)
+        return self._with_unturned(table)
 
     def with_vectors(self, table: ArrayLike) -> Self:
         """The same scan with this table as its `vectors`, as a store records them."""
         vectors = Vectors.of(table, self.source is None, self.curved)
         if len(vectors.table) != self.views or not np.isfinite(vectors.table).all():
             raise SvctError(f"Each of the {self.views} views needs vectors of 12 finite numbers.")
-        geometry = self._with_cameras(vectors.turned(-np.array(self.angles)).table)
+        geometry = self._with_unturned(vectors.turned(-np.array(self.angles)).table)
         # Each source lies at its view's angle, and the nearest at the distance `source`.
         across, distance, _ = geometry.unturned.source.T / (self.source or 1)
         if not np.allclose([*across, distance.min() - 1], 0, atol=1e-6):
@@ -248,7 +262,7 @@ class Geometry:
         """The view of a circular scan at angle zero, with its detector moved to the axis."""
         return (0, self.source or 1, 0), (0, 0, 0), (1, 0, 0), (0, 0, 1)
 
-    def _with_cameras(self, table: np.ndarray) -> Self:
+    def _with_unturned(self, table: np.ndarray) -> Self:
         table = np.broadcast_to(table, (self.views, 4, 3)).copy()
         if self.source is None:
             table[:, 0] /= length(table[:, 0])[:, None]

@@ -5,7 +5,6 @@ import math
 import torch
 from torch import Tensor
 
-from svct_tools.physics.deflections import Deflections
 from svct_tools.physics.foreign import Foreign
 from svct_tools.physics.operator import Operator
 from svct_tools.physics.redundancy import is_offset
@@ -18,7 +17,12 @@ def extended(A: Operator, y: Tensor) -> tuple[Operator, Tensor]:
     """On a grid wider than the detector, a cut end falls to zero as a disc that fills it does."""
     geometry, ends = A.geometry, y[..., [0, -1]]
     cut = ends.abs().median(-2, True).values > CUT * y.abs().amax((-2, -1), True)
-    if isinstance(A, Deflections | Foreign) or geometry.size <= geometry.detectors or not cut.any():
+    if (
+        isinstance(A, Foreign)
+        or not A.length_power
+        or geometry.size <= geometry.detectors
+        or not cut.any()
+    ):
         return A, y
     reaches = (geometry.center + 0.5, geometry.detectors - 0.5 - geometry.center)
     tails = []

@@ -156,13 +156,14 @@ class PointMasses(Model):
         self, views: Views, geometry: Geometry, like: Model | None = None, every: bool = False
     ) -> None:
         reach = max(abs(end - geometry.center) for end in views.extent) + 1
+        zoom = geometry.magnification
         if views.wide:
             low, high = -0.5, geometry.detectors - 0.5
-            radius = min(_UNSEEN * reach, _NEAREST * (geometry.source or np.inf))
+            radius = min(_UNSEEN * reach / zoom, _NEAREST * (geometry.source or np.inf))
         else:
             low, high = geometry.center - _AIR * reach, geometry.center + _AIR * reach
-            radius = _AIR * reach / np.hypot(1, _AIR * reach * geometry.curvature)
-        self.counts = like.counts if like else _counts(high - low, radius, views.components)
+            radius = _AIR * reach / np.hypot(zoom, _AIR * reach * geometry.curvature)
+        self.counts = like.counts if like else _counts(high - low, radius * zoom, views.components)
         modes, points, enough = self.counts
         self.floor, self.share = NOISE_FLOOR * views.peak, modes / (high - low)
         by_angle = views.usable[np.argsort(np.abs(geometry.angles)[views.usable], kind="stable")]
@@ -179,9 +180,9 @@ class PointMasses(Model):
 
         pixels = np.arange(geometry.detectors)
         self.basis = components(pixels) * ((low < pixels) & (pixels < high))[:, None]
-        place, zoom = geometry.select(self.chosen).coordinates(*_points(radius, points))
+        place, zooms = geometry.select(self.chosen).coordinates(*sunflower(radius, points))
         slant = (place - geometry.center) * geometry.curvature
-        gain = zoom * (np.cos(slant) if geometry.curved else np.hypot(1, slant))
+        gain = zooms * (np.cos(slant) if geometry.curved else np.hypot(1, slant))
         self._matrix = (components(place.T) * gain.T[..., None]).reshape(points, -1)
         gram = self._matrix @ self._matrix.T
         self._ridge = _RIDGE * gram.trace() / points
@@ -250,8 +251,8 @@ def _components(count: int, wide: bool) -> np.ndarray:
     return np.linalg.qr(functions).Q * np.sqrt(_TABLE)
 
 
-def _points(radius: float, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """A sunflower, which fills a disc evenly and changes smoothly with its radius."""
+def sunflower(radius: float, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Points that fill a disc evenly, and change smoothly with its radius."""
     index = np.arange(count)
     points = radius * np.sqrt(index / (count - 1)) * np.exp(1j * np.pi * (3 - np.sqrt(5)) * index)
     return points.real, points.imag

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from svct_tools.errors import SvctError
 from svct_tools.formats.scans.raw_scan import RawScan
+from svct_tools.physics.geometry import Geometry
 from svct_tools.scan.options import ScanOptions, check_distances
 
 
@@ -18,6 +19,8 @@ class Beam:
     """Whether the beam is known, be it a fan or parallel."""
     spacing: float | None
     """A pixel's width in mm."""
+    geometry: Geometry | None = None
+    """All of it, if --vectors states it."""
 
 
 def find_beam(raw: RawScan, options: ScanOptions) -> Beam:

@@ -141,11 +141,15 @@ def _possible_layouts(layouts: list[str], raw: RawScan, options: ScanOptions) ->
             "pixels. Check --axes."
         )
     angles = raw.angles if options.angles is None else options.angles
-    if angles is not None:
-        count = np.size(angles)
+    if count := len(options.table or (() if angles is None else np.ravel(angles))):
         layouts = [axes for axes in layouts if shape[axes.index("v")] == count] or [
             axes for axes in layouts if _chosen(options.views, shape[axes.index("v")]) == count
         ]
+        if not layouts and options.table:
+            raise SvctError(
+                f"{options.table.name} has {count} rows, which do not match the views of "
+                f"{raw.name}, of shape {shape}."
+            )
         if not layouts:
             raise SvctError(
                 f"{count} angles do not match the views of {raw.name}, of shape {shape}. "

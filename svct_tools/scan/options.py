@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from svct_tools.errors import SvctError
 from svct_tools.physics.responses import Response
+from svct_tools.store.recipe import flag
 
 if TYPE_CHECKING:
     import numpy as np
 
+    from svct_tools.formats.scans.camera_table import ViewTable
     from svct_tools.formats.scans.raw_scan import AngleUnit
 
-Values = Literal["counts", "transmission", Response]
+Values = Literal["counts", "transmission", "phase", Response]
 Sense = Literal["forward", "reverse"]
 Selection = slice | Sequence[int]
 MAX_TILT = 15
+IN_VECTORS: tuple[str, ...]
+IN_VECTORS = ("angles", "center", "pixel_size", "source_to_axis", "source_to_detector", "curved")
+IN_VECTORS += ("sense", "cone", "center_row")
+"""The options that --vectors answers."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +68,8 @@ class ScanOptions:
     frame_rate: float | None = None
     other_cameras: Sequence[Path] | None = None
     """The paths after the first, where a series has one for each camera."""
+    cameras: ViewTable | Literal["auto"] | None = None
+    vectors: ViewTable | None = None
 
     def __post_init__(self) -> None:
         for option, value in (
@@ -77,6 +85,24 @@ class ScanOptions:
             raise SvctError(f"--air must be a finite number, not {self.air}.")
         if not abs(self.lean or 0) <= MAX_TILT:
             raise SvctError(f"--lean must be within ±{MAX_TILT}°, not {self.lean:g}.")
+        if self.has_rig:
+            if self.lean or self.align:
+                raise SvctError("--lean and --align do not go with --cameras or --vectors.")
+            check_tables(None if self.cameras == "auto" else self.cameras, self.vectors, vars(self))
+
+    @property
+    def has_rig(self) -> bool:
+        """Whether each view has a camera of its own."""
+        return bool(self.cameras or self.vectors)
+
+    @property
+    def table(self) -> ViewTable | None:
+        return self.vectors or (None if self.cameras == "auto" else self.cameras)
+
+    @property
+    def in_mm(self) -> bool:
+        """Whether the user gave lengths in mm, so that the result's values are per mm."""
+        return bool(self.pixel_size or self.vectors)
 
     @property
     def first_column(self) -> int:
@@ -102,7 +128,22 @@ def check_distances(to_axis: float, to_detector: float) -> None:
         )
 
 
+def check_tables(
+    cameras: ViewTable | None, vectors: ViewTable | None, options: Mapping[str, Any]
+) -> None:
+    """Refuse to have anything stated twice."""
+    columns = set(cameras.columns if cameras else ())
+    if vectors and cameras and columns != {"gain"}:
+        raise SvctError(f"{vectors.name} places the cameras, so {cameras.name} may have only gain.")
+    answered = [n for n, c in (("angles", "angle_deg"), ("center", "center")) if c in columns]
+    for name in IN_VECTORS if vectors else answered:
+        if options.get(name) is not None and (table := vectors or cameras):
+            raise SvctError(f"{table.name} answers {flag(name)} already. Leave that option out.")
+
+
 def _plain(value: Any) -> object:
+    if hasattr(value, "as_recipe"):
+        return value.as_recipe()
     if isinstance(value, Path) or (isinstance(value, list) and value and _plain(value[0]) is None):
         return None
     if isinstance(value, slice):

@@ -43,6 +43,7 @@ class Scan:
         geometry = geometry.shifted(at.across / stack.bin, at.along / height)
         share = (self.noise.smooth / self.noise.typical) ** 2
         acquisition = Acquisition(geometry, "integrals", self.noise.typical, share)
+        acquisition = acquisition.with_gains(stack.gains)
         if stack.corrections.values == "deflections":
             acquisition = replace(acquisition, values="deflections")
         return stack.rows.stored(acquisition, self.field, at.pivot)

@@ -43,6 +43,7 @@ class Stack:
     bin: int
     probed: tuple[int, ...]
     alignment: Alignment = Alignment()
+    gains: np.ndarray | float = 1.0
     steady: Callable[[int], Steady] | None = None
     """In one frame of a series, what each of the file's rows shares with the other frames."""
 
@@ -131,6 +132,7 @@ class Stack:
     def views(self, *rows: CleanRow) -> Views:
         """The line integrals of these slices' sum, which has less noise than each of them."""
         sinogram, usable = sum(row.sinogram for row in rows), [row.usable for row in rows]
+        sinogram = sinogram / np.reshape(self.gains, (-1, 1))
         shared = np.all(usable, axis=0)
         if self.corrections.values == "deflections":
             # Noise would add up to a slope across the detector.
@@ -148,7 +150,7 @@ class Stack:
 
 
 def _binned(rows: list[CleanRow], bin: int) -> CleanRow:
-    """Pixels left over at the far end are dropped. A bin is dead only if all of it is."""
+    """Pixels left over at the end are dropped. A bin is dead if all of it is, or a whole row."""
     if bin == len(rows) == 1:
         return rows[0]
 
@@ -157,5 +159,6 @@ def _binned(rows: list[CleanRow], bin: int) -> CleanRow:
         whole = whole[..., : whole.shape[-1] // bin * bin]
         return whole.reshape(*whole.shape[:-1], -1, bin).mean(axis=-1)
 
-    masks = {"dead": mean("dead") == 1, "starved": mean("starved") > 0}
+    lost = np.any([row.dead.all(axis=1) for row in rows], axis=0)[:, None]
+    masks = {"dead": (mean("dead") == 1) | lost, "starved": mean("starved") > 0}
     return replace(rows[0], sinogram=mean("sinogram"), beam=mean("beam"), **masks)

@@ -8,6 +8,8 @@ from svct_tools.errors import SvctError
 from svct_tools.formats.scans.raw_scan import RawScan
 from svct_tools.physics.geometry import Geometry
 from svct_tools.scan.beam import find_beam
+from svct_tools.scan.cameras.settle import settle_cameras
+from svct_tools.scan.cameras.vectors import place_vectors
 from svct_tools.scan.corrections.row import Corrections, describe_corrections
 from svct_tools.scan.estimates.grid import find_grid
 from svct_tools.scan.estimates.noise import find_noise
@@ -35,13 +37,19 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
     raw, options = report.take(split_references(raw, options))
     raw, times = report.take(choose_frames(raw, options))
     frames = report.take(find_layout(raw, options))
-    beam = find_beam(raw, options)
-    rows = report.take(choose_rows(frames, beam.source, options))
+    if options.vectors:
+        beam, rows = report.take(place_vectors(frames, options))
+    else:
+        beam = find_beam(raw, options)
+        rows = report.take(choose_rows(frames, beam.source, options))
     probed = find_probes(frames, rows.slices)
 
     # What it means: the kind of values, and the geometry.
     stack = Stack(frames, rows, Corrections("integrals", options), bin, probed)
-    stack, geometry = report.take(settle(stack, beam, options))
+    if options.has_rig:
+        stack, geometry, contradiction = report.take(settle_cameras(stack, beam, options))
+    else:
+        (stack, geometry), contradiction = report.take(settle(stack, beam, options)), 0.0
     size, field = report.take(find_grid(stack.total, stack.each, geometry))
     stack = report.take(_undo_hardening(stack, replace(geometry, size=field), options))
     unbinned = [row for first in stack.probes if (row := stack.row(first))]
@@ -53,7 +61,9 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
     views = [probe for each in stack.instants for probe in each.each]
     deflected = stack.corrections.values == "deflections"
     sigma_y = options.sigma_y if options.sigma_y is not None or bin > 1 else raw.sigma_y
-    noise = report.take(find_noise(probes, planar, geometry, sigma_y, white_only=deflected))
+    noise = report.take(
+        find_noise(probes, planar, geometry, sigma_y, deflected, stack.gains, contradiction)
+    )
     scale = report.take(find_scale(views, geometry, options.scale, 1 if deflected else bin))
     circle = replace(geometry, size=size)
     return Scan(stack, circle, field, beam.spacing, noise, scale, report, times)

@@ -49,6 +49,7 @@ class Described(TypedDict, total=False):
     source: Positive | None
     curved: bool | None
     vectors: list[Annotated[list[Finite], Meta(min_length=12, max_length=12)]] | None
+    gains: list[Positive] | None
     size: Count | None
     field: Count | None
     bin: Count | None

@@ -42,6 +42,8 @@ def _unusual(sinograms: Sinograms) -> str | None:
         words.append("curved detector")
     if not geometry.is_circle:
         words.append(f"vectors {_digest(acquisition.as_attributes()['vectors'])}")
+    if acquisition.gains:
+        words.append(f"gains {_digest(list(acquisition.gains))}")
     if arc := _arc(geometry.angles, 360 if geometry.source else 180):
         words.append(arc)
     if geometry.detectors != geometry.size:

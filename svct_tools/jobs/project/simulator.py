@@ -9,13 +9,16 @@ import torch
 
 from svct_tools.console import progress, say
 from svct_tools.data.arrays import Array, read_rows
+from svct_tools.data.units import slice_step
 from svct_tools.errors import SvctError
 from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.project.rig import Rig
 from svct_tools.physics.acquisition import Acquisition
 from svct_tools.physics.angles import even_angles
+from svct_tools.physics.cone import Cone
 from svct_tools.physics.operator import Operator
 from svct_tools.physics.photons import Photons
+from svct_tools.physics.world import World
 from svct_tools.sampling.noise import Noise
 from svct_tools.seeds import stream_of
 from svct_tools.store.fill import Work
@@ -41,7 +44,15 @@ class Simulator:
         self._batch = hardware.batch_size or 2 * hardware.batch(size)
         # Other images get other noise. The first slices of two volumes may both be empty.
         self._stream = (seed, "project", stream_of(read_rows(images, [len(images) // 2])))
+        self._inherited = {n: value for n in INHERITED if (value := images.attributes.get(n))}
         self._acquisition = Acquisition.from_attributes(rig.as_attributes(size), *rig.shape(size))
+        if rig.vectors:
+            self._place(World.of(rig.vectors.name, rig.vectors.columns["vectors"]))
+        elif rig.cameras:
+            geometry = rig.cameras.apply(self._acquisition.geometry)
+            self._acquisition = replace(self._acquisition, geometry=geometry)
+        if rig.cameras:
+            self._acquisition = self._acquisition.with_gains(rig.cameras.column("gain", 1))
         self._A = self._acquisition.operator(hardware.device(), backend)
         self._photons: Photons | None = None
         if rig.photons:
@@ -52,10 +63,24 @@ class Simulator:
 
     def work(self) -> Work:
         taken = replace(self._acquisition, sigma_y=self._sigma_y, photons=self._photons)
-        stated = self._images.attributes
-        inherited = {name: stated[name] for name in INHERITED if stated.get(name)}
-        attributes = taken.as_attributes() | inherited
+        attributes = taken.as_attributes() | self._inherited
         return Work(lambda rows, _: self._measure(rows), self._batch, attributes)
+
+    def _place(self, world: World) -> None:
+        """The images are a volume about the origin, and the detectors have a row for each."""
+        count, circle = len(self._images), self._acquisition.geometry
+        if (pitch := slice_step(self._images) if count > 1 else 1.0) is None:
+            raise SvctError(f"--vectors needs evenly spaced slices, unlike {self._images.path}'s.")
+        pixel = self._inherited.get("spacing") or world.pixel
+        say(
+            f"Vectors: voxels of {pixel:.4g} mm. Columns, rows and slices run along "
+            f"{', '.join(world.axes)}"
+        )
+        geometry = world.geometry(circle.size, circle.detectors, pixel, pixel * pitch)
+        cone = Cone((count - 1) / 2, (*range(count),), (*range(count),), pitch)
+        placed = replace(self._acquisition, geometry=geometry, cone=cone)
+        self._acquisition = placed if count > 1 else placed.planar
+        self._inherited |= {"spacing": pixel, "pixel_size": pixel}
 
     def _measure(self, rows: Sequence[int]) -> np.ndarray:
         clean = self._project(self._A, rows)
@@ -66,7 +91,16 @@ class Simulator:
         return clean + self._sigma_y * normal
 
     def _project(self, A: Operator, rows: Sequence[int]) -> np.ndarray:
-        return A(torch.from_numpy(read_rows(self._images, rows)).to(A.device)).cpu().numpy()
+        if A.cone is None:
+            return A(torch.from_numpy(read_rows(self._images, rows)).to(A.device)).cpu().numpy()
+        # These rows see a slab of the volume, and air beyond its ends.
+        geometry, count = A.geometry, len(self._images)
+        cone = replace(A.cone, rows=tuple(rows)).with_crossed_slices(geometry, geometry.reach + 1)
+        slices = np.array(cone.slices)
+        x = read_rows(self._images, slices.clip(0, count - 1).tolist())
+        x[(slices < 0) | (slices >= count)] = 0
+        slab = replace(self._acquisition, cone=cone).operator(A.device)
+        return slab(torch.from_numpy(x).to(A.device)).cpu().numpy()
 
     def _sinograms(self, A: Operator) -> Iterator[np.ndarray]:
         """The sinogram of each image in turn, without noise."""
@@ -80,7 +114,8 @@ class Simulator:
     def _mean_range(self) -> float:
         geometry = self._acquisition.geometry
         angles = tuple(even_angles(REFERENCE_VIEWS, fan=geometry.source is not None))
-        reference = replace(self._acquisition, geometry=replace(geometry, angles=angles))
+        circle = replace(geometry, angles=angles, cameras=None)
+        reference = Acquisition(circle, self._acquisition.values)
         sinograms = self._sinograms(reference.operator(self._A.device, self._backend))
         return float(np.mean([np.ptp(sinogram) for sinogram in sinograms], dtype=float))
 

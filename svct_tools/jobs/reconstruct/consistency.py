@@ -9,6 +9,7 @@ import torch
 from svct_tools.console import say, warn
 from svct_tools.data.projections import Batch, projected_batches
 from svct_tools.data.sinograms import TOO_THIN, Sinograms
+from svct_tools.jobs.reconstruct.view_misfits import ViewMisfits
 from svct_tools.methods.declaration import Method
 from svct_tools.metrics.fidelity import diverged, nmc, nmc_range
 from svct_tools.physics.operator import Operator
@@ -50,8 +51,10 @@ def report_consistency(
         return Consistency(None, 0)
     summed, counted, rows, lost, spoilt = 0.0, 0, 0, 0, set[int]()
     step = max(1, PIXELS_AT_A_TIME // math.prod(store.row_shape))
+    misfits = ViewMisfits(sinograms)
     for batch in projected_batches(store, step, sinograms, A):
         fits, bad = nmc_and_diverged(batch, sinograms)
+        misfits.add(batch, bad)
         known = ~np.isnan(fits) & ~bad
         summed, counted = summed + float(fits[known].sum()), counted + int(known.sum())
         rows, lost = rows + int(known.any(1).sum()), lost + int(bad.sum())
@@ -71,6 +74,7 @@ def report_consistency(
         return Consistency(None, lost)
     fit = summed / counted
     say(f"NMC {fit:.3g} (1 is a fit to the level of the noise)")
+    misfits.report()
     low, high = nmc_range(rows * views * detectors, 0.01)
     spread = ", so do not trust their spread" if method.samples else ""
     # FBP does not try to fit the data, and one best image may well fit the noise.

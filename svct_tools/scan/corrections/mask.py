@@ -59,8 +59,10 @@ def find_dead(
     if values == "counts":
         dead |= _saturated(raw)
     if not dead.all():
-        dead |= _zingers(fill(sinogram, dead), counted=values != "integrals")
-        dead |= _blank_views(fill(sinogram, dead))[:, None]
+        dead |= _zingers(fill(sinogram, dead), counted=values in ("counts", "transmission"))
+        # Fixed cameras differ in gain, and each is blank only where it was masked or cut off.
+        masked = np.asarray(~raw.any(axis=1) & raw.any())
+        dead |= (masked if options.has_rig else _blank_views(fill(sinogram, dead)))[:, None]
     return dead
 
 

@@ -5,6 +5,7 @@ from scipy import ndimage
 
 from svct_tools.physics.responses import RESPONSES
 from svct_tools.scan.corrections.mask import mean_frame
+from svct_tools.scan.corrections.phase import remove_ramps
 from svct_tools.scan.layout import RawRow
 from svct_tools.scan.measures import EXTREMES, end_blocks, spread, white_noise
 from svct_tools.scan.options import Values
@@ -30,6 +31,8 @@ def normalise(
     counts, beam = raw.values, np.ones(raw.values.shape[1])
     if values in RESPONSES:
         return counts, beam, np.zeros(counts.shape, bool)
+    if values == "phase":
+        return remove_ramps(counts), beam, np.zeros(counts.shape, bool)
     if values == "counts":
         dark, beam = levels or find_levels(raw)
         counts = counts - dark

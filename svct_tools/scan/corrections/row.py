@@ -10,6 +10,7 @@ from svct_tools.formats.scans.raw_scan import RawScan
 from svct_tools.scan.corrections.air import ends_are_level, find_air
 from svct_tools.scan.corrections.mask import fill, find_dead
 from svct_tools.scan.corrections.normalise import normalise
+from svct_tools.scan.corrections.phase import ends_in_air
 from svct_tools.scan.corrections.steady import Steady
 from svct_tools.scan.corrections.stripes import find_stripes
 from svct_tools.scan.findings import Finding, Found
@@ -88,7 +89,7 @@ def correct(
     air, stripes = np.full(len(sinogram), options.air or 0.0), np.zeros(sinogram.shape[1])
     if values != "deflections" and not options.keep_stripes:
         stripes = stripes if steady else find_stripes(sinogram, axis)
-        if options.air is None:
+        if options.air is None and values != "phase":
             beam_known = values == "transmission" or (values == "counts" and raw.flats is not None)
             air = steady.air if steady else air
             rest = sinogram - stripes - air[:, None]
@@ -108,7 +109,9 @@ def describe_corrections(rows: list[CleanRow], settings: Corrections, raw: RawSc
     """What was done to these few rows of the scan."""
     values, options, first = settings.values, settings.options, settings.options.first_column
     text = {"integrals": "line integrals", "transmission": "transmission, 1 in air"}.get(values)
-    if values == "counts" and raw.flats is not None:
+    if values == "phase":
+        text = "phase, less each camera's constant and tilt in every row"
+    elif values == "counts" and raw.flats is not None:
         text = "counts, corrected by the flats" + ("" if raw.darks is None else " and darks")
     elif values == "counts":
         beam = np.mean([np.nanmax(row.beam) for row in rows])
@@ -123,6 +126,11 @@ def describe_corrections(rows: list[CleanRow], settings: Corrections, raw: RawSc
         found.append(
             "The object may be wider than the detector, whose edges then miss the open beam. "
             "Give --flats, or divide by the open beam and give --values transmission."
+        )
+    if values == "phase" and not all(ends_in_air(row.sinogram) for row in rows):
+        found.append(
+            "The flow reaches an end of the detector, so a part of it is taken for the constant "
+            "and the tilt. Remove those with a reference image, and give --values integrals."
         )
 
     columns = [row.dead.all(axis=0) for row in rows]

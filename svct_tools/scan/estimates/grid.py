@@ -40,6 +40,10 @@ def find_grid(
         size, cut[near] = int(min(2 * round(reach), widest)), 0
         text = f"Grid: {size} pixels across, as a full turn with the axis to one side sees"
         found.append(Finding("size", size, text, "--size"))
+    elif geometry.magnification < 1 / _MARGIN:
+        size = int(min(2 * round(size / geometry.magnification / 2), widest))
+        text = f"Grid: {size} pixels across, as cameras of these magnifications see"
+        found.append(Finding("size", size, text, "--size"))
     if cut.any() or (size == geometry.detectors and overhangs):
         found.append(
             "The object is wider than the detector in some views, so values near the rim of the "

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from svct_tools.physics.geometry import Geometry
+from svct_tools.physics.vectors import length
 from svct_tools.scan.agreement import Views
 from svct_tools.scan.corrections.row import CleanRow
 from svct_tools.scan.findings import Finding, Found
@@ -76,15 +78,22 @@ def find_noise(
     geometry: Geometry,
     stated: float | None,
     white_only: bool,
+    gains: ArrayLike = 1.0,
+    contradiction: float = 0.0,
 ) -> tuple[NoiseModel, Found]:
-    """One model for all slices. Contradictions between views count only in the `planar` ones."""
+    """One model for all slices. Contradictions between views count only in the `planar` ones.
+
+    `gains` are the views', and `contradiction` is a variance that was found in another way.
+    """
     if stated:
         finding = Finding("sigma_y", stated, f"Noise: {stated:.3g}", "--sigma-y", given=True)
         return NoiseModel(stated, typical=stated), [finding]
     noise = _white_noise(probes, shaded=not white_only)
     if not white_only:
         local = np.mean([_excess_in_air(probe) for probe in probes])
-        smooth = np.mean([_contradiction(row, geometry, noise) for row in planar] or 0.0)
+        each = np.reshape(gains, (-1, 1))
+        ideal = [_contradiction(row, geometry, noise, each) for row in planar]
+        smooth = np.mean(ideal or 0.0) * np.mean(each**2) + contradiction
         noise = replace(noise, correlated=np.sqrt(local + smooth), smooth=float(np.sqrt(smooth)))
     sigma = np.concatenate([noise.sigma(probe)[~probe.dead] for probe in probes])
     noise = replace(noise, typical=float(np.sqrt(np.mean(sigma**2))))
@@ -152,37 +161,39 @@ def _excess_in_air(probe: CleanRow) -> float:
     return total**2 - white**2 if total > white * (1 + _CHANCE_SIGMAS / np.sqrt(air.sum())) else 0.0
 
 
-def _contradiction(row: CleanRow, geometry: Geometry, noise: NoiseModel) -> float:
+def _contradiction(
+    row: CleanRow, geometry: Geometry, noise: NoiseModel, gains: np.ndarray
+) -> float:
     """The variance of the smooth errors that make views contradict each other."""
-    views, sigma = Views(row.sinogram, np.flatnonzero(row.usable)), noise.sigma(row)
+    views, sigma = Views(row.sinogram / gains, np.flatnonzero(row.usable)), noise.sigma(row) / gains
     if views.truncated:
         return 0.0
     if not geometry.source:
-        angles = np.array(geometry.angles)[views.usable]
-        return _forbidden_moments(views.sinogram, angles, geometry.center, sigma)
+        return _forbidden_moments(
+            views.sinogram, geometry.select(views.usable), sigma[views.usable]
+        )
     misfit = replace(views, components=_FAN_COMPONENTS).misfit(geometry)
     white = float(np.sqrt(np.mean(sigma**2)))
     is_clear = misfit.level > white * misfit.chance(_EXCESS_SIGMAS)
     return _UNTESTED * misfit.beyond(white) ** 2 if is_clear else 0.0
 
 
-def _forbidden_moments(
-    sinogram: np.ndarray, angles: np.ndarray, center: float, sigma: np.ndarray
-) -> float:
+def _forbidden_moments(sinogram: np.ndarray, geometry: Geometry, sigma: np.ndarray) -> float:
     """That variance in a parallel beam, where far more orders can be tested.
 
     Each view is expanded in orthonormal polynomials of the distance from the axis. By the
     Helgason-Ludwig conditions, order n holds only the harmonics n, n − 2, ... of the angle.
     """
-    detectors = sinogram.shape[1]
-    distance = np.arange(detectors) - center
+    angles, detectors, cameras = np.array(geometry.angles), geometry.detectors, geometry.unturned
+    step = length(cameras.column_step)[:, None]
+    distance = (geometry.columns - cameras.hit(0.0, 0.0).column[:, None]) * step
     reach = np.abs(distance).max() + 0.5
     orders = min(_HIGHEST_ORDER, detectors // _PIXELS_PER_ORDER)
     basis = np.polynomial.legendre.legvander(distance / reach, orders)
-    basis *= np.sqrt((2 * np.arange(orders + 1) + 1) / (2 * reach))
-    expected = np.mean(sigma**2, axis=0) @ basis**2
+    basis *= np.sqrt((2 * np.arange(orders + 1) + 1) / (2 * reach * step.mean())) * step[..., None]
+    expected = (sigma[:, None] ** 2 @ basis**2).mean(axis=(0, 1))
     excess, variance = [], 0.0
-    for order, coefficients in enumerate((sinogram @ basis).T):
+    for order, coefficients in enumerate((sinogram[:, None] @ basis)[:, 0].T):
         phases = np.outer(angles, np.arange(order, -1, -2))
         waves = np.hstack([np.cos(phases), np.sin(phases)])
         fit, _, rank, _ = np.linalg.lstsq(waves, coefficients, rcond=_RANK_TOLERANCE)

@@ -32,7 +32,7 @@ def find_scale(
     It is for a binned pixel, though the user states and reads it for one of the file's.
     """
     angles = np.array(geometry.angles)
-    scale = (stated or 0) * bin or max(
+    scale = (stated or 0) * bin or geometry.magnification * max(
         _scale_of(probe.sinogram, angles[probe.usable], geometry.center) for probe in probes
     )
     text = f"Scale: the prior's range is 0 to {scale / bin:.3g} per pixel"

@@ -7,6 +7,7 @@ from scipy import ndimage
 
 from svct_tools.errors import SvctError
 from svct_tools.scan.corrections.normalise import level_at_ends
+from svct_tools.scan.corrections.phase import refuse_wrapped
 from svct_tools.scan.judge import UNLIKELY, UNUSUAL, USUAL
 from svct_tools.scan.measures import EXTREMES, end_blocks, is_negative, white_noise
 from svct_tools.scan.options import Values
@@ -40,6 +41,8 @@ def possible_values(stack: Stack) -> list[tuple[Stack, float]]:
         )
     if stated:
         return [(usual, USUAL)]
+    for first in usual.probes:
+        refuse_wrapped(np.nan_to_num(usual.instants[0].frames.row(first).values), is_phase=False)
     if _sums_to_zero(usual.total.sinogram):
         return [(usual, USUAL), (read_as("deflections"), USUAL)]
     counts = read_as("counts")

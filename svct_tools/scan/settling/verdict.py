@@ -16,7 +16,7 @@ from svct_tools.scan.settling.fitting import reversed_direction, span_of
 from svct_tools.scan.settling.readings import SHORT_ARC, Reading, best_of, margin, same_image
 from svct_tools.scan.stack import Stack
 
-_MAX_UNEXPLAINED, _MAX_IF_GUESSED = 0.03, 0.01
+MAX_UNEXPLAINED, _MAX_IF_GUESSED = 0.03, 0.01
 """Of the peak. A larger misfit is no noise, but a fault of the model."""
 _VAGUE_AXIS, _VAGUE_SHARE = 2, 0.01
 """A tolerance past both, in pixels and of half the detector, shows in the image."""
@@ -45,10 +45,10 @@ def require_winner(tied: list[Reading], name: str) -> None:
         raise SvctError(
             f"{name} states no angles, and has too few views to show them. Give --angles."
         )
-    if best.angles.guessed and _unexplained(best) > _MAX_UNEXPLAINED:
+    if best.angles.guessed and unexplained(best) > MAX_UNEXPLAINED:
         raise SvctError(
             f"{name} states no angles, and at any evenly spaced ones its views contradict each "
-            f"other by {_unexplained(best):.0%} of their peak. Give --angles."
+            f"other by {unexplained(best):.0%} of their peak. Give --angles."
         )
 
 
@@ -56,11 +56,11 @@ def conclude(
     best: Reading, readings: list[Reading], stack: Stack, beam: Beam, options: ScanOptions
 ) -> tuple[Geometry, Found]:
     """`readings` are all that were tried, even those that go against what is stated."""
-    geometry, found = _with_axis(best, options)
+    geometry, found = with_axis(best, options)
     if geometry.source or options.sense:
         geometry, direction = _with_direction(best, geometry, stack, options)
-        found += [*_describe_beam(geometry, beam, options), direction]
-    found = _describe_angles(best, options) + found + _describe_alignment(stack, options)
+        found += [*describe_beam(geometry, beam, options), direction]
+    found = describe_angles(best, options) + found + describe_alignment(stack, options)
     rival = best_of(readings)[0]
     evened = [replace(r, values_doubt=USUAL) if r.values_doubt == UNUSUAL else r for r in readings]
     if best_of(evened)[-1].values != rival.values:
@@ -75,22 +75,22 @@ def conclude(
         )
     elif rival.changes - best.changes and rival.disagreement < best.disagreement:
         found.append(_advice(best, rival, options))
-    elif _unexplained(best) > _MAX_UNEXPLAINED:
+    elif unexplained(best) > MAX_UNEXPLAINED:
         found.append(
-            f"The views contradict each other by {_unexplained(best):.0%} of their peak, and no "
+            f"The views contradict each other by {unexplained(best):.0%} of their peak, and no "
             "other axis, beam or arc explains that. The object may have moved or changed, or the "
             "detector may not respond linearly. The error bars do not cover this."
         )
     return geometry, found
 
 
-def _unexplained(reading: Reading) -> float:
+def unexplained(reading: Reading) -> float:
     views, misfit = reading.views, reading.fit.misfit
     share = misfit.beyond(views.noise) / views.peak if reading.contradicts else 0
     return share - _OVERHANG * views.truncated
 
 
-def _with_axis(best: Reading, options: ScanOptions) -> tuple[Geometry, Found]:
+def with_axis(best: Reading, options: ScanOptions) -> tuple[Geometry, Found]:
     """The fitted axis, or the middle of the detector if the views do not tell the two apart."""
     geometry, views, tolerance = best.fit.geometry, best.views, best.fit.axis_tolerance
     middle, center, doubts = (geometry.detectors - 1) / 2, geometry.center, Found()
@@ -133,7 +133,7 @@ def _with_direction(
     return geometry, Finding("sense", sense, text, "--sense", options.sense is not None)
 
 
-def _describe_angles(best: Reading, options: ScanOptions) -> Found:
+def describe_angles(best: Reading, options: ScanOptions) -> Found:
     angles, fitted = best.angles, "span" in best.changes
     radians = np.abs(best.fit.geometry.angles) if fitted else angles.radians
     first, last = (float(np.rad2deg(end)) + 0 for end in (radians.min(), radians.max()))
@@ -145,7 +145,7 @@ def _describe_angles(best: Reading, options: ScanOptions) -> Found:
         text = f"Angle unit: {angles.unit}"
         found.append(Finding("angle_unit", angles.unit, text, "--angle-unit", angles.unit_given))
         found += filter(None, [angles.warning])
-    elif fitted or _unexplained(best) > _MAX_IF_GUESSED:
+    elif fitted or unexplained(best) > _MAX_IF_GUESSED:
         found.append(
             "No angles are stated, and neither a half nor a full turn fits the views well. They "
             "are spread over the arc that fits best, from 0°. If you know them, give --angles."
@@ -153,7 +153,7 @@ def _describe_angles(best: Reading, options: ScanOptions) -> Found:
     return found
 
 
-def _describe_beam(geometry: Geometry, beam: Beam, options: ScanOptions) -> Found:
+def describe_beam(geometry: Geometry, beam: Beam, options: ScanOptions) -> Found:
     """Lengths are in the file's own pixels, as the options take them."""
     if not geometry.source:
         return []
@@ -166,7 +166,7 @@ def _describe_beam(geometry: Geometry, beam: Beam, options: ScanOptions) -> Foun
     return found
 
 
-def _describe_alignment(stack: Stack, options: ScanOptions) -> Found:
+def describe_alignment(stack: Stack, options: ScanOptions) -> Found:
     at, found = stack.alignment, Found()
     most = [float(np.abs(shifts).max()) for shifts in (at.across, at.along)]
     if any(most):

@@ -1,0 +1,1 @@
+"""A rig of fixed cameras, each with its own geometry and gain."""
