@@ -32,8 +32,8 @@ def choose_frames(raw: RawScan, options: ScanOptions) -> tuple[tuple[RawScan, li
 
     sizes = dict(zip("vsd", mean.shape, strict=True)) | {"t": series.count}
     text = "Axes: " + " x ".join(f"{sizes[axis]} {NAMES[axis]}" for axis in series.axes)
-    if series.cameras:
-        text += f", in each of {', '.join(series.cameras)}"
+    if "v" not in series.axes:
+        text += f", from each of {sizes['v']} cameras"
     listed = ", ".join(map(str, sampled))
     frames = f"Frames: {len(chosen):,} of {series.count:,}, with the estimates from {listed}"
     return (raw, chosen), [
@@ -50,9 +50,8 @@ def _sample(raw: RawScan, series: Series) -> list[int]:
     beam: np.ndarray = np.ma.asarray(1 if raw.flats is None else raw.flats[:][rows] - dark)
     contrast = np.array([_contrast((series.read(t)[rows] * 1.0 - dark) / beam) for t in times])
     showing = times[contrast >= _SHOWS * contrast.max()]
-    return sorted(
-        {*showing[_spread(len(showing), _SAMPLED)].tolist(), int(times[contrast.argmax()])}
-    )
+    strongest = int(times[contrast.argmax()])
+    return sorted({strongest, *showing[_spread(len(showing), _SAMPLED)].tolist()})
 
 
 def _spread(count: int, most: int) -> list[int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -52,10 +52,18 @@ class Stack:
         """The angle between the axis and the detector's columns."""
         return float(np.arctan(self.alignment.slope / self.frames.raw.lengths.aspect))
 
-    @cached_property
-    def row(self) -> Callable[[int], CleanRow | None]:
+    def row(self, index: int) -> CleanRow | None:
         """One of the file's rows, corrected."""
-        return lru_cache(len(self.probed) + 1)(self._corrected)
+        if index not in (latest := self._latest):
+            if len(latest) > len(self.probed):
+                del latest[next(iter(latest))]
+            latest[index] = self._corrected(index)
+        return latest[index]
+
+    @cached_property
+    def _latest(self) -> dict[int, CleanRow | None]:
+        """A cached method would refer to its stack, and keep old frames of a series in memory."""
+        return {}
 
     def _corrected(self, index: int) -> CleanRow | None:
         at = self.alignment

@@ -112,6 +112,11 @@ def test_each_camera_has_its_own_flat_dark_and_dead_pixel(svct):
     assert np.abs(values(made) - clean.swapaxes(1, 2))[~dead].max() < 0.04
     refused = svct("prepare", *stacks(counts), "--axes", "tsd", *options[:8], fails=True)
     assert "6 in all, not 2" in refused.stderr
+    Path("flats").mkdir()
+    for view in range(6):
+        save_tiff(f"flats/cam{view}.tif", flats[view] + darks[view])
+    refused = svct("prepare", *stacks(counts), "--axes", "tsd", fails=True)
+    assert "flats/cam0.tif may belong to" in refused.stderr
 
 
 def test_a_short_burst_sets_the_scale_and_a_thin_steady_sheet_stays(svct, store):
@@ -196,6 +201,8 @@ def test_what_does_not_fit_is_refused(svct, scan, store, sinograms):
     assert "--axes tvsd" in refusal("prepare", scan[0])
     assert "does not fit --axes tvd" in refusal("prepare", scan[0], "--axes", "tvd")
     assert "only cam0.tif" in refusal("prepare", cameras[0], "--axes", "tsd")
+    globbed = "c0.tif", "c120.tif", "c60.tif"
+    assert "c120.tif is named before c60.tif" in refusal("prepare", *globbed, "--axes", "tsd")
     assert "for a series" in refusal("prepare", cameras[0], "--frames", 0)
     assert "no series" in refusal("reconstruct", sinograms, "--frames", 0)
     assert "is a series" in refusal("tune", store, "--method", "dps")

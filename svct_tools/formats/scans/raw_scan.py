@@ -51,8 +51,6 @@ class Series:
     read: Callable[[int], np.ndarray]
     axes: str
     """The order of the axes in the files."""
-    cameras: tuple[str, ...] = ()
-    """The cameras' names, if each has a path of its own."""
     sampled: Mapping[int, np.ndarray] = field(default_factory=dict)
     """The few frames that the estimates come from, by their numbers."""
 

@@ -38,6 +38,7 @@ def open_series(
         for path, flat, dark in zip_longest(paths, flats, darks)
     ]
     _check_frames(paths, parts, axes)
+    _check_own_references(parts, [*flats, *darks])
     sizes = {"v": len(parts), "s": 1} | dict(zip(axes, parts[0].data.shape, strict=True))
     name = f"the series of {paths[0]} to {paths[-1]}" if paths[1:] else parts[0].name
     shape = sizes["v"], sizes["s"], sizes["d"]
@@ -46,17 +47,16 @@ def open_series(
     def read(time: int) -> np.ndarray:
         return np.concatenate([_frame(part.data, axes, time) for part in parts])
 
-    series = Series(sizes["t"], read, axes, tuple(path.name for path in paths) if paths[1:] else ())
     raw = replace(
         parts[0],
         name=name,
         data=Frames(shape, lambda view, key: read(0)[view][key]),
         axes="vsd",
         view_axis=0,
-        flats=_references(parts, axes, "flats"),
-        darks=_references(parts, axes, "darks"),
+        flats=_references(parts, axes, shape, "flats"),
+        darks=_references(parts, axes, shape, "darks"),
         files=tuple(file for part in parts for file in part.files),
-        series=series,
+        series=Series(sizes["t"], read, axes),
     )
     if "v" not in axes:  # A list beside one camera's frames is not the angles of all.
         raw = replace(raw, angles=None, angle_unit=None, other_angles={})
@@ -77,12 +77,37 @@ def _check_request(paths: Sequence[Path], axes: str, given: dict[str, Sequence[P
     places = [path.resolve() for path in paths]
     if twice := next((p for at, p in enumerate(paths) if places[at] in places[:at]), None):
         raise SvctError(f"{twice} is named twice. Name each camera once.")
+    _check_order(paths)
     for kind, files in given.items():
         if files and len(files) != len(paths):
             raise SvctError(
                 f"Give --{kind} once for each path, in their order: {len(paths)} in all, "
                 f"not {len(files)}."
             )
+
+
+def _check_order(paths: Sequence[Path]) -> None:
+    """A shell sorts cam120 before cam30, which would give the cameras each other's angles."""
+    for texts in zip(*(re.findall(r"\d+", str(path)) for path in paths), strict=False):
+        digits = [text[0] for text in texts]
+        for at, (before, after) in enumerate(pairwise(texts)):
+            if digits == sorted(digits) and len(before) > len(after) and int(before) > int(after):
+                raise SvctError(
+                    f"{paths[at]} is named before {paths[at + 1]}, as a shell sorts them. Name the "
+                    "cameras in the order of their numbers, and give their angles in that order."
+                )
+
+
+def _check_own_references(parts: Sequence[RawScan], given: Sequence[Path]) -> None:
+    """Flats or darks that were found beside several cameras would be pooled for each of them."""
+    named = {path.resolve() for path in given}
+    for one, other in pairwise(parts):
+        for file in sorted(set(one.files) & set(other.files)):
+            if named.isdisjoint([file.resolve(), file.resolve().parent]):
+                raise SvctError(
+                    f"{file} may belong to {one.name} or to {other.name}. "
+                    "Give --flats and --darks once for each camera, in their order."
+                )
 
 
 def _frame(array: LazyArray, axes: str, time: int) -> np.ndarray:
@@ -93,7 +118,9 @@ def _frame(array: LazyArray, axes: str, time: int) -> np.ndarray:
     return np.array(values, ndmin=3).transpose([order.index(axis) for axis in "vsd"])
 
 
-def _references(parts: Sequence[RawScan], axes: str, kind: Reference) -> Frames | None:
+def _references(
+    parts: Sequence[RawScan], axes: str, shape: tuple[int, ...], kind: Reference
+) -> Frames | None:
     """Each camera's mean flat or dark, in the shape of a frame."""
     arrays = [getattr(part, kind) for part in parts]
     if all(array is None for array in arrays):
@@ -114,8 +141,7 @@ def _references(parts: Sequence[RawScan], axes: str, kind: Reference) -> Frames 
         return np.asarray(sum(_frame(array, axes, at) / count for at in range(count)))
 
     means = cache(lambda: np.concatenate([mean(array) for array in arrays]))
-    sizes = {"v": len(parts), "s": 1} | dict(zip(axes, parts[0].data.shape, strict=True))
-    return Frames((sizes["v"], sizes["s"], sizes["d"]), lambda view, key: means()[view][key])
+    return Frames(shape, lambda view, key: means()[view][key])
 
 
 def _check_frames(paths: Sequence[Path], parts: Sequence[RawScan], axes: str) -> None:
