@@ -3,13 +3,13 @@
 import numpy as np
 
 from benchmarks.harness import measured, scratch, table, verdict
+from benchmarks.series import FEW, MANY, MAX_MEMORY, MAX_TIME
 from svct_tools.store.fill import Work, fill
 from svct_tools.store.output import Output
 from svct_tools.store.plan import Plan
 from svct_tools.store.recipe import Recipe
 
-FRAMES, SHAPE = (100, 1000), (4, 4, 64, 64)
-MAX_TIME, MAX_MEMORY = 11, 1.25
+SHAPE = (4, 4, 64, 64)
 COMMANDS = [
     ("export", "-o", "a.vtkhdf"),
     ("export", "-o", "a.npy"),
@@ -28,17 +28,17 @@ def series(path, frames):
 
 
 def rows(folder):
-    stores = [series(folder / str(frames) / "series.zarr", frames) for frames in FRAMES]
+    stores = [series(folder / str(frames) / "series.zarr", frames) for frames in (FEW, MANY)]
     for command in COMMANDS:
         few, many = (
             measured(*(s.with_name(w) if w.startswith("a.") else w for w in command), s)
             for s in stores
         )
-        time, memory = many.seconds / few.seconds, many.peak_bytes / few.peak_bytes
+        time, memory = many.cpu_seconds / few.cpu_seconds, many.peak_bytes / few.peak_bytes
         met = verdict(time <= MAX_TIME, memory <= MAX_MEMORY)
         yield f"`{' '.join(command)}`", f"{time:.1f}", f"{memory:.2f}", met
 
 
 def main():
     with scratch() as folder:
-        table("1,000 frames over 100", ["Command", "Time", "Memory", "Target"], rows(folder))
+        table("1,000 frames over 100", ["Command", "CPU time", "Memory", "Target"], rows(folder))
