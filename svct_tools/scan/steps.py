@@ -47,9 +47,9 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
     # What it means: the kind of values, and the geometry.
     stack = Stack(frames, rows, Corrections("integrals", options), bin, probed)
     if options.has_rig:
-        stack, geometry, contradiction = report.take(settle_cameras(stack, beam, options))
+        stack, geometry, relative = report.take(settle_cameras(stack, beam, options))
     else:
-        (stack, geometry), contradiction = report.take(settle(stack, beam, options)), 0.0
+        (stack, geometry), relative = report.take(settle(stack, beam, options)), 0.0
     size, field = report.take(find_grid(stack.total, stack.each, geometry))
     stack = report.take(_undo_hardening(stack, replace(geometry, size=field), options))
     unbinned = [row for first in stack.probes if (row := stack.row(first))]
@@ -62,7 +62,7 @@ def prepare(raw: RawScan, options: ScanOptions) -> Scan:
     deflected = stack.corrections.values == "deflections"
     sigma_y = options.sigma_y if options.sigma_y is not None or bin > 1 else raw.sigma_y
     noise = report.take(
-        find_noise(probes, planar, geometry, sigma_y, deflected, stack.gains, contradiction)
+        find_noise(probes, planar, geometry, sigma_y, deflected, stack.gains, relative)
     )
     scale = report.take(find_scale(views, geometry, options.scale, 1 if deflected else bin))
     circle = replace(geometry, size=size)

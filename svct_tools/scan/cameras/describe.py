@@ -61,10 +61,10 @@ def describe_fit(fitted: Fitted, options: ScanOptions) -> Found:
     found: Found = [Finding("camera_errors", errors, text, "--cameras")]
     if vague := [within[name] for name, error in fitted.errors.items() if error > _VAGUE[name]]:
         cause = (
-            "They are few, or the flow changes too little: a steady oval looks like a round flow "
+            "The views are few, or the flow changes too little: a steady oval looks like a round flow "
             "seen at unequal magnifications."
             if "magnification" in errors
-            else "They are few, or their views disagree in other ways too."
+            else "The views are few, or disagree in other ways too."
         )
         found.append(
             f"The data hardly fix the cameras ({', '.join(vague)}). {cause} Only clear differences "

@@ -24,7 +24,7 @@ _WIDEST = (0.1, 0.05, 0.1, 0.5)
 _SPREADS = np.geomspace(0.01, 1, 12)
 _EVIDENCE, _MORE_EVIDENCE = 3.0, 1.0
 """The log odds by which the data must prefer cameras that differ at all, and in each way."""
-_MAX_ORDERS, _POINTS = 8, 60
+_MAX_ORDERS, _POINTS, _ROUNDS = 8, 60, 4
 _RIDGE, _FAN_RIDGE = 1e-9, 1e-3
 """Masses that show less explain nothing. In a fan, huge ones of both signs would explain all."""
 _STEADY_ERROR = 1e-3
@@ -60,8 +60,9 @@ def fit_cameras(
     widest = np.array(_WIDEST) * [geometry.detectors, geometry.detectors, 1, 1]
     widest *= np.isin(UNKNOWNS, list(free))
     values, _ = _solve(moments, widest[kinds], np.zeros(len(kinds)))
-    moments.reweigh(values)
-    values, slopes = _solve(moments, widest[kinds], values)
+    for _ in range(_ROUNDS):
+        moments.reweigh(values)
+        values, slopes = _solve(moments, widest[kinds], values)
     information = slopes.T @ slopes
     pull = slopes.T @ (slopes @ values - moments.residual(values))
     errors = _errors(information, widest[kinds], geometry)

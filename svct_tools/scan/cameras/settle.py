@@ -26,6 +26,8 @@ from svct_tools.scan.stack import Stack
 
 MAX_FITTED_VIEWS = 32
 _MAX_SINOGRAMS, _MAX_FRAMES = 600, 200
+_TILT_ERROR = 0.05
+"""A smaller contradiction may come from taking tilted rays as level."""
 _SHOWS = 0.1
 """Of the strongest sinogram's peak."""
 
@@ -43,7 +45,7 @@ class _Rig:
 def settle_cameras(
     stack: Stack, beam: Beam, options: ScanOptions
 ) -> tuple[tuple[Stack, Geometry, float], Found]:
-    """The stack with its values and gains, its geometry, and a variance to add to the noise."""
+    """The stack with its values and gains, its geometry, and a relative error for the noise."""
     frames = stack.frames
     if options.cameras == "auto" and not 1 < len(frames.views) <= MAX_FITTED_VIEWS:
         raise SvctError(
@@ -67,10 +69,11 @@ def settle_cameras(
     rig = next(rig for rig in rigs if rig.reading is tied[0])
     geometry, found = rig.reading.fit.geometry, Found()
     if beam.geometry:
-        variance, share = _contradiction(rig, geometry.planar)
+        share = _contradiction(rig, geometry.planar)
+        relative = share = share if share > _TILT_ERROR else 0.0
         geometry = beam.geometry
     else:
-        variance, share = 0.0, verdict.unexplained(rig.reading) if rig.stack.planar else 0.0
+        relative, share = 0.0, verdict.unexplained(rig.reading) if rig.stack.planar else 0.0
         if rig.reading.fit.axis_tolerance:
             geometry, found = verdict.with_axis(rig.reading, options)
         found = verdict.describe_angles(rig.reading, options) + found
@@ -81,11 +84,11 @@ def settle_cameras(
         stated = options.vectors or options.cameras
         check = stated.name if isinstance(stated, ViewTable) else "--angles"
         found.append(
-            f"With these cameras, the views contradict each other by {share:.0%} of their peak. "
-            f"Check {check}, and that the cameras respond linearly. The error bars omit this."
+            f"With these cameras, the views contradict each other by {share:.0%}. "
+            f"Check {check}, and that the cameras respond linearly. Do not trust the error bars."
         )
     found += verdict.describe_alignment(rig.stack, options)
-    return (rig.stack, geometry, variance * (share > verdict.MAX_UNEXPLAINED)), found
+    return (rig.stack, geometry, relative), found
 
 
 def _of_table(
@@ -137,15 +140,14 @@ def _of_vectors(stack: Stack, doubt: float, geometry: Geometry, options: ScanOpt
     return _Rig(stack, reading, fitted, sections)
 
 
-def _contradiction(rig: _Rig, planar: Geometry) -> tuple[float, float]:
-    """The variance that no object explains in the level sections, and its share of their peak."""
+def _contradiction(rig: _Rig, planar: Geometry) -> float:
+    """What no object explains in the level sections, over their root mean square."""
     if rig.sections is None or not len(rig.sections) or rig.reading.values == "deflections":
-        return 0.0, 0.0
+        return 0.0
     ideal = rig.sections / np.reshape(rig.stack.gains, (-1, 1))
     sections = [Views(section, np.arange(planar.views)) for section in ideal]
-    left = [0 if s.truncated else s.misfit(planar).beyond(s.noise) for s in sections]
-    variance = float(np.mean(np.square(left)))
-    return variance * float(np.mean(np.square(rig.stack.gains))), variance**0.5 / peak(ideal)
+    left = [(s.model(planar).residual(s.whole) ** 2).sum() for s in sections if not s.truncated]
+    return float(sum(left) / (ideal**2).sum()) ** 0.5
 
 
 def _sinograms(stack: Stack) -> np.ndarray:

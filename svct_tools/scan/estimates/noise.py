@@ -50,6 +50,8 @@ _EXCESS_SIGMAS = 4
 """White noise alone rarely gives a larger excess."""
 _UNTESTED = 1.4
 """The variance of errors with the sampler's smooth spectrum, over that of the orders tested."""
+_AIR_ERROR = 0.1
+"""A relative error is at least that of a measurement at this share of the peak."""
 
 
 @dataclass(frozen=True)
@@ -64,12 +66,15 @@ class NoiseModel:
     shades: tuple[float, float] = (0.0, 0.0)
     correlated: float = 0.0
     smooth: float = 0.0
+    relative: float = 0.0
+    """A further error, as a share of the measurement. Cameras that are not linear have one."""
     typical: float = 0.0
     """The root mean square of σ over the live measurements."""
 
     def sigma(self, row: CleanRow) -> np.ndarray:
         white = self.white * np.exp(self.growth * np.clip(row.shade, *self.shades))
-        return np.hypot(white, self.correlated)
+        nearby = ndimage.maximum_filter1d(np.abs(row.sinogram), 3) if self.relative else 0
+        return np.hypot(white, np.hypot(self.correlated, self.relative * nearby))
 
 
 def find_noise(
@@ -79,11 +84,11 @@ def find_noise(
     stated: float | None,
     white_only: bool,
     gains: ArrayLike = 1.0,
-    contradiction: float = 0.0,
+    relative: float = 0.0,
 ) -> tuple[NoiseModel, Found]:
     """One model for all slices. Contradictions between views count only in the `planar` ones.
 
-    `gains` are the views', and `contradiction` is a variance that was found in another way.
+    `gains` are the views', and `relative` is an error that was found in another way.
     """
     if stated:
         finding = Finding("sigma_y", stated, f"Noise: {stated:.3g}", "--sigma-y", given=True)
@@ -91,14 +96,16 @@ def find_noise(
     noise = _white_noise(probes, shaded=not white_only)
     if not white_only:
         local = np.mean([_excess_in_air(probe) for probe in probes])
+        local += (_AIR_ERROR * relative * max(peak(probe.sinogram) for probe in probes)) ** 2
+        noise = replace(noise, relative=relative)
         each = np.reshape(gains, (-1, 1))
         ideal = [_contradiction(row, geometry, noise, each) for row in planar]
-        smooth = np.mean(ideal or 0.0) * np.mean(each**2) + contradiction
+        smooth = np.mean(ideal or 0.0) * np.mean(each**2)
         noise = replace(noise, correlated=np.sqrt(local + smooth), smooth=float(np.sqrt(smooth)))
     sigma = np.concatenate([noise.sigma(probe)[~probe.dead] for probe in probes])
     noise = replace(noise, typical=float(np.sqrt(np.mean(sigma**2))))
     text = f"Noise: {noise.typical:.3g}"
-    if noise.growth:
+    if noise.growth or noise.relative:
         text += f", from {sigma.min():.2g} in air to {sigma.max():.2g} behind the object"
     if noise.correlated:
         text += f", including {noise.correlated:.2g} that is correlated"
