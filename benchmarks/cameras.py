@@ -8,7 +8,7 @@ from benchmarks.harness import svct, table, verdict, work
 from examples import flickering_jet as jet
 from svct_tools.store.store import Store
 
-SIZE, FINE, SCORED, SAMPLES = 64, 4, 12, 4
+SIZE, FINE, SCORED, SAMPLES = 64, 4, 8, 4
 # The flow, its frames and slices, and the noise as a share of the peak.
 CASES = [
     ("jet", 50, 4, 0.01),
