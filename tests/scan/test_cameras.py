@@ -111,6 +111,7 @@ def test_auto_does_not_take_a_steady_oval_for_the_cameras():
         ("center,gain\n" + "20,1\n" * 5 + "20,0", "Row 6 .* above zero"),
         ("center,gain\n20,\n" + "20,1\n" * 5, "Row 1 .* finite gain"),
         ("center\n" + "99\n" * 6, "off the detector"),
+        ("angle_deg,center,gain\n" + "0,20,5%\n" * 6, "gain .* only numbers"),
         ("0,1\n" * 6, "needs a header"),
     ],
 )
@@ -144,9 +145,8 @@ def laboratory(views, voxel, order):
     return vectors, (voxel * vectors.reshape(-1, 4, 3)[..., order]).reshape(-1, 12)
 
 
-@pytest.mark.parametrize("order", [[0, 1, 2], [0, 2, 1]])
-def test_vectors_in_mm_give_the_volume_about_any_axis(svct, tmp_path, order):
-    (vectors, in_mm), heights = laboratory(36, 0.2, order), np.arange(32) - 15.5
+def test_vectors_in_mm_give_the_volume_about_any_axis(svct, tmp_path):
+    (vectors, in_mm), heights = laboratory(36, (0.2, -0.2, 0.2), [0, 2, 1]), np.arange(32) - 15.5
     np.savetxt(file := tmp_path / "vectors.txt", in_mm)
     y = 0.2 * ellipsoids.of_vectors(vectors, 32, heights, 11, fine=2)
     ran = svct("reconstruct", saved(tmp_path / "y.npy", y), "--vectors", file, "--method", "fbp")
@@ -156,6 +156,19 @@ def test_vectors_in_mm_give_the_volume_about_any_axis(svct, tmp_path, order):
     volume = saved(tmp_path / "x.npy", ellipsoids.volume(32, heights, radius))
     made = svct("project", volume, "--vectors", file, "--sigma-y", 0)
     assert distance(values(made) * Store(made.path).attributes["pixel_size"], y) < 0.04
+
+
+def test_vectors_mean_what_they_do_in_astra(svct, tmp_path):
+    """ASTRA projects only planes without a GPU, and the Y of those points up."""
+    astra = pytest.importorskip("astra")
+    x, angles = jet.series(1, 1, SIZE, IDEAL)[0][0, 0], np.array([0.1, 1.3, 2.9, 4.4])
+    cone = astra.create_proj_geom("cone", 1.5, 1.5, 1, SIZE, angles, 100, 50)
+    np.savetxt(file := tmp_path / "vectors.txt", astra.geom_2vec(cone)["Vectors"])
+    fan = astra.create_proj_geom("fanflat", 1.5, SIZE, angles, 100, 50)
+    projector = astra.create_projector("line_fanflat", fan, astra.create_vol_geom(SIZE))
+    theirs = astra.create_sino(x[::-1].copy(), projector)[1]
+    made = svct("project", saved(tmp_path / "x.npy", x), "--vectors", file, "--sigma-y", 0)
+    assert distance(values(made), theirs) < 0.01
 
 
 def test_gains_are_fitted_with_vectors_and_a_cut_off_view_is_no_zero(svct, tmp_path):

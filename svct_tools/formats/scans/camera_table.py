@@ -1,5 +1,6 @@
 """The tables of --cameras and --vectors, which have a row for each view."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from svct_tools.errors import SvctError
-from svct_tools.formats.containers.arrays import require_content, suffix_of, words_of
+from svct_tools.formats.containers.arrays import read_text, require_content, suffix_of, words_of
 from svct_tools.formats.containers.limits import MAX_VIEWS
 from svct_tools.formats.containers.numpy_files import open_npy
 from svct_tools.formats.containers.text_table import read_table
@@ -85,6 +86,9 @@ def read_cameras(path: Path) -> ViewTable:
             within = np.abs(np.log(values)) <= np.log(_MAX_RATIO)
             _require(path, within, f"a magnification from {1 / _MAX_RATIO:g} to {_MAX_RATIO}")
         columns[name] = values.tolist()
+    for name in set(COLUMNS) - set(columns) if table.has_text else ():
+        if re.search(rf"\b{name}\b", read_text(path), re.IGNORECASE):
+            raise SvctError(f"The column {name} of {path} must hold only numbers, with no unit.")
     if not columns:
         raise SvctError(f"{path} has none of the columns {listed}.")
     return ViewTable(str(path), columns)

@@ -61,8 +61,8 @@ def describe_fit(fitted: Fitted, options: ScanOptions) -> Found:
     found: Found = [Finding("camera_errors", errors, text, "--cameras")]
     if vague := [within[name] for name, error in fitted.errors.items() if error > _VAGUE[name]]:
         cause = (
-            "The views are few, or the flow changes too little: a steady oval looks like a round flow "
-            "seen at unequal magnifications."
+            "The views are few, or the flow changes too little: a steady oval looks like a round "
+            "flow seen at unequal magnifications."
             if "magnification" in errors
             else "The views are few, or disagree in other ways too."
         )
