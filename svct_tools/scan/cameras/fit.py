@@ -202,7 +202,8 @@ def _supported(
         return float(odds - _EVIDENCE * spreads.any() - _MORE_EVIDENCE * np.count_nonzero(spreads))
 
     spreads = widest.copy()
-    for kind in [*reversed(range(len(widest)))] * 2:
+    # Of two kinds that would do, the earlier is dropped. So a gain is preferred to a magnification.
+    for kind in [*map(UNKNOWNS.index, ("center", "axis", "magnification", "gain"))] * 2:
         tried = np.tile(spreads, (len(_SPREADS) + 1, 1))
         tried[:, kind] = widest[kind] * np.append(0, _SPREADS)
         spreads = max(tried, key=evidence)
