@@ -1,6 +1,6 @@
 """Six uneven cameras, stated and fitted, beside an ideal rig. All projections are exact."""
 
-import json
+from pathlib import Path
 
 import numpy as np
 
@@ -74,8 +74,8 @@ def case(flow, frames, slices, noise):
     def run(name, *options):
         chosen = "--frames", ",".join(map(str, scored)), "--slices", "0"
         sinograms = svct("prepare", folder / f"{name}.npy", "--axes", "tsvd", *options)
-        found = json.loads(svct("info", sinograms, "--json"))
-        result = Store(svct("reconstruct", sinograms, *chosen, "--samples", SAMPLES))
+        found = Store(Path(sinograms)).attributes
+        result = Store(Path(svct("reconstruct", sinograms, *chosen, "--samples", SAMPLES)))
         mean = result.read(0, SCORED).mean(1)
         frames = made[scored, :1]
         if "auto" in options:
