@@ -10,7 +10,7 @@ from time import monotonic
 Advance = Callable[[float], None]
 
 # Seconds between the lines of a log: each wait is twice the last, within these limits.
-FIRST_WAIT, MAX_WAIT = 30, 600
+FIRST_WAIT, QUIET_WAIT, MAX_WAIT = 30, 180, 600
 
 
 def is_leader() -> bool:
@@ -18,19 +18,34 @@ def is_leader() -> bool:
     return os.environ.get("RANK", "0") == "0" or "TORCHELASTIC_RUN_ID" not in os.environ
 
 
+def is_quiet() -> bool:
+    """An evaluation runs many commands, and reports on their results itself."""
+    return bool(os.environ.get("SVCT_QUIET"))
+
+
 def say(message: str) -> None:
-    if is_leader():
-        print(message, file=sys.stderr, flush=True)
+    if not is_quiet():
+        _print(message)
 
 
 def warn(message: str) -> None:
+    _print(f"warning: {message}")
+
+
+def caution(message: str) -> None:
+    """Warn of a fault in a result that a table of metrics shows anyway."""
     say(f"warning: {message}")
+
+
+def _print(message: str) -> None:
+    if is_leader():
+        print(message, file=sys.stderr, flush=True)
 
 
 @contextmanager
 def progress(description: str, total: float, done: float = 0) -> Iterator[Advance]:
     """A bar with the time remaining, or a line now and then in a log. Yields what moves it on."""
-    if not (sys.stderr.isatty() and is_leader()):
+    if is_quiet() or not (sys.stderr.isatty() and is_leader()):
         yield _plain_progress(description, total, done)
         return
     from rich.console import Console
@@ -48,7 +63,7 @@ def progress(description: str, total: float, done: float = 0) -> Iterator[Advanc
 
 
 def _plain_progress(description: str, total: float, resumed: float) -> Advance:
-    began, done, wait = monotonic(), resumed, FIRST_WAIT
+    began, done, wait = monotonic(), resumed, QUIET_WAIT if is_quiet() else FIRST_WAIT
     due = began + wait
 
     def advance(amount: float) -> None:
@@ -57,7 +72,7 @@ def _plain_progress(description: str, total: float, resumed: float) -> Advance:
         now = monotonic()
         if now >= due and resumed < done < total:
             left = timedelta(seconds=round((now - began) * (total - done) / (done - resumed)))
-            say(f"{description}: {done / total:.0%} done, about {left} left")
+            _print(f"{description}: {done / total:.0%} done, about {left} left")
             wait = min(2 * wait, MAX_WAIT)
             due = now + wait
 

@@ -23,6 +23,9 @@ def compare(
 ) -> None:
     """Tell whether one method beats another. It gives A - B for each figure, with a 95% interval.
 
+    If A or B is from --method exact, or the truths are from a gaussian or mixture prior, it also
+    gives the energy distance of each from the exact posterior.
+
     \b
     Example:
       svct compare moments.zarr dps.zarr

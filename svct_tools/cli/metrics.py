@@ -9,7 +9,7 @@ from svct_tools.cli.pipes import input_paths, text_width
 from svct_tools.data.comparison import Comparison, Given
 from svct_tools.jobs.hardware import Hardware
 
-FEATURES = ("inception", "clip", "dinov2")
+FEATURES = ("inception", "clip", "dinov2", "inception-tv")
 
 
 def metrics(
@@ -25,9 +25,10 @@ def metrics(
     features: Annotated[
         str,
         typer.Option(
-            help="The networks for set distances such as FID, with commas between, or none."
+            help=f"The networks for set distances such as FID: some of {','.join(FEATURES)}, "
+            "or none."
         ),
-    ] = ",".join(FEATURES),
+    ] = "inception,clip,dinov2",
     weights: Annotated[
         Path | None,
         typer.Option(

@@ -17,7 +17,9 @@ class Format(StrEnum):
 def table(
     metrics: Annotated[
         list[str] | None,
-        options.inputs("METRICS", "Files written by `svct metrics --json`, or its lines piped in."),
+        options.inputs(
+            "METRICS", "Files or piped lines from `svct metrics --json`, or a table's .csv file."
+        ),
     ] = None,
     style: Annotated[
         Format,

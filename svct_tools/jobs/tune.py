@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from svct_tools.console import progress, say, warn
+from svct_tools.console import caution, progress, say, warn
 from svct_tools.data.arrays import Array, follow, open_array, read_rows, short_name
 from svct_tools.data.priors import PriorFile, choose_prior
 from svct_tools.data.sinograms import Sinograms
@@ -169,4 +169,4 @@ def _report(tuned: dict[str, Any], tuning: Tuning) -> None:
         f"{tuned['weight']:g}, NMC {tuned['nmc']:.3g}{quality}"
     )
     if tuning.aim == "nmc" and not 1 / FAR_FROM_ONE < tuned["nmc"] < FAR_FROM_ONE:
-        warn("no weight tried brings NMC near 1 with a sound image. More --steps may.")
+        caution("no weight tried brings NMC near 1 with a sound image. More --steps may.")

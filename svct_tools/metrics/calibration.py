@@ -40,12 +40,13 @@ class Check(NamedTuple):
 
 
 class Calibration(NamedTuple):
-    """`checks` and `standard_errors` are by JSON name. Blocks larger than the image have none."""
+    """The dictionaries are by JSON name. Blocks larger than the image have no entry."""
 
     checks: dict[str, Check]
     standard_errors: dict[str, float | None]
     rank_histogram: list[Check]
     tarp_curve: list[float]
+    influences: dict[str, Tensor]
 
 
 def spread_skill_key(block: int) -> str:
@@ -105,12 +106,18 @@ def calibrate(
     checks = [Check(*row) for row in torch.stack([figures[0], low, high], dim=1).tolist()]
     names = [*(spread_skill_key(BLOCKS[i]) for i in fitting), "coverage_50", "coverage_90"]
     observed = statistics[:, 0]
-    errors = (_spread_skill_se(observed[:, i], observed[:, scales + i], patients) for i in fitting)
+    influences = {
+        name: _spread_skill_influence(observed[:, i], observed[:, scales + i])
+        for name, i in zip(names, fitting, strict=False)
+    }
+    finite = {name: values for name, values in influences.items() if values.isfinite().all()}
+    errors = {name: mean_estimate(values, patients).se for name, values in finite.items()}
     return Calibration(
         dict(zip(names, checks, strict=False)) | {"tarp": checks[-1]},
-        dict(zip(names, errors, strict=False)),
+        {name: errors.get(name) for name in influences},
         checks[len(names) : -1],
         curves[0].tolist(),
+        finite,
     )
 
 
@@ -178,9 +185,7 @@ def _permutation_means(statistics: Tensor, seed: int) -> Tensor:
     return totals / len(statistics)
 
 
-def _spread_skill_se(spread: Tensor, error: Tensor, patients: Sequence[int]) -> float | None:
-    """The delta method for sqrt(mean spread / mean error), over sinograms (n,)."""
-    if not (spread.any() and error.any()):
-        return None
+def _spread_skill_influence(spread: Tensor, error: Tensor) -> Tensor:
+    """The delta method for sqrt(mean spread / mean error): (n,). It is NaN if either mean is 0."""
     ratio = (spread.mean() / error.mean()).sqrt()
-    return mean_estimate(ratio / 2 * (spread / spread.mean() - error / error.mean()), patients).se
+    return ratio / 2 * (spread / spread.mean() - error / error.mean())

@@ -3,6 +3,7 @@
 Each function takes `samples` and `truth` of one shape (n, d). Row i of one may depend on row i
 of the other, as a reconstruction does on its truth, so standard errors treat the pair as the
 independent unit. `reference` is what two independent draws of the truth give at this n.
+`influence` has each pair's effect on the value, for `error_parts`.
 """
 
 import math
@@ -24,6 +25,7 @@ class Distance(NamedTuple):
     value: float
     se: float | None
     reference: float | None
+    influence: Tensor
     with_pairs: float | None = None
 
 
@@ -45,12 +47,13 @@ def frechet_distance(samples: Tensor, truth: Tensor) -> Distance:
         stretch = x.square().sum(1) - (x @ transport).square().sum(1)
         return 2 * x @ (own.mean - other.mean) + stretch
 
-    influences = [
+    blocks = [
         influence(a, first, second, forward) + influence(b, second, first, backward)
         for a, b in zip(samples.split(BLOCK), truth.split(BLOCK), strict=True)
     ]
-    se = mean_estimate(torch.cat(influences)).se if len(truth) >= 4 else None
-    return Distance(_frechet(first, second, singular), se, _frechet_reference(truth))
+    influences = torch.cat(blocks)
+    se = mean_estimate(influences).se if len(truth) >= 4 else None
+    return Distance(_frechet(first, second, singular), se, _frechet_reference(truth), influences)
 
 
 def kernel_distance(samples: Tensor, truth: Tensor) -> Distance:
@@ -62,7 +65,8 @@ def kernel_distance(samples: Tensor, truth: Tensor) -> Distance:
     n = len(truth)
     sums = _kernel_sums(samples, truth, lambda a, b: (a @ b.T / a.shape[1] + 1) ** 3)
     value = sums.rows.sum().item() / (n * (n - 1))
-    return Distance(value, _u_statistic_se(sums), 0.0, value - 2 * sums.pair_excess / n)
+    jackknife = 2 * sums.rows / max(n - 2, 1)
+    return Distance(value, _u_statistic_se(sums), 0.0, jackknife, value - 2 * sums.pair_excess / n)
 
 
 def cmmd(samples: Tensor, truth: Tensor) -> Distance:
@@ -76,7 +80,8 @@ def cmmd(samples: Tensor, truth: Tensor) -> Distance:
     se = _u_statistic_se(sums)
     if se is not None:
         se = CMMD_SCALE * math.hypot(se * (n - 1) / n, sums.diagonal.std().item() / n**1.5)
-    return Distance(CMMD_SCALE * value, se, CMMD_SCALE * 2 * sums.truth_excess / n)
+    influence = CMMD_SCALE * (2 * sums.rows + sums.diagonal) / n
+    return Distance(CMMD_SCALE * value, se, CMMD_SCALE * 2 * sums.truth_excess / n, influence)
 
 
 class _Gaussian(NamedTuple):

@@ -4,7 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
+
+# More parts than these would lengthen a record, and hardly narrow an interval.
+MAX_PARTS = 128
 
 
 class Estimate(NamedTuple):
@@ -29,3 +33,19 @@ def mean_estimate(values: Tensor, patients: Sequence[int] = ()) -> Estimate:
         residuals = values.new_zeros(count).index_add_(0, which, values - mean)
         se = max(se, math.sqrt(count / (count - 1)) * residuals.norm().item() / n)
     return Estimate(mean, se)
+
+
+def error_parts(influence: Tensor, rows: Sequence[int], patients: Sequence[int]) -> list[float]:
+    """A figure's sampling error, as a sum of independent parts.
+
+    The figure varies as the mean of `influence` does, which has a value for each of these `rows`
+    of `patients`. Each patient is a part or, if there is only one, each row. Two results on the
+    same rows have matching parts, whose differences give the error of the paired difference.
+    """
+    units = torch.tensor(patients).unique(return_inverse=True)[1]
+    if not units.any():
+        units = torch.arange(len(patients))
+    residuals = (influence - influence.mean()).cpu() / len(rows)
+    parts = residuals.new_zeros(min(int(units.max()) + 1, MAX_PARTS))
+    parts.index_add_(0, units[list(rows)] % MAX_PARTS, residuals)
+    return [float(f"{part:.6g}") for part in parts.tolist()]

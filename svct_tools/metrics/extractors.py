@@ -4,6 +4,7 @@ Each sees the whole grey image, clipped to [0, 1], resized bicubically and copie
 channels. Loading one raises SvctError where its weights cannot be had.
 """
 
+import json
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -22,6 +23,7 @@ Embed = Callable[[Tensor], Tensor]
 
 CLIP = "openai/clip-vit-large-patch14-336"
 DINOV2 = "facebook/dinov2-small"
+INCEPTION_TV = "timm/inception_v3.tv_in1k"
 # A folder that holds some other network must not be scored under these names.
 ARCHITECTURES = {
     CLIP: {"hidden_size": 1024, "num_hidden_layers": 24, "image_size": 336, "projection_dim": 768},
@@ -45,6 +47,37 @@ def load_inception(folder: Path | None, device: torch.device) -> Embed:
         colour = (255 * images.float().clamp(0, 1))[..., None].expand(-1, -1, -1, 3)
         resized = torch.from_numpy(np.stack([resize(image) for image in colour.numpy()]))
         return network(resized.permute(0, 3, 1, 2).contiguous().to(device)).cpu()
+
+    return embed
+
+
+def load_inception_tv(folder: Path | None, device: torch.device) -> Embed:
+    """torchvision's Inception v3 after its last pooling: 8 bits, 299 x 299, scaled to -1..1.
+
+    Its weights are not those of FID, so its distances have names of their own.
+    """
+    path = weights.hub_file(INCEPTION_TV, folder)
+
+    from safetensors.torch import load_file
+    from torchvision.models import Inception3  # clean-fid requires torchvision
+
+    network = Inception3(aux_logits=False, init_weights=False)
+    network.fc = torch.nn.Identity()
+    try:
+        # timm has other weights of the same shapes, which only this tag tells apart.
+        config = json.loads(path.with_name("config.json").read_bytes())
+        if config.get("pretrained_cfg", {}).get("tag") != INCEPTION_TV.partition(".")[2]:
+            raise ValueError(f"not {INCEPTION_TV}, by its config.json")
+        missing = network.load_state_dict(load_file(path), strict=False).missing_keys
+    except Exception as error:  # safetensors, torch and json each raise their own
+        raise weights.unavailable(path, error) from error
+    if missing:
+        raise weights.unavailable(path, f"lacks {len(missing)} of its tensors")
+    network.eval().to(device)
+
+    @torch.no_grad()
+    def embed(images: Tensor) -> Tensor:
+        return network(_pixels(images, 299, [0.5] * 3, [0.5] * 3).to(device)).cpu()
 
     return embed
 
@@ -100,6 +133,12 @@ EXTRACTORS = {
         f"dinov2-small/{weights.SAFETENSORS_FILE}",
         {"fd_dinov2": frechet_distance, "kd_dinov2": kernel_distance},
     ),
+    "inception-tv": Extractor(
+        load_inception_tv,
+        2048,
+        f"inception_v3.tv_in1k/{weights.SAFETENSORS_FILE}",
+        {"fd_inception_tv": frechet_distance, "kd_inception_tv": kernel_distance},
+    ),
 }
 
 
@@ -112,7 +151,7 @@ def _pixels(images: Tensor, size: int, mean: list[float], std: list[float]) -> T
 
 
 def _load_transformer(class_name: str, repository: str, folder: Path | None) -> Any:
-    path = weights.transformers_file(repository, folder)
+    path = weights.hub_file(repository, folder)
 
     import transformers  # takes seconds, so only once there is something to load
 

@@ -22,7 +22,7 @@ from svct_tools.metrics.calibration import (
     member_statistics,
     spread_skill_key,
 )
-from svct_tools.metrics.estimate import mean_estimate
+from svct_tools.metrics.estimate import error_parts, mean_estimate
 
 Record = dict[str, Any]
 # The figures that each sinogram has.
@@ -47,6 +47,7 @@ class Score:
     psnr_of_mean: float | None = None
     nmc: float | None = None
     crps: float | None = None
+    energy_distance: float | None = None
     measurements: int = 0
     members: Tensor | None = None
     patient: int = 0
@@ -89,19 +90,19 @@ def summarise(scores: Sequence[Score], seed: int = 0) -> Record:
     diverged = sum(sum(score.diverged) for score in scores)
     record: Record = {"n": len(scores), "samples": samples, "diverged": diverged}
     unavailable: dict[str, str] = {}
+    patients, parts = [score.patient for score in scores], {}
 
     for key in AVERAGED:
         if key == "crps" and samples == 1:
             continue
-        known = [score for score in scores if getattr(score, key) is not None]
-        values = [getattr(score, key) for score in known]
+        rows = [row for row, score in enumerate(scores) if getattr(score, key) is not None]
+        values = torch.tensor([getattr(scores[row], key) for row in rows], dtype=torch.double)
         record[key] = record[f"{key}_se"] = None
         if math.inf in values:
             unavailable[key] = "infinite, because an image equals its truth"
-        elif values:
-            record[key], record[f"{key}_se"] = mean_estimate(
-                torch.tensor(values, dtype=torch.double), [score.patient for score in known]
-            )
+        elif rows:
+            record[key], record[f"{key}_se"] = mean_estimate(values, [patients[r] for r in rows])
+            parts[key] = error_parts(values, rows, patients)
         elif diverged == len(scores) * samples:
             unavailable[key] = "every sample diverged"
 
@@ -113,8 +114,10 @@ def summarise(scores: Sequence[Score], seed: int = 0) -> Record:
 
     if samples > 1:
         members = [score.members for score in scores if score.members is not None]
-        patients = [score.patient for score in scores if score.members is not None]
-        record |= _calibration_figures(members, patients, nmc, seed)
+        rows = [row for row, score in enumerate(scores) if score.members is not None]
+        figures, influences = _calibration_figures(members, [patients[r] for r in rows], nmc, seed)
+        record |= figures
+        parts |= {key: error_parts(values, rows, patients) for key, values in influences.items()}
         if diverged:
             record |= {"verdict": verdict.NOT_FITTING, "verdict_scale": None}
             record["failed"].append("diverged")
@@ -125,23 +128,25 @@ def summarise(scores: Sequence[Score], seed: int = 0) -> Record:
         ):
             record["verdict"] = None
             unavailable["verdict"] = "too few sinograms for any spread to fail"
-    return record | {"unavailable": unavailable}
+    return record | {"error_parts": parts, "unavailable": unavailable}
 
 
 def _calibration_figures(
     members: list[Tensor], patients: list[int], nmc: Check | None, seed: int
-) -> Record:
+) -> tuple[Record, dict[str, Tensor]]:
+    """The figures, and each sinogram's influence on those that have a standard error."""
     record: Record = dict.fromkeys([*map(spread_skill_key, BLOCKS), "verdict", "verdict_scale"])
     if not members:
-        return record | {"failed": []}
+        return record | {"failed": []}, {}
     result = calibrate(torch.stack(members), verdict.CALIBRATION_FALSE_ALARM, seed, patients)
     for key, check in result.checks.items():
         record[key], *record[f"{key}_range"] = check
     record["verdict"], record["verdict_scale"] = verdict.verdict(result, nmc)
-    return record | {
+    record |= {
         **{f"{key}_se": se for key, se in result.standard_errors.items()},
         "tarp_curve": result.tarp_curve,
         "rank_histogram": [check.value for check in result.rank_histogram],
         "rank_histogram_range": [[check.low, check.high] for check in result.rank_histogram],
         "failed": verdict.failed_checks(result, nmc),
     }
+    return record, result.influences

@@ -39,7 +39,7 @@ def inception_file(folder: Path | None) -> Path:
     return path
 
 
-def transformers_file(repository: str, folder: Path | None) -> Path:
+def hub_file(repository: str, folder: Path | None) -> Path:
     """The weights file of a hub repository, with its config.json beside it."""
     if folder:
         path = folder / repository.split("/")[1] / SAFETENSORS_FILE

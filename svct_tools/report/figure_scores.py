@@ -12,7 +12,7 @@ from matplotlib.ticker import LogLocator, NullLocator
 
 from svct_tools.report.cells import Cell
 from svct_tools.report.figure_file import FAINT, PALETTE, WIDTH
-from svct_tools.report.records import HEADINGS, IDEALS, printable, views_label
+from svct_tools.report.records import HEADINGS, IDEALS, MIN_FOR_ERROR, printable, views_label
 
 AGAINST = {
     "views": "views",
@@ -23,6 +23,7 @@ MARKERS = "osD^v<>P"
 # Beyond this ratio of its values, an axis is logarithmic.
 WIDE_RANGE = 4
 MARGIN = 1.25
+PANEL = 2.5  # inches
 # In characters: the figure's width, and what a legend's entry needs beside its label.
 LINE, HANDLE = 130, 8
 
@@ -37,14 +38,17 @@ def scores_figure(cells: Sequence[Cell], keys: Sequence[str], against: str) -> F
     titles = list(dict.fromkeys(map(title, cells)))
     methods = list(dict.fromkeys(cell.column for cell in cells))
     styles = dict(zip(methods, zip(cycle(PALETTE), cycle(MARKERS)), strict=False))
-    figure = Figure((WIDTH, 0.4 + 2.5 * len(titles)), layout="constrained")
+    figure = Figure(
+        (max(WIDTH, PANEL * len(keys)), 0.4 + PANEL * len(titles)), layout="constrained"
+    )
     legend: dict[str, Artist] = {}
     for name, row in zip(
         titles, figure.subplots(len(titles), len(keys), squeeze=False), strict=True
     ):
         own = sorted((c for c in cells if title(c) == name), key=lambda c: methods.index(c.column))
+        row[0].set_title(name, loc="left")
         for key, axes in zip(keys, row, strict=True):
-            axes.set(title=f"{name}: {HEADINGS[key]}", xlabel=AGAINST[against], xscale="log")
+            axes.set(ylabel=HEADINGS[key], xlabel=AGAINST[against], xscale="log")
             _panel(axes, own, key, against, styles)
             legend |= dict(zip(*axes.get_legend_handles_labels()[::-1], strict=True))
     figure.legend(handles=legend.values(), loc="outside upper center", ncols=_across(list(legend)))
@@ -66,7 +70,7 @@ def _panel(
     for method, group in groupby(known, lambda cell: cell.column):
         records = sorted((cell.record for cell in group), key=lambda record: record[against])
         x, y = ([record[name] for record in records] for name in (against, key))
-        errors = [record.get(f"{key}_se") or math.nan for record in records]
+        errors = [(r["n"] >= MIN_FOR_ERROR and r.get(f"{key}_se")) or math.nan for r in records]
         colour, marker = styles[method]
         axes.errorbar(
             x, y, errors, color=colour, marker=marker, ms=4, lw=1.2, label=printable(method)

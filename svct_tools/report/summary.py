@@ -3,6 +3,7 @@
 import textwrap
 
 from svct_tools.report.records import (
+    DISTANCES,
     HEADINGS,
     PAIRING_CAVEAT,
     Record,
@@ -21,7 +22,8 @@ LABELS = {
     "coverage_50": "50% coverage",
     "coverage_90": "90% coverage",
     "tarp": "TARP",
-    **{key: HEADINGS[key] for key in ("fid", "kid", "cmmd", "fd_dinov2", "kd_dinov2")},
+    **DISTANCES,
+    "energy_distance": "Energy distance",
 }
 LABEL_WIDTH = 16
 
@@ -69,17 +71,30 @@ def summary(record: Record, width: int) -> str:
 def differences(first: str, second: str, records: list[Record]) -> str:
     """The records of `svct compare`, for the reconstructions of these names."""
     lines = [f"A: {printable(first)}", f"B: {printable(second)}"]
-    lines.append(f"  {'':<{LABEL_WIDTH}}{'A':>9}{'B':>9}  {'A - B':<18}95% interval")
+    lines.append(f"  {'':<{LABEL_WIDTH}}{'A':>9} {'B':>9}  {'A - B':<18} 95% interval")
     for record in records:
-        interval = "n/a: needs two sinograms"
-        if record["se"] is not None:
-            interval = f"{record['low']:.3g} to {record['high']:.3g}"
-            interval += "  (includes 0)" if record["low"] <= 0 <= record["high"] else ""
+        interval = _interval(record["low"], record["high"])
         a, b = (format_figure(record[side]) for side in "ab")
         difference = format_figure(record["difference"], record["se"])
         label = LABELS[record["figure"]]
-        lines.append(f"  {label:<{LABEL_WIDTH}}{a:>9}{b:>9}  {difference:<18}{interval}")
+        lines.append(f"  {label:<{LABEL_WIDTH}}{a:>9} {b:>9}  {difference:<18} {interval}")
+        if record["figure"] == "energy_distance":
+            lines.append("Energy distance from the exact posterior, with its 95% interval:")
+            lines += [f"  {side.upper()}: {_from_exact(record, side)}" for side in "ab"]
     return "\n".join(lines)
+
+
+def _interval(low: float | None, high: float | None) -> str:
+    if low is None or high is None:
+        return "n/a: needs two sinograms"
+    return f"{low:.3g} to {high:.3g}" + ("  (includes 0)" if low <= 0 <= high else "")
+
+
+def _from_exact(record: Record, side: str) -> str:
+    if record[side] == 0:
+        return "0, since these are the exact samples"
+    interval = _interval(record[f"{side}_low"], record[f"{side}_high"])
+    return f"{format_figure(record[side])}, {interval}"
 
 
 def _description(record: Record) -> str:

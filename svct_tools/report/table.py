@@ -10,17 +10,25 @@ from itertools import groupby
 from rich.cells import cell_len, chop_cells
 
 from svct_tools.report.cells import all_options, place
-from svct_tools.report.records import COSTS, HEADINGS, Record, printable
-from svct_tools.report.table_layout import TableColumn, lay_out
+from svct_tools.report.records import FORMULA_STARTS, Record, printable
+from svct_tools.report.table_layout import COLUMN_HEADINGS, TableColumn, lay_out
 
 Keys = Sequence[str] | None
 
 COLUMN_GAP = "  "
 GROUP_GAP = " | "
 MAX_WORD = 24  # A method's columns widen so that a word of its name up to this is not split.
-OPTIONAL_COLUMNS = ("spread_skill_4", "spread_skill_16", "crps", *COSTS)
-# A spreadsheet takes text that starts so for a formula, even after spaces.
-FORMULA_STARTS = ("=", "+", "-", "@")
+CSV_FIGURES = (
+    "psnr",
+    "ssim",
+    "nmc",
+    "spread_skill",
+    "fid",
+    "kid",
+    "cmmd",
+    "fd_dinov2",
+    "kd_dinov2",
+)
 LATEX_ESCAPES = str.maketrans(
     {c: f"\\{c}" for c in "&%$#_{}"}
     | {c: f"{{{c}}}" for c in "[]"}
@@ -31,15 +39,17 @@ LATEX_ESCAPES = str.maketrans(
 
 
 def terminal_table(records: Sequence[Record], width: int, keys: Keys = None) -> str:
-    """Plain text at most `width` wide. Methods that do not fit side by side go underneath."""
+    """Plain text at most `width` wide. What does not fit side by side goes underneath."""
     parts = []
     for block in lay_out(records, keys):
         parts.append(textwrap.fill(block.title, width))
         views = TableColumn("", "p", block.views)
         columns = [column._replace(cells=column.marked("*{}".format)) for column in block.columns]
-        parts += [_terminal_panel([views, *panel]) for panel in _panels(views, columns, width)]
-        legend = ["* The best in its row."] if any(column.best for column in columns) else []
-        if notes := legend + block.notes:
+        panels, methods = _panels(views, columns, width), {column.method for column in columns}
+        if len(panels) > 1 and len(methods) > 1 and max(map(cell_len, methods)) <= MAX_WORD:
+            panels = _panels(views, _by_figure(columns, keys), width)
+        parts += [_terminal_panel([views, *panel]) for panel in panels]
+        if notes := block.legend("* is"):
             parts.append(
                 "\n".join(textwrap.fill(n, width, subsequent_indent="    ") for n in notes)
             )
@@ -60,7 +70,8 @@ def markdown_table(records: Sequence[Record], keys: Keys = None) -> str:
             for column in block.columns
         ]
         rows = (f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
-        parts += [f"### {escape(block.title)}", "\n".join(rows), *map(escape, block.notes)]
+        notes = block.legend("Bold is")
+        parts += [f"### {escape(block.title)}", "\n".join(rows), *map(escape, notes)]
     return "\n\n".join(parts) + "\n"
 
 
@@ -95,7 +106,8 @@ def latex_table(records: Sequence[Record], keys: Keys = None) -> str:
             r"\bottomrule",
             r"\end{tabular}",
         ]
-        parts += ["\n".join(lines), *(rf"{{\footnotesize {escape(n)}\par}}" for n in block.notes)]
+        notes = block.legend("Bold is")
+        parts += ["\n".join(lines), *(rf"{{\footnotesize {escape(n)}\par}}" for n in notes)]
     return "\n\n".join(parts) + "\n"
 
 
@@ -103,7 +115,7 @@ def csv_table(records: Sequence[Record], keys: Keys = None) -> str:
     """A row for each cell of the table: by default every single-valued key, unrounded."""
     rows = [cell.record for cell in place(records)]
     # These columns are always there, in this order, whichever figures the records have.
-    figures = [key for key in HEADINGS if key not in OPTIONAL_COLUMNS]
+    figures = list(CSV_FIGURES)
     others = [k for row in rows for k, v in row.items() if not isinstance(v, list | dict | None)]
     if keys:
         figures = [name for key in keys for name in (key, f"{key}_se") if name in (key, *others)]
@@ -134,6 +146,13 @@ def _as_words(options: dict[str, object]) -> str:
 
 def _by_method(columns: list[TableColumn]) -> list[list[TableColumn]]:
     return [list(group) for _, group in groupby(columns, key=lambda column: column.method)]
+
+
+def _by_figure(columns: list[TableColumn], keys: Keys) -> list[TableColumn]:
+    """A group for each figure, with a column for each method, which keeps rivals together."""
+    order = [COLUMN_HEADINGS[key] for key in keys or COLUMN_HEADINGS]
+    ordered = sorted(columns, key=lambda column: order.index(column.heading))
+    return [column._replace(method=column.heading, heading=column.method) for column in ordered]
 
 
 def _column_width(column: TableColumn) -> int:

@@ -9,16 +9,17 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from svct_tools.report.best import best
 from svct_tools.report.cells import Cell, place
 from svct_tools.report.records import (
     COSTS,
     HEADINGS,
+    MIN_FOR_ERROR,
     PAIRING_CAVEAT,
     Record,
     format_figure,
     full_verdict,
     printable,
-    shortfall,
 )
 
 COLUMN_HEADINGS = HEADINGS | {"verdict": "Verdict"}
@@ -26,10 +27,12 @@ SHORT_VERDICTS = {
     "consistent with the true posterior": "consistent",
     "not fitting the data": "not fitting",
 }
+BEST_NOTE = "better than each other method in its row, by the 95% interval of the paired difference"
+UNPAIRED_NOTE = "No best is marked where the methods had different truths or sinograms."
 
 
 class TableColumn(NamedTuple):
-    """`best` has the rows in which no other method does better."""
+    """`best` has the rows in which this method is clearly better than every other."""
 
     method: str
     heading: str
@@ -45,6 +48,11 @@ class TableBlock(NamedTuple):
     views: list[str]
     columns: list[TableColumn]
     notes: list[str]
+
+    def legend(self, mark: str) -> list[str]:
+        """The notes, after one that explains this mark if any figure has it."""
+        marked = any(column.best for column in self.columns)
+        return [f"{mark} {BEST_NOTE}."] * marked + self.notes
 
 
 def lay_out(records: Sequence[Record], keys: Sequence[str] | None = None) -> list[TableBlock]:
@@ -78,9 +86,12 @@ def _block(name: str, placed: list[Cell], methods: list[str], asked: Sequence[st
         elif key == "verdict":
             text = SHORT_VERDICTS.get(value, printable(full_verdict(record)))
         else:
-            text = format_figure(value, record.get(f"{key}_se"))
+            se = record.get(f"{key}_se") if record["n"] >= MIN_FOR_ERROR else None
+            text = format_figure(value, se)
         return " ".join([text, *map(mark, notes)])
 
+    in_row = {row: [cell.record for cell in placed if cell.row == row] for row in rows}
+    bests = {(row, key): best(in_row[row], key) for row in rows for key in shown}
     columns = []
     by_method = sorted(placed, key=lambda cell: (methods.index(cell.record["method"]), cell.column))
     for method in dict.fromkeys(cell.column for cell in by_method):
@@ -90,31 +101,26 @@ def _block(name: str, placed: list[Cell], methods: list[str], asked: Sequence[st
         ]
         for index, key in enumerate(keys or shown[: len(own)][:1]):
             cells = [cell(own.get(row), key, index == 0) for row in rows]
-            best = (at for at, row in enumerate(rows) if method in _leaders(placed, row, key))
+            won = (at for at, row in enumerate(rows) if row in own and own[row] is bests[row, key])
             columns.append(
-                TableColumn(printable(method), COLUMN_HEADINGS[key], cells, frozenset(best))
+                TableColumn(printable(method), COLUMN_HEADINGS[key], cells, frozenset(won))
             )
 
     notes = [f"{label} {note}" for note, label in footnotes.items()]
     notes += _dropped_notes(records, [key for key in asked if key not in shown])
     notes += _reference_notes([record for record in records if record["n"] == n], shown)
+    if any(len(set(map(_experiment, group))) > 1 for group in in_row.values()):
+        notes.append(UNPAIRED_NOTE)
     # An acquisition that all rows share is said once.
     shared = rows[0][1] if len({acquisition for _, acquisition in rows}) == 1 else ""
-    title = f"{printable(', '.join(filter(None, (name, shared))))} (n = {n}, ± one standard error)"
+    errors = "± one standard error" if n >= MIN_FOR_ERROR else "too few for standard errors"
+    title = f"{printable(', '.join(filter(None, (name, shared))))} (n = {n}, {errors})"
     views = [f"{p or '?'}" + (f" ({printable(how)})" if how != shared else "") for p, how in rows]
     return TableBlock(title, views, columns, notes)
 
 
-def _leaders(placed: list[Cell], row: tuple[int | None, str], key: str) -> list[str]:
-    """The best methods in a row, unless all tie. A result with diverged samples cannot win."""
-    rivals = [
-        c for c in placed if c.row == row and key in HEADINGS and c.record.get(key) is not None
-    ]
-    sound = {
-        c.column: shortfall(key, c.record[key]) for c in rivals if not c.record.get("diverged")
-    }
-    leaders = [column for column, miss in sound.items() if miss == min(sound.values())]
-    return leaders if len(leaders) < len(rivals) else []
+def _experiment(record: Record) -> tuple[object, object]:
+    return record.get("experiment"), record.get("sigma_y")
 
 
 def _reason(record: Record, key: str) -> str:
@@ -143,7 +149,7 @@ def _reference_notes(records: list[Record], shown: list[str]) -> list[str]:
     figures = []
     for key in shown:
         values = [value for r in records if (value := r.get(f"{key}_reference")) is not None]
-        if values:
+        if any(values):
             ends = dict.fromkeys(format_figure(end(values)) for end in (min, max))
             figures.append(f"{COLUMN_HEADINGS[key]} {' to '.join(ends)}")
     if not figures:

@@ -38,10 +38,57 @@ def test_differences_are_those_of_a_paired_t_test_on_the_per_image_scores(svct, 
     errors = zarr.open_array(pair[0])[:] - zarr.open_array(drawn)[:][:, None]
     assert a == pytest.approx((-10 * np.log10((errors**2).mean((2, 3)))).mean(1), abs=1e-4)
     found = {record["figure"]: record for record in lines(svct("compare", *pair, "--json"))}
-    assert list(found) == ["psnr", "ssim", "psnr_of_mean", "nmc", "crps"]
+    assert list(found) == ["psnr", "ssim", "psnr_of_mean", "nmc", "crps", "energy_distance"]
     interval = stats.ttest_rel(a, b).confidence_interval()
     assert (found["psnr"]["low"], found["psnr"]["high"]) == pytest.approx(interval)
-    assert svct("compare", pair[0], pair[0]).stdout.count("includes 0") == 5
+    assert svct("compare", pair[0], pair[0]).stdout.count("includes 0") == 6
+
+
+@pytest.fixture(scope="module")
+def exact(svct, gaussian_prior):
+    """Sinograms, and their exact samples with two seeds."""
+    truths = svct("prior-sample", gaussian_prior, "-n", 24).path
+    y = svct("project", truths, "--views", 6).path
+    options = ("--method", "exact", "--samples", 4, "--seed")
+    return y, *(svct("reconstruct", y, *options, seed).path for seed in (0, 1))
+
+
+def energy(svct, *words):
+    record = lines(svct("compare", *words, "--json"))[-1]
+    assert record["figure"] == "energy_distance"
+    return record
+
+
+def test_exact_is_at_energy_distance_zero_from_itself(svct, exact):
+    found = energy(svct, *exact[1:])
+    assert found["a_low"] < 0 < found["a_high"] and found["a"] == found["difference"] != 0
+
+
+@pytest.mark.parametrize("seed", [0, 1], ids=["shared numbers", "other numbers"])
+def test_a_narrow_sampler_is_at_an_energy_distance_above_zero(svct, exact, seed, tmp_path):
+    y, *stores = exact
+    mean = zarr.open_array(
+        svct("reconstruct", y, "--method", "exact", "--samples", 32, "--seed", 2).path
+    )[:].mean(1, keepdims=True)
+    np.save(narrow := tmp_path / "narrow.npy", (zarr.open_array(stores[seed])[:] + mean) / 2)
+    found = energy(svct, narrow, stores[0], "--sinograms", y)
+    assert found["a_low"] > 0 == found["b"]
+    assert energy(svct, stores[0], narrow, "--sinograms", y)["b"] == found["a"]
+    # With neither side from `exact`, its samples are drawn.
+    np.save(right := tmp_path / "right.npy", zarr.open_array(stores[1])[:])
+    both = energy(svct, narrow, right, "--sinograms", y)
+    assert both["a"] == pytest.approx(found["a"]) and both["b_low"] < 0 < both["b_high"]
+    assert both["low"] > 0
+
+
+def test_one_sample_or_real_truths_have_no_energy_distance(
+    svct, pair, sinograms, images, gaussian_prior
+):
+    ran = svct("compare", svct("reconstruct", sinograms, "--method", "fbp").path, pair[0])
+    assert "Energy" not in ran.stdout and "--samples 2" in ran.stderr
+    y = svct("project", images, "--views", 3).path
+    made = svct("reconstruct", y, "--prior", gaussian_prior, "--steps", 3, "--samples", 2).path
+    assert "Energy" not in svct("compare", made, made).stdout
 
 
 def test_other_sinograms_are_not_paired(svct, pair, drawn):

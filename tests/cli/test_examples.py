@@ -68,6 +68,7 @@ def test_the_tutorial(shell, plugin, tmp_path):
     printed = shell(
         "bash", "-euo", "pipefail", "-c", script, cwd=tmp_path, PYTHONPATH=plugin
     ).stdout
+    assert all(figure in printed for figure in ("Spread-skill", "CRPS", "Energy distance"))
     assert "annealed" in printed and "95% interval" in printed and (tmp_path / "both.png").exists()
     for line in "".join(blocks("docs/guides/tutorial.md", "text")).splitlines():
         if line.startswith("make "):

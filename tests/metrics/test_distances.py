@@ -6,6 +6,7 @@ from torch.nn.functional import normalize
 
 from svct_tools.metrics import distances
 from svct_tools.metrics.distances import cmmd, frechet_distance, kernel_distance
+from svct_tools.metrics.estimate import error_parts
 
 
 @pytest.fixture(autouse=True)
@@ -84,14 +85,16 @@ def test_kernel_sums_are_in_float64_blocks_that_do_not_change_the_result(monkeyp
 
     monkeypatch.setattr(distances, "BLOCK", 16)
     monkeypatch.setattr(torch, "cdist", watched)
-    assert cmmd(a, b) == pytest.approx(whole)
+    assert cmmd(a, b)[:3] == pytest.approx(whole[:3])
+    torch.testing.assert_close(cmmd(a, b).influence, whole.influence)
     assert set(seen) == {(16, torch.float64), (2, torch.float64)}
 
 
 def test_pairing_does_not_bias_the_kernel_distance_but_biases_the_usual_estimate():
-    results = torch.tensor([kernel_distance(*paired(16, 32)) for _ in range(200)])
+    results = [kernel_distance(*paired(16, 32)) for _ in range(200)]
+    results = torch.tensor([(result.value, result.with_pairs) for result in results])
     z = results.mean(0) / (results.std(0) / 200**0.5)
-    assert abs(z[0]) < 3 and z[3] < -10
+    assert abs(z[0]) < 3 and z[1] < -10
 
 
 @pytest.mark.parametrize("shift", [0, 0.4])
@@ -111,3 +114,16 @@ def test_the_reference_from_one_set_is_what_two_draws_give(distance, shape):
     values, references = torch.tensor([(r.value, r.reference) for r in results]).T
     error = (values - references).std() / 24**0.5
     assert abs(values.mean() - references.mean()) < 3 * error + 0.03 * values.mean()
+
+
+@pytest.mark.parametrize("distance", [frechet_distance, kernel_distance, cmmd])
+def test_error_parts_give_the_spread_of_a_paired_difference(distance):
+    n, differences, errors = 200, [], []
+    for _ in range(30):
+        samples, truth = paired(n, 3, shift=1.0)
+        a, b = distance(samples, truth), distance(1.1 * samples + features(n, 3) / 5, truth)
+        parts = [error_parts(each.influence, range(n), [0] * n) for each in (a, b)]
+        differences.append(a.value - b.value)
+        errors.append(np.linalg.norm(np.subtract(*parts)))
+    # The standard deviation of 30 values is itself uncertain by 13%.
+    assert len(parts[0]) == 128 and np.mean(errors) == pytest.approx(np.std(differences), rel=0.4)

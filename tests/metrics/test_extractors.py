@@ -1,11 +1,13 @@
 """The real libraries, with tiny random networks saved locally."""
 
 import hashlib
+import json
 import socket
 
 import numpy as np
 import pytest
 import torch
+import torchvision
 import transformers
 from PIL import Image
 from safetensors.torch import load_file, save_file
@@ -74,6 +76,36 @@ def test_inception_sees_clipped_unrounded_images_through_clean_fids_resizer(ince
     resized = np.stack([image.resize((299, 299), Image.Resampling.BICUBIC) for image in grey])
     inputs = (torch.tensor(resized).clamp(0, 255)[:, None].expand(-1, 3, -1, -1) - 128) / 128
     assert_close(extractors.load_inception(tmp_path, CPU)(IMAGES), inception(inputs))
+
+
+class TinyTorchvision(torch.nn.Module):
+    def __init__(self, **_):
+        super().__init__()
+        self.conv, self.fc = torch.nn.Conv2d(3, 8, 5, 19), torch.nn.Linear(2048, 2)
+
+    def forward(self, x):
+        return self.fc(self.conv(x).flatten(1))
+
+
+def test_inception_tv_takes_only_its_own_weights_and_the_range_of_its_config(tmp_path, monkeypatch):
+    monkeypatch.setattr(torchvision.models, "Inception3", TinyTorchvision)
+    network, path = TinyTorchvision(), tmp_path / EXTRACTORS["inception-tv"].local_file
+    path.parent.mkdir()
+
+    def load(tag, tensors):
+        save_file(tensors, path)
+        path.with_name("config.json").write_text(json.dumps({"pretrained_cfg": {"tag": tag}}))
+        return extractors.load_inception_tv(tmp_path, CPU)
+
+    processor = transformers.CLIPImageProcessor(
+        size={"shortest_edge": 299}, crop_size=299, image_mean=[0.5] * 3, image_std=[0.5] * 3
+    )
+    expected = network.conv(processor(pictures(), return_tensors="pt").pixel_values).flatten(1)
+    assert_close(load("tv_in1k", network.state_dict())(IMAGES), expected, atol=1e-2, rtol=0)
+    with pytest.raises(SvctError, match="not timm/inception_v3"):
+        load("tf_in1k", network.state_dict())
+    with pytest.raises(SvctError, match="lacks 1 of its tensors"):
+        load("tv_in1k", {"conv.weight": network.conv.weight})
 
 
 def test_clip_equals_the_librarys_own_pipeline(tmp_path, monkeypatch):

@@ -2,19 +2,27 @@ import csv
 import io
 import json
 import re
+from pathlib import Path
 
+import numpy as np
 import pytest
 from markdown_it import MarkdownIt
+from scipy import stats
 
+from svct_tools.cli.pipes import text_width
 from svct_tools.errors import SvctError
 from svct_tools.metrics import verdict
+from svct_tools.metrics.distances import kernel_distance
+from svct_tools.metrics.extractors import EXTRACTORS
+from svct_tools.metrics.scores import Score, summarise
 from svct_tools.report.cells import place
 from svct_tools.report.figure_scores import scores_figure
-from svct_tools.report.records import format_figure, parse_records
+from svct_tools.report.records import MIN_IMAGES, format_figure, parse_records
 from svct_tools.report.summary import summary
 from svct_tools.report.table import csv_rows, csv_table, latex_table, markdown_table, terminal_table
 from svct_tools.report.table_layout import SHORT_VERDICTS, lay_out
 
+PUBLISHED = Path(__file__).parents[2] / "docs/results"
 METHODS = ["fbp", "mcg", "dps", "pig", "moments"]
 VIEWS = [1, 3, 6, 12, 18, 30, 90, 180]
 AWKWARD = "=[bold]a|b_c*<i>&%$\\{\x1b[2J\nd"
@@ -147,18 +155,107 @@ def test_different_acquisitions_never_share_a_row():
     assert alone.views == ["6"] and alone.title.startswith("ct, 0° to 90° (")
 
 
+def scored(method, key, values, patients=(0,) * 8, **changes):
+    pairs = zip(values, patients, strict=True)
+    scores = [Score([False], patient=int(patient), **{key: value}) for value, patient in pairs]
+    return summarise(scores) | {"method": method, "views": 6, "experiment": "a"} | changes
+
+
+def winners(*records):
+    return [column.method for column in lay_out(records)[0].columns if column.best]
+
+
+HARDNESS = np.linspace(20, 30, 8)
+JITTER = np.array([0.1, -0.1] * 4)
+
+
 def test_the_best_of_a_row_is_marked_in_each_format():
+    records = [scored("mcg", "psnr", HARDNESS), scored("dps", "psnr", HARDNESS + JITTER + 0.5)]
+    assert "*25.5±1.2" in terminal_table(records, 80) and "**25.5±1.2**" in markdown_table(records)
+    assert r"\textbf{25.5$\pm$1.2}" in latex_table(records)
+
+
+def test_a_best_is_marked_where_a_paired_t_test_finds_one():
+    marked = []
+    for gain in np.random.default_rng(0).normal(0.7, 1, (40, 8)):
+        found = winners(scored("a", "psnr", HARDNESS + gain), scored("b", "psnr", HARDNESS))
+        assert bool(found) == (stats.ttest_1samp(gain, 0).pvalue < 0.05)
+        marked += found
+    assert 5 < marked.count("a") == len(marked) < 35
+
+
+def test_a_best_must_beat_every_rival_in_one_experiment():
+    worst, high = scored("c", "psnr", HARDNESS), HARDNESS + JITTER + 5
+    assert winners(scored("a", "psnr", high), worst) == ["a"]
+    assert not winners(scored("a", "psnr", high), scored("b", "psnr", HARDNESS + 4.99), worst)
+    assert not winners(scored("a", "psnr", high, diverged=1), worst)
+    assert not winners(record(psnr=40.0), record("mcg"))
+    elsewhere = [scored("a", "psnr", high, experiment="b"), worst]
+    assert not winners(*elsewhere) and "different truths" in terminal_table(elsewhere, 100)
+
+
+def test_figures_equally_far_from_one_on_either_side_have_no_best():
+    def beside_low(nmc):
+        return winners(scored("low", "nmc", 0.8 + JITTER / 4), scored("high", "nmc", nmc + JITTER))
+
+    assert (beside_low(1.05), beside_low(1.24), beside_low(1.6)) == (["high"], [], ["low"])
+
+
+def test_slices_of_one_patient_count_once():
+    gain = np.repeat([3.0, -1.0, 2.0], 10)
+    for patients, expected in ((np.zeros(30), ["a"]), (np.repeat([4, 7, 9], 10), [])):
+        a, b = scored("a", "psnr", 20 + gain, patients), scored("b", "psnr", [20] * 30, patients)
+        assert winners(a, b) == expected
+
+
+def test_a_narrow_terminal_keeps_rivals_side_by_side():
+    text = terminal_table([record(method) for method in METHODS], 80)
+    assert [line.count("27.5±0.3") for line in text.splitlines() if "27.5" in line] == [5]
+
+
+@pytest.mark.parametrize("style", ["terminal", "markdown", "csv", "latex"])
+def test_too_few_images_have_no_frechet_distance(svct, style):
+    few, many = (
+        svct("table", "--format", style, stdin=json.dumps(record(n=n))).stdout for n in (384, 385)
+    )
+    assert "412" in many and "412" not in few and "530" not in few and "0.31" in few
+
+
+def test_three_images_have_no_standard_error():
+    assert "±" not in terminal_table([record(n=3)], 100)
+
+
+def test_the_least_images_follow_from_the_networks():
+    for extractor in EXTRACTORS.values():
+        for key, distance in extractor.distances.items():
+            assert MIN_IMAGES[key] == (
+                4 if distance is kernel_distance else extractor.dimension + 1
+            )
+
+
+def test_a_csv_is_read_back(svct, tmp_path):
     records = [
-        record("mcg", nmc=0.8),
-        record(psnr=28.0, nmc=1.21),
-        record("pig", psnr=40, diverged=1),
+        record("dps", views, n=400, dataset="=1", options={"rule": rule}, tuned={"weight": views})
+        for views in (6, 18)
+        for rule in ("literal", "bounded")
     ]
-    records[2]["nmc"] = 1.0
-    best = [(c.method, c.heading) for c in lay_out(records, ["psnr", "nmc"])[0].columns if c.best]
-    assert best == [("dps", "PSNR"), ("dps", "NMC")]
-    assert "*28.0±0.3" in terminal_table(records, 200) and "**28.0±0.3**" in markdown_table(records)
-    assert r"\textbf{28.0$\pm$0.3}" in latex_table(records)
-    assert "*" not in terminal_table([record(), record("mcg")], 200)
+    saved = tmp_path / "table.CSV"
+    saved.write_text("\ufeff" + csv_table(records).replace("\n", "\r\n") + ",,\r\n")
+    assert svct("table", saved).stdout == terminal_table(records, text_width())
+    assert svct("table", saved, "--format", "csv").stdout == csv_table(records)
+    saved.write_text(csv_table(records).replace(",", ";"))
+    assert "commas" in svct("table", saved, fails=True).stderr
+    saved.write_text(csv_table(records).replace("27.512", "high"))
+    assert "line 2: 'psnr'" in svct("table", saved, fails=True).stderr
+
+
+@pytest.mark.parametrize("path", sorted(PUBLISHED.glob("*.csv")), ids=lambda path: path.name)
+def test_the_published_files_go_through_svct_table(svct, path):
+    def figures(text):
+        return sorted((row["nmc"], row["options"]) for row in csv.DictReader(io.StringIO(text)))
+
+    assert figures(svct("table", path, "--format", "csv").stdout) == figures(path.read_text())
+    assert "NMC" in svct("table", path).stdout
 
 
 def test_a_large_cost_is_in_plain_numbers():

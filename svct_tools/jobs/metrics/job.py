@@ -1,13 +1,13 @@
 """Reconstructions -> metrics records."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import torch
 
-from svct_tools.console import is_leader, warn
+from svct_tools.console import caution, is_leader, warn
 from svct_tools.data.comparison import Comparison
 from svct_tools.data.sinograms import TOO_THIN
 from svct_tools.errors import SvctError
@@ -15,7 +15,8 @@ from svct_tools.jobs.hardware import Hardware
 from svct_tools.jobs.metrics.features import Features, NoWeights
 from svct_tools.jobs.metrics.labels import circumstances, labels
 from svct_tools.jobs.metrics.scoring import score_each
-from svct_tools.metrics.distances import frechet_distance
+from svct_tools.metrics.distances import Distance, frechet_distance
+from svct_tools.metrics.estimate import error_parts
 from svct_tools.metrics.extractors import EXTRACTORS
 from svct_tools.metrics.scores import AVERAGED, Record, summarise
 from svct_tools.report.records import COSTS
@@ -47,18 +48,23 @@ def metrics(
         for group, rows in [(None, list(range(len(scores)))), *comparison.groups.items()]:
             record = labels(comparison, group) | summarise([scores[row] for row in rows], seed)
             unavailable = record.pop("unavailable") | _missing_inputs(comparison)
+            parts = record.pop("error_parts")
             record |= {key: None for one in EXTRACTORS.values() for key in one.distances}
-            sound = [row for row in rows if not scores[row].diverged[0]]
+            places = [at for at, row in enumerate(rows) if not scores[row].diverged[0]]
+            sound, patients = [rows[at] for at in places], [scores[row].patient for row in rows]
             for one in features:
-                figures, reasons = _distances(comparison, one, sound, hardware.device())
-                record, unavailable = record | figures, unavailable | reasons
+                distances, reasons = _distances(comparison, one, sound, hardware.device())
+                unavailable |= reasons
+                for key, distance in distances.items():
+                    record |= _as_figures(key, distance)
+                    parts[key] = error_parts(distance.influence, places, patients)
             if group is None:
-                for message in _warnings(record):
+                for tell, message in _warnings(record):
                     if message not in warned:
                         warned.add(message)
-                        warn(message)
+                        tell(message)
             record |= circumstances(comparison) | _cost(comparison)
-            yield record | {"unavailable": unavailable}
+            yield record | {"unavailable": unavailable, "error_parts": parts}
 
 
 def per_image(comparisons: Sequence[Comparison], hardware: Hardware) -> Iterator[Record]:
@@ -106,7 +112,7 @@ def _missing_inputs(comparison: Comparison) -> dict[str, str]:
 
 def _distances(
     comparison: Comparison, features: Features, rows: list[int], device: torch.device
-) -> tuple[Record, dict[str, str]]:
+) -> tuple[dict[str, Distance], dict[str, str]]:
     """One extractor's figures over these rows, or the reasons why there are none."""
     distances = features.extractor.distances
     if comparison.truth is None:
@@ -118,26 +124,29 @@ def _distances(
         samples, truth = (features.of(array)[rows].to(device) for array in arrays)
     except NoWeights as error:
         return {}, dict.fromkeys(distances, str(error))
-    figures: Record = {}
-    for key, distance in distances.items():
-        result = distance(samples, truth)
-        figures |= {key: result.value, f"{key}_se": result.se, f"{key}_reference": result.reference}
-        if result.with_pairs is not None:
-            figures[f"{key}_with_pairs"] = result.with_pairs
-    return figures, {}
+    return {key: distance(samples, truth) for key, distance in distances.items()}, {}
 
 
-def _warnings(record: Record) -> Iterator[str]:
+def _as_figures(key: str, distance: Distance) -> Record:
+    figures = {key: distance.value, f"{key}_se": distance.se}
+    figures[f"{key}_reference"] = distance.reference
+    if distance.with_pairs is not None:
+        figures[f"{key}_with_pairs"] = distance.with_pairs
+    return figures
+
+
+def _warnings(record: Record) -> Iterator[tuple[Callable[[str], None], str]]:
     if diverged := record["diverged"]:
         total = record["n"] * record["samples"]
-        yield f"{diverged} of {total} samples in {record['path']} diverged."
+        yield warn, f"{diverged} of {total} samples in {record['path']} diverged."
     if record.get("verdict") and record["nmc"] is None:
-        yield "without NMC, the verdict cannot catch a sampler that ignores its sinogram."
+        yield warn, "without NMC, the verdict cannot catch a sampler that ignores its sinogram."
     for extractor in EXTRACTORS.values():
         for key, distance in extractor.distances.items():
             few = record["n"] <= extractor.dimension
             if distance is frechet_distance and record[key] is not None and few:
-                yield (
+                bias = (
                     f"{key} is strongly biased with {record['n']} images for {extractor.dimension} "
-                    "features. Compare it only at equal n, and with its reference value."
+                    "features, so tables leave it out. Read it beside its reference value."
                 )
+                yield caution, bias

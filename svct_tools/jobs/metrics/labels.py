@@ -29,7 +29,19 @@ def circumstances(comparison: Comparison) -> Record:
     if attributes.get("prior"):
         options["prior"] = attributes["prior"]
     sinograms = comparison.sinograms
-    return {"acquisition": sinograms and _unusual(sinograms), "options": options, "tuned": tuned}
+    return {
+        "acquisition": sinograms and _unusual(sinograms),
+        "experiment": experiment(comparison),
+        "options": options,
+        "tuned": tuned,
+    }
+
+
+def experiment(comparison: Comparison) -> str:
+    """A name that results share if they have the same truths, sinograms and noise level."""
+    sources = [array.id for array in comparison.arrays[1:]]
+    sigma_y = comparison.sinograms and comparison.sinograms.sigma_y
+    return Recipe("", {"sources": sources, "sigma_y": sigma_y}).id
 
 
 def _unusual(sinograms: Sinograms) -> str | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from svct_tools.console import say, warn
+from svct_tools.console import caution, say, warn
 from svct_tools.data.projections import Batch, projected_batches
 from svct_tools.data.sinograms import TOO_THIN, Sinograms
 from svct_tools.jobs.reconstruct.view_misfits import ViewMisfits
@@ -80,9 +80,9 @@ def report_consistency(
     # FBP does not try to fit the data, and one best image may well fit the noise.
     if method.fits_data and fit >= high * NMC_MARGIN:
         cause = _cause_of_misfit(store, sinograms) or _remedy(method)
-        warn(f"the results do not fit the data{spread}. {cause}")
+        caution(f"the results do not fit the data{spread}. {cause}")
     elif method.samples and fit <= low / NMC_MARGIN:
-        warn(f"the results fit the noise too{spread}. {_remedy(method)}")
+        caution(f"the results fit the noise too{spread}. {_remedy(method)}")
     return Consistency(fit, lost)
 
 

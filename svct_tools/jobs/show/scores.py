@@ -8,13 +8,14 @@ from svct_tools.errors import SvctError
 from svct_tools.jobs.show.picture import write_picture
 from svct_tools.jobs.table import read_records
 from svct_tools.report.cells import place
+from svct_tools.report.records import KERNEL_DISTANCES
 from svct_tools.store.output import Output
 from svct_tools.store.recipe import Recipe
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-USUAL = ("psnr", "nmc", "spread_skill", "kd_dinov2")
+USUAL = ("psnr", "nmc", "spread_skill", "crps", *KERNEL_DISTANCES)
 MAX_ROWS = 16
 
 
