@@ -5,6 +5,7 @@ CASES            ?= 1@128 3@48 6@24 18@12 180@6
 MIXTURE_SINOGRAMS = $(addprefix mixture-sinograms@,$(CASES))
 MIXTURE_CELLS     = $(call cross,mixture-cell,$(call cross,$(CALIBRATED),$(CASES)))
 .PHONY: calibration mixture $(MIXTURE_SINOGRAMS) $(MIXTURE_CELLS)
+.SILENT: calibration
 
 mixture: folder
 	$(if $(DATA),printf '%s\n' "$$DATA",$(SVCT) prior-sample ct -n 512) | $(SVCT) import --size 64 | \
@@ -22,5 +23,5 @@ tune-on-mixture = $(SVCT) prior-sample $(call made,mixture) -n 8 --seed 1 | \
   $(SVCT) project --views $(call part,2,$*) --seed 1 | $(SVCT) tune --method $(call part,1,$*)
 
 calibration: $(MIXTURE_CELLS)
-	@cat $(records) | $(SVCT) metrics --features none --dataset mixture --json $(keep)
+	cat $(records) | $(SVCT) metrics --features none --dataset mixture --json $(keep)
 	$(call tabulate,$(call record,$@))

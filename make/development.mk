@@ -8,9 +8,10 @@ VENV   ?= .venv
 install: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml $(wildcard svct_tools/physics/*.[ch] svct_tools/priors/compiled/*.[ch])
-	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --editable '.[dev]'
-	touch $@
+	@echo 'Installing svct into $(VENV)'
+	@test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
+	@$(VENV)/bin/pip install --quiet --editable '.[dev]'
+	@touch $@
 
 test: install
 	OMP_NUM_THREADS=1 $(VENV)/bin/pytest -n auto --maxprocesses 4 --dist worksteal

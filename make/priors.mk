@@ -9,4 +9,4 @@ $(TRAINED): folder
 	  $(SVCT) train $(RECIPE) $(if $(filter JET,$(own)),$(AS_JETS)) $(TRAIN) $(keep)
 
 $(filter-out $(TRAINED),$(PRIORS)): folder
-	@printf '%s\n' "$(if $(own),$$PRIOR,$(set))" $(keep)
+	printf '%s\n' "$(if $(own),$$PRIOR,$(set))" $(keep)

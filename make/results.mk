@@ -1,35 +1,35 @@
 # make results remakes what is published in docs/results. It needs the public test data.
 
 PUBLISHED = docs/results
-BOTH      = DATASETS="ct jet"
-SPREAD    = $(BOTH) N=24 SAMPLES=2 FEATURES=none
+BOTH      = $(call unless-given,DATASETS,ct jet)
+DISTANCES = $(call unless-given,FEATURES,dinov2$(comma)inception-tv)
+RULED     = $(foreach name,$(METHODS),$(if $(filter rule,$($(name).option)),$(name)))
+comma     = ,
 .PHONY: results
+.SILENT: results
 
-# Stores are published by name, without the folder that held them.
-publish = $(SVCT) table $2 --format csv | sed 's|,/[^,]*/|,|' > $(PUBLISHED)/$1.csv
-scores  = $(foreach run,$1,"$$SVCT_WORK/steps/$(run)"/scores@*)
+# Each part leaves NAME.csv, .md and .png in the work folder. Stores are published by name alone.
+part-named = table2 RUN=$1 TABLE=$1
+publish    = sed -E 's|,[^,]*/([^,/]*\.zarr),|,\1,|' "$$SVCT_WORK/$1.csv" > $(PUBLISHED)/$1.csv
+picture    = cp "$$SVCT_WORK/$1.png" $(PUBLISHED)/$2.png
 
+# The spread has the leaderboard's N and SAMPLES, so the cells that they share are made once.
 results: folder
 	$(if $(SVCT_TEST_DATA),,$(error Set SVCT_TEST_DATA))
-	$(MAKE) table2 RUN=results $(BOTH) N=128
-	$(call publish,table2,$(call scores,results))
-	$(MAKE) table2 RUN=spread $(SPREAD)
-	$(call publish,spread,$(call scores,spread))
-	$(MAKE) table2 RUN=one-sampler $(SPREAD) SAMPLER=ancestral VIEWS="1 6 18"
-	$(call publish,one-sampler,$(call scores,one-sampler))
-	$(foreach rule,$(RULES),$(MAKE) table2 RUN=$(rule) $(BOTH) N=16 FEATURES=none \
-	  METHODS="$(RULED)" SET=rule=$(rule) VIEWS="$(RULE_VIEWS)" &&) true
-	$(call publish,rules,$(call scores,$(RULES)))
-	$(MAKE) table2 RUN=patients TEST="$$SVCT_TEST_DATA/ct128/test" METHODS="tv moments" \
-	  VIEWS="6 18 90" SAMPLES=4 FEATURES=none
-	$(call publish,patients,$(call scores,patients))
-	$(MAKE) leaderboard
-	$(call publish,leaderboard,$(call scores,leaderboard))
-	cp "$$SVCT_WORK/leaderboard.png" $(PUBLISHED)
-	rm -f $(PUBLISHED)/views.png $(PUBLISHED)/spread.png
-	$(SVCT) show $(call scores,results) --plot views --columns psnr,nmc,kd_dinov2 \
-	  -o $(PUBLISHED)/views.png
-	$(SVCT) show $(call scores,spread) --plot views \
-	  --columns spread_skill,spread_skill_4,spread_skill_16 -o $(PUBLISHED)/spread.png
-
-RULED = $(foreach name,$(METHODS),$(if $(filter rule,$($(name).option)),$(name)))
+	$(MAKE) -s $(call part-named,patients) DATASETS=ct TEST="$$SVCT_TEST_DATA/ct128/test" \
+	  METHODS="tv $(METHODS)" $(call unless-given,VIEWS,6 18 90) SAMPLES=4 $(DISTANCES)
+	$(call publish,patients) && $(call picture,patients,patients)
+	$(MAKE) -s $(call part-named,table2) $(BOTH) $(call unless-given,N,128) $(DISTANCES)
+	$(call publish,table2) && $(call picture,table2,views)
+	$(MAKE) -s $(call part-named,spread) $(BOTH) $(call unless-given,N,32) SAMPLES=2 FEATURES=none
+	$(call publish,spread)
+	$(SVCT) show "$$SVCT_WORK/spread.csv" --plot views -o "$$SVCT_WORK/spread.png" --force \
+	  --columns spread_skill,spread_skill_4,spread_skill_16 > /dev/null
+	$(call picture,spread,spread)
+	$(MAKE) -s leaderboard
+	$(call publish,leaderboard) && $(call picture,leaderboard,leaderboard)
+	$(foreach rule,$(RULES),$(MAKE) -s $(call part-named,$(rule)) $(BOTH) METHODS="$(RULED)" \
+	  $(call unless-given,N,16) $(call unless-given,VIEWS,$(RULE_VIEWS)) FEATURES=none \
+	  SET=rule=$(rule) &&) true
+	$(SVCT) table $(RULES:%="$$SVCT_WORK/%.csv") --format csv > "$$SVCT_WORK/rules.csv"
+	$(call publish,rules)

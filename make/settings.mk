@@ -14,7 +14,8 @@ SETS      = $(DATASETS) $(OWN)
 
 # Clusters set $WORK and $DATA for their own ends, so these are taken from the command line alone.
 WORK := $(value SVCT_WORK)
-$(foreach name,$(FOLDERS) PRIOR TEST ARC PROJECT SAMPLER TRUTHS_BY SET,$(eval $(name) =))
+$(foreach name,$(FOLDERS) PRIOR TEST ARC PROJECT SAMPLER SET TABLE SHOWN,$(eval $(name) =))
+SEED = 0
 include make/text.mk
 
 ifeq ($(PROFILE),smoke)
@@ -31,6 +32,7 @@ else ifeq ($(PROFILE),quick)
   TUNE_N ?= 4
 else ifeq ($(PROFILE),full)
   N ?= 512
+  FEATURES ?= inception,dinov2
   RETUNE ?= yes
 else ifeq ($(PROFILE),paper)
   N ?= 50000

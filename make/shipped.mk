@@ -28,12 +28,13 @@ generic: install
 weights: folder
 	$(if $(OWN)$(word 2,$(SETS)),$(error Give one shipped prior, as in DATASETS=jet))
 	rm -f $(call record,tuned)
-	$(MAKE) tuned
-	$(foreach rule,$(RULES),$(MAKE) tuned SET=rule=$(rule) VIEWS="$(RULE_VIEWS)" &&) true
-	$(if $(filter ct,$(DATASETS)),$(MAKE) tuned $(LATER))
+	$(MAKE) -s tuned
+	$(foreach rule,$(RULES),$(MAKE) -s tuned SET=rule=$(rule) VIEWS="$(RULE_VIEWS)" &&) true
+	$(if $(filter ct,$(DATASETS)),$(MAKE) -s tuned $(LATER))
 	sort -u $(call record,tuned) > $(SHIPPED)/$(DATASETS)-weights.jsonl
 
 tuned: TUNE = --refinements 2
 tuned: TUNE_N = 8
+tuned: VERBOSE = 1
 tuned: $(WEIGHTS)
 	cat $(foreach step,$^,$(call made,$(step))) >> $(call record,$@)

@@ -17,8 +17,13 @@ $(foreach name,IMPORT TRAIN TUNE PROJECT STEPS RECIPE,\
   $(if $(call given,$(name)),$(eval override $(name) := $$(call requoted,$(name)))))
 
 # The rest are names and numbers, which become parts of the names of steps.
-NAMES   = PROFILE RUN DATASETS METHODS CALIBRATED SAMPLER TRUTHS_BY FEATURES VIEWS CASES ARC N \
-          SAMPLES TUNE_N SHARD BENCH
+NAMES   = PROFILE RUN DATASETS METHODS CALIBRATED SAMPLER FEATURES VIEWS CASES ARC N \
+          SAMPLES TUNE_N SHARD BENCH SEED TABLE SHOWN
 SPECIAL = $$ ` ' " \ ; & | < > ( ) { } [ ] * ? ~ \# % =
 $(foreach name,$(NAMES),$(if $(call given,$(name)),$(foreach sign,$(SPECIAL),\
   $(if $(findstring $(sign),$(value $(name))),$(error $(name) cannot contain $(sign))))))
+
+# The shell does arithmetic on the seed, and would read 010 as eight.
+ifneq ($(shell echo '$(SEED)' | grep -cxE '0|[1-9][0-9]{0,17}'),1)
+  $(error SEED must be a whole number, such as 1, of at most 18 digits)
+endif

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import zarr
 from PIL import Image
 
 from svct_tools.priors.card import read_card
@@ -30,7 +32,8 @@ def rows(path):
 def test_smoke_fills_every_cell_and_resumes(make, work):
     work = work / "é x"
     arguments = ["table2", "PROFILE=smoke", "VIEWS=1 6", "STEPS=--steps 6", f"WORK={work}"]
-    printed = make(*arguments).stdout
+    ran = make(*arguments, COLUMNS="80")
+    printed, lines = ran.stdout, ran.stdout.splitlines()
     table = rows(work / "table2.csv")
     methods = ("mcg", "dps", "pig", "moments")
     assert {(row["method"], row["views"]) for row in table} == {
@@ -38,16 +41,49 @@ def test_smoke_fills_every_cell_and_resumes(make, work):
     }
     assert all(row["psnr"] and row["nmc"] for row in table)
     assert all(float(row["psnr"]) > 10 for row in table if row["method"] == "moments")
-    assert "NMC" in printed
+    assert len({(row["views"], row["experiment"]) for row in table}) == 2
+    assert {"sampler=ancestral", "sampler=warm-start"} <= {
+        word for row in table for word in row["options"].split()
+    }
+    # So few steps cannot fit the data, and the table is where that is said.
+    assert max(float(row["nmc"]) for row in table) > 2 and "warning" not in ran.stderr
+    assert "NMC" in printed and "bin/svct" not in printed and max(map(len, lines[:-1])) <= 80
+    assert sum("/8]" in line for line in lines) == 8 and printed.count(" left\n") == 7
+    assert np.asarray(Image.open(work / "table2.png")).std() > 10
     assert "NMC" in (work / "table2.md").read_text()
 
     # A store that is newer than its inputs, but unfinished, is the only thing made again.
     (lost,) = work.glob("*-p6-moments-*/c.0.*")
     others = {path: path.stat().st_mtime_ns for path in work.glob("*/c.*") if path != lost}
     lost.unlink()
-    make(*arguments)
+    assert make(*arguments).stdout.count("already done") == 7
     assert rows(work / "table2.csv") == table
     assert others == {path: path.stat().st_mtime_ns for path in others}
+
+
+def test_a_seed_repeats_the_whole_with_other_draws(make, work, gaussian_prior):
+    options = [f"PRIOR={gaussian_prior}", "METHODS=tv", "VIEWS=3", "STEPS=--steps 3", "TUNE_N=2"]
+    for seed in (0, 1):
+        make("inputs", *options, "N=2", "TUNE=--refinements 0", f"SEED={seed}", f"WORK={work}")
+    # Each seed has its truths and its trials, and none of the four is another's.
+    recipes = [zarr.open_array(path).attrs["recipe"] for path in work.glob("*.zarr")]
+    drawn = [recipe["options"] for recipe in recipes if recipe["command"] == "prior-sample"]
+    assert sorted((d["seed"], d["sampler"]) for d in drawn) == [(s, "ancestral") for s in range(4)]
+    planned = make("-n", "PROFILE=smoke", "SEED=7").stdout.replace("\\\n", "").splitlines()
+    random = [line for line in planned if re.search("svct (project|reconstruct|metrics)", line)]
+    assert len(random) == 16 and all("--seed 7 " in line for line in random)
+    assert "whole number" in make("SEED=010", status=2).stderr
+
+
+def test_an_error_in_a_cell_shows_whole(make, work):
+    options = ["METHODS=exact", "VIEWS=1", "STEPS=--steps 2", f"WORK={work}"]
+    assert "or --method moments." in make("PROFILE=smoke", *options, status=2).stderr
+
+
+def test_the_results_start_with_real_patients(make):
+    planned = make("-n", "results", "VIEWS=6", SVCT_TEST_DATA="data").stdout
+    assert planned.index("svct import") < planned.index("svct prior-sample ")
+    assert planned.count("--features dinov2,inception-tv") == 3
 
 
 def test_own_data_and_a_method_from_another_package(make, work, images, plugin):
