@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -73,6 +74,17 @@ def test_the_tutorial(shell, plugin, tmp_path):
     for line in "".join(blocks("docs/guides/tutorial.md", "text")).splitlines():
         if line.startswith("make "):
             assert "--method annealed" in shell("sh", "-c", f"{line} -n", PYTHONPATH=plugin).stdout
+
+
+def test_the_guide_to_a_rig(run, tmp_path):
+    script = smaller("".join(blocks("docs/guides/rig.md", "sh"))).replace(
+        "python examples/flickering_jet.py",
+        f"'{sys.executable}' '{ROOT}/examples/flickering_jet.py' --frames 3 --slices 2 --size 32",
+    )
+    run("bash", "-euo", "pipefail", "-c", script)
+    outputs = re.findall(r"(?:-o|>) (\S+)", script)
+    assert len(outputs) > 5 and all((tmp_path / name).exists() for name in outputs)
+    assert "kg/m³" in (tmp_path / "core.csv").read_text()
 
 
 def test_the_api_page_runs_and_covers_every_public_name():
