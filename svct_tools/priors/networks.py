@@ -69,8 +69,10 @@ class SmallPrior(NetworkPrior):
         faded = noise * (1 + sigma[:, None, None] ** 2).rsqrt()
         features = torch.stack([4 * wiener - 1, faded, details[:, 0]], dim=1)
         log_sigma = sigma.clamp(*self.noise_range).log()
+        # Repeated noise looks like stripes to a network that was not trained on that padding.
+        mirror = x.shape[-1] != self.size
         with mixed_precision(x.device):
-            outputs = self.network(features, log_sigma).to(x.dtype)
+            outputs = self.network(features, log_sigma, mirror).to(x.dtype)
         offset, gates = outputs.split([1, DETAILS], dim=1)
         return wiener + error * (offset[:, 0] + (gates * details).sum(1))
 

@@ -75,13 +75,15 @@ class UNet(nn.Module):
         self.head = _zeroed(Convolution(width, outputs * PATCH**2))
         self.to(memory_format=torch.channels_last)
 
-    def forward(self, x: Tensor, log_sigma: Tensor) -> Tensor:
+    def forward(self, x: Tensor, log_sigma: Tensor, mirror: bool = False) -> Tensor:
+        """Sizes are padded to a multiple of `STRIDE`, by the last pixel or by a mirror image."""
         phases = log_sigma[:, None] * torch.arange(1, 9, device=x.device) / 4
         embedding = self.embed(torch.cat([phases.sin(), phases.cos()], dim=1))
         size = x.shape[-1]
         margin = -size % STRIDE
         if margin:
-            x = functional.pad(x, (0, margin, 0, margin), mode="replicate")
+            mode = "reflect" if mirror and margin < size else "replicate"
+            x = functional.pad(x, (0, margin, 0, margin), mode)
         h = self.stem(_to_patches(x))
         skips = []
         for block, down in zip(self.encoder, self.down, strict=True):

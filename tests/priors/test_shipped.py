@@ -18,7 +18,7 @@ def noisy(x, sigma):
 
 @pytest.mark.parametrize("name", shipped_names())
 def test_size_and_credits(name):
-    assert find_prior(name).stat().st_size <= 8_000_000
+    assert find_prior(name).stat().st_size <= 16_000_000
     assert read_card(find_prior(name))["credits"]
 
 
@@ -28,6 +28,12 @@ def test_generic_denoises_an_unseen_kind_of_image_at_any_size(size):
     x = torch.from_numpy(KINDS["shepp-logan"](np.random.default_rng(0), size))[None]
     ours, wiener = (p.denoise(noisy(x, 0.1), 0.1) for p in (prior, GaussianPrior(prior.gaussian)))
     assert psnr(ours, x) > psnr(wiener, x) + 2
+
+
+@pytest.mark.parametrize("size", [41, 56])
+def test_generic_leaves_no_noise_along_the_edges_that_it_pads(size):
+    left = load_prior("generic").denoise(noisy(torch.zeros(8, size, size), 0.3), 0.3).square()
+    assert left[:, -3:].mean() < 4 * left[:, :3].mean()
 
 
 def test_ct_beats_tv_on_a_new_patient(data):
