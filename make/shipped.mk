@@ -14,7 +14,7 @@ need-data = $(if $(DATA),,$(error Give DATA=folder of CT scans))
 
 ct: install
 	$(need-data)
-	$(call ship,$(SVCT) import "$$DATA" | $(SVCT) train --noisy --minutes 300)
+	$(call ship,$(SVCT) import "$$DATA" | $(SVCT) train --from ct --noisy --minutes 115)
 
 jet: install
 	$(call ship,$(SVCT) phantoms jet -n 5896 | \
@@ -22,8 +22,8 @@ jet: install
 
 generic: install
 	$(need-data)
-	$(call ship,$(SVCT) phantoms assorted -n 20000 --images "$$($(SVCT) import "$$DATA")" | \
-	  $(SVCT) train --from generic --rigid --rotation 0 --gain 2.5 --minutes 65)
+	$(call ship,$(SVCT) phantoms assorted -n 16000 --images "$$($(SVCT) import "$$DATA")" | \
+	  $(SVCT) train --from generic --rigid --rotation 0 --gain 2.5 --steps 4500)
 
 weights: folder
 	$(if $(OWN)$(word 2,$(SETS)),$(error Give one shipped prior, as in DATASETS=jet))
