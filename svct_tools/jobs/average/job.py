@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from svct_tools.console import Advance, say
 from svct_tools.data.arrays import Array, each_frame, follow, open_array, read_rows, short_name
@@ -21,6 +21,9 @@ from svct_tools.store.output import Output
 from svct_tools.store.plan import Plan
 from svct_tools.store.recipe import Recipe
 from svct_tools.store.store import Store, is_store
+
+if TYPE_CHECKING:
+    import numpy as np
 
 REVISION = 1
 # What the RMS takes over from the samples of the mean flow.
@@ -107,13 +110,31 @@ def _rms(
         def compute(rows: Sequence[int], advance: Advance) -> Any:
             # Every slice gets the same random numbers, so that a sample is one volume.
             rng = np.random.default_rng(derive_seed(request.seed, "rms"))
-            each = (read_rows(frame, rows, finite=False) for frame in each_frame(frames))
-            return rms_samples(each, read_rows(mean, rows, finite=False), rng)
+            each = (_sound(frame, rows) for frame in each_frame(frames))
+            return rms_samples(each, _sound(mean, rows), rng)
 
         kept = {name: mean.attributes[name] for name in KEPT if name in mean.attributes}
         return Work(compute, plan.chunk_rows, kept | {"spread": True})
 
     return fill(plan, start, output)
+
+
+def _sound(frame: Array, rows: Sequence[int]) -> "np.ndarray":
+    """The samples of these rows. One that diverged would swamp the RMS, so another stands in."""
+    import torch
+
+    from svct_tools.metrics.fidelity import diverged
+
+    values, scale = read_rows(frame, rows, finite=False), frame.attributes.get("scale") or 1.0
+    for row, samples in zip(rows, values, strict=True):
+        lost = diverged(torch.from_numpy(samples), scale).numpy()
+        if lost.all():
+            raise SvctError(
+                f"All samples of slice {row} diverged in a frame of {frame.path}, so it has no "
+                "RMS. Reconstruct it with another --method or --seed."
+            )
+        samples[lost] = samples[lost.argmin()]
+    return values
 
 
 def _made(job: Reconstruction) -> Store:

@@ -1,5 +1,6 @@
 """The mean of a series' sinograms, which is the sinogram of the mean flow."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -19,7 +20,7 @@ from svct_tools.store.store import Store
 if TYPE_CHECKING:
     import numpy as np
 
-REVISION = 1
+REVISION = 2
 PROBED_ROWS = 5
 
 
@@ -42,7 +43,6 @@ def mean_sinograms(series: Sinograms, as_frame: bool = False) -> Sinograms:
 
         taken = series.acquisition if as_frame else _acquisition_of_mean(series)
         white = ((1 - taken.smooth_share) * (1 - 1 / len(series.frames))) ** 0.5
-        quieter = (taken.sigma_y or 1) / (series.sigma_y or 1)
         stated = source.attributes | series.changes
         attributes = {name: stated[name] for name in (*SHARED, "views") if name in stated}
         attributes |= taken.as_attributes() | {"positions": list(series.row_positions)}
@@ -53,7 +53,9 @@ def mean_sinograms(series: Sinograms, as_frame: bool = False) -> Sinograms:
                 rngs = (np.random.default_rng(derive_seed(series.stream, row)) for row in rows)
                 normal = np.stack([rng.standard_normal(y.shape[1:]) for rng in rngs])
                 y += white * np.nan_to_num(levels, posinf=0) * normal
-            return y, quieter * levels
+            if series.sigma_y:
+                return y, levels * (taken.sigma_y or 0) / series.sigma_y
+            return y, np.where(np.isinf(levels), np.inf, taken.sigma_y or 0)
 
         return Work(compute, plan.chunk_rows, attributes | {"stream": series.stream})
 
@@ -66,15 +68,20 @@ def _mean(series: Sinograms, rows: Sequence[int]) -> "tuple[np.ndarray, np.ndarr
     """The mean of these rows, and one frame's typical noise. Dead in most frames is dead."""
     import numpy as np
 
-    total, variance, live = np.zeros((3, len(rows), *series.array.shape[-2:]))
-    for index in range(len(series.frames)):
+    count, shape = len(series.frames), (len(rows), *series.array.shape[-2:])
+    sums, (variance, live, filmed) = np.zeros((2, *shape)), np.zeros((3, *shape))
+    for index in range(count):
         y, levels = series.frame(index).read_with_noise(rows)
         levels = np.full_like(y, series.sigma_y or 0) if levels is None else levels
-        total += y  # A dead measurement holds a value that was interpolated.
+        # A dead pixel holds the values beside it, but a dead row holds those of other cameras.
+        own = np.isfinite(levels).any(axis=-1, keepdims=True)
+        sums += y, own * y
+        filmed += own
         variance += np.nan_to_num(levels, posinf=0) ** 2
         live += np.isfinite(levels)
     typical = np.sqrt(variance / live.clip(1))
-    return total / len(series.frames), np.where(2 * live > len(series.frames), typical, np.inf)
+    mean = np.where(filmed, sums[1] / filmed.clip(1), sums[0] / count)
+    return mean, np.where(2 * live > count, typical, np.inf)
 
 
 def _acquisition_of_mean(series: Sinograms) -> Acquisition:
@@ -93,8 +100,13 @@ def _acquisition_of_mean(series: Sinograms) -> Acquisition:
         CleanRow.of(*row) for row in zip(y, np.isinf(levels), strict=True) if not row[1].all()
     ]
     planar, deflected = [] if taken.coupled else probes, taken.values == "deflections"
-    noise, _ = find_noise(probes, planar, taken.geometry, None, white_only=deflected)
+    relative = series.prepared.findings.get("contradiction", {}).get("value", 0.0)
+    noise, _ = find_noise(
+        probes, planar, taken.geometry, None, deflected, taken.gains or 1.0, relative
+    )
+    # Rows that cross slices cannot be tested against each other, so a frame's smooth errors stay.
+    kept = (series.sigma_y or 0) * taken.smooth_share**0.5 if taken.coupled else 0.0
     least = (series.sigma_y or 0) / len(series.frames) ** 0.5
-    sigma_y = max(noise.typical, least)
+    sigma_y, smooth = max(math.hypot(noise.typical, kept), least), noise.smooth or kept
     say(f"Noise: {sigma_y:.3g} in the mean of {len(series.frames):,} frames")
-    return replace(taken, sigma_y=sigma_y, smooth_share=(noise.smooth / sigma_y) ** 2)
+    return replace(taken, sigma_y=sigma_y, smooth_share=(smooth / sigma_y) ** 2)

@@ -14,7 +14,7 @@ from svct_tools.scan.beam import Beam
 from svct_tools.scan.cameras.describe import describe_cameras, describe_fit
 from svct_tools.scan.cameras.fit import UNKNOWNS, Fitted, fit_cameras
 from svct_tools.scan.cameras.vectors import level_sections
-from svct_tools.scan.findings import Found
+from svct_tools.scan.findings import Finding, Found
 from svct_tools.scan.measures import is_truncated, peak
 from svct_tools.scan.options import ScanOptions
 from svct_tools.scan.settling import verdict
@@ -72,6 +72,9 @@ def settle_cameras(
         share = _contradiction(rig, geometry.planar)
         relative = share = share if share > _TILT_ERROR else 0.0
         geometry = beam.geometry
+        if relative:
+            text = f"Contradiction between the views: {relative:.0%}"
+            found.append(Finding("contradiction", relative, text, "--vectors"))
     else:
         relative, share = 0.0, verdict.unexplained(rig.reading) if rig.stack.planar else 0.0
         if rig.reading.fit.axis_tolerance:
