@@ -134,7 +134,10 @@ def _like(first: Mapping[str, Any], options: ScanOptions) -> ScanOptions:
     for name in {"cameras", "vectors"} & {*found}:
         from svct_tools.formats.scans.camera_table import ViewTable
 
-        shared[name] = ViewTable(f"the table in {options.like}", found[name])
+        table, views = ViewTable(f"the table in {options.like}", found[name]), first["views"]
+        if max(views) < len(views):  # A table of all views is in the order of the file.
+            table = table.select([*map(views.index, sorted(views))], len(views))
+        shared[name] = table
     if "source_to_axis" in shared:
         shared["source_to_axis"] = float(shared["source_to_axis"])
     elif "source" in found and not first["findings"]["source"]["given"]:

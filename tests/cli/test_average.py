@@ -47,6 +47,13 @@ def test_stated_gains_are_no_noise_in_the_mean(svct, tmp_path):
     assert found == pytest.approx(NOISE / FRAMES**0.5, rel=0.3)
 
 
+def test_fixed_errors_are_found_in_the_few_rows_that_show_the_flow(svct, tmp_path):
+    measured = np.random.default_rng(0).normal(0, NOISE, (4, 6, 12, SIZE))
+    measured[:, :, 0] += CLEAN[:4, :, 0] * np.c_[[1, 1.2, 1, 0.8, 1, 1]]
+    series = prepared(svct, tmp_path, measured)
+    assert noise_of_mean(svct, series) > 0.7 * Store(series).attributes["sigma_y"] > 3 * NOISE
+
+
 def test_what_cone_beams_contradict_does_not_average_out(svct, tmp_path):
     cos, sin, zero = np.cos(angles := np.arange(6) * np.pi / 6), np.sin(angles), np.zeros(6)
     steps = [cos, sin, zero, zero, zero, zero + 1]

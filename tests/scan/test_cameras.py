@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 import torch
+import zarr
 
 from examples import flickering_jet as jet
 from svct_tools.physics.acquisition import Acquisition
@@ -53,6 +54,22 @@ def test_project_follows_the_table_and_its_export_reads_back(svct, tmp_path, tab
     export = svct("export", made.path, "-o", tmp_path / "y.npy").path
     for given in ([export], [export, "--cameras", table], [made.path, "--cameras", table]):
         assert distance(values(svct("reconstruct", *given, "--method", "fbp")), plain) < 1e-3
+
+
+def test_views_in_another_order_keep_their_own_cameras(svct, tmp_path, table, filmed):
+    scan = saved(tmp_path / "y.npy", filmed[1][0])
+    ran = svct("prepare", scan, "--cameras", table, "--views", "4,1,0,3,2,5")
+    for made in (ran, svct("prepare", scan, "--like", ran.path)):
+        stored = Store(made.path).attributes
+        found = np.c_[np.rad2deg(stored["angles"]), stored["gains"]]
+        np.testing.assert_allclose(found, UNEVEN[stored["views"]][:, [0, 3]], atol=1e-4)
+
+
+def test_counts_are_recognised_at_unequal_exposures(svct, tmp_path, table, filmed):
+    integrals = filmed[1][:4] / filmed[1].max()
+    counts = np.round(np.c_[[5e3, 1e4, 2500, 5e3, 5e3, 15e3]] * np.exp(-integrals))
+    ran = svct("prepare", saved(tmp_path / "y.npy", counts), "--axes", "tvd", "--cameras", table)
+    assert distance(zarr.open_array(ran.path)[:], integrals) < 0.02
 
 
 def test_gains_keep_the_adjoint_exact():

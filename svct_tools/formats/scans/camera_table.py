@@ -1,7 +1,7 @@
 """The tables of --cameras and --vectors, which have a row for each view."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,7 +41,7 @@ class ViewTable:
     def column(self, name: str, default: float) -> np.ndarray:
         return np.array(self.columns.get(name, [default] * len(self)), float)
 
-    def select(self, views: np.ndarray, total: int) -> "ViewTable":
+    def select(self, views: Sequence[int] | np.ndarray, total: int) -> "ViewTable":
         """The rows of the chosen views. A table may list all `total` views, or only those."""
         if len(self) != total:
             self.require_rows(len(views))

@@ -20,8 +20,11 @@ from svct_tools.store.store import Store
 if TYPE_CHECKING:
     import numpy as np
 
+    from svct_tools.scan.corrections.row import CleanRow
+
 REVISION = 2
-PROBED_ROWS = 5
+SURVEYED_ROWS, PROBED_ROWS = 32, 5
+SHOWS = 0.25  # Of the strongest row's peak.
 
 
 def mean_sinograms(series: Sinograms, as_frame: bool = False) -> Sinograms:
@@ -89,16 +92,9 @@ def _acquisition_of_mean(series: Sinograms) -> Acquisition:
 
     So the noise is estimated again, from the mean itself.
     """
-    import numpy as np
-
-    from svct_tools.scan.corrections.row import CleanRow
     from svct_tools.scan.estimates.noise import find_noise
 
-    taken, rows = series.acquisition, np.linspace(0, series.rows - 1, PROBED_ROWS + 2)[1:-1]
-    y, levels = _mean(series, sorted(set(rows.round().astype(int).tolist())))
-    probes = [
-        CleanRow.of(*row) for row in zip(y, np.isinf(levels), strict=True) if not row[1].all()
-    ]
+    taken, probes = series.acquisition, _probes(series)
     planar, deflected = [] if taken.coupled else probes, taken.values == "deflections"
     relative = series.prepared.findings.get("contradiction", {}).get("value", 0.0)
     noise, _ = find_noise(
@@ -109,4 +105,21 @@ def _acquisition_of_mean(series: Sinograms) -> Acquisition:
     least = (series.sigma_y or 0) / len(series.frames) ** 0.5
     sigma_y, smooth = max(math.hypot(noise.typical, kept), least), noise.smooth or kept
     say(f"Noise: {sigma_y:.3g} in the mean of {len(series.frames):,} frames")
-    return replace(taken, sigma_y=sigma_y, smooth_share=(smooth / sigma_y) ** 2)
+    return replace(taken, sigma_y=sigma_y, smooth_share=(smooth / (sigma_y or 1)) ** 2)
+
+
+def _probes(series: Sinograms) -> "list[CleanRow]":
+    """A few rows of the mean that show the flow. Air would hide the cameras' fixed errors."""
+    import numpy as np
+
+    from svct_tools.scan.corrections.row import CleanRow
+    from svct_tools.scan.measures import peak
+
+    def spread(count: int, most: int) -> list[int]:
+        return sorted({int((place + 0.5) * count / most) for place in range(most)})
+
+    y, levels = _mean(series, spread(series.rows, SURVEYED_ROWS))
+    rows = [CleanRow.of(*row) for row in zip(y, np.isinf(levels), strict=True) if not row[1].all()]
+    least = SHOWS * max(peak(row.sinogram) for row in rows)
+    showing = [row for row in rows if peak(row.sinogram) >= least]
+    return [showing[place] for place in spread(len(showing), PROBED_ROWS)]

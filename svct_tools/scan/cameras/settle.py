@@ -99,9 +99,10 @@ def _of_table(
 ) -> Iterator[_Rig]:
     """The rig at each list of angles that the scan may have."""
     frames, values = stack.frames, stack.corrections.values
-    if "angle_deg" in table.columns:
+    if isinstance(stated := options.cameras, ViewTable) and "angle_deg" in stated.columns:
+        # `possible_angles` chooses the views itself, so it takes the table as it was given.
         options = replace(options, cameras=None, angle_unit="degrees")
-        options = replace(options, angles=table.column("angle_deg", 0))
+        options = replace(options, angles=stated.column("angle_deg", 0))
     sinograms = _sinograms(stack) if options.cameras == "auto" else None
     for angles in possible_angles(frames.raw, options, frames.views, frames.size["v"]):
         radians = -angles.radians if options.sense == "reverse" else angles.radians

@@ -54,10 +54,12 @@ def _doubts_of_counts(counts: Stack) -> tuple[float, float] | None:
     """The doubts of counts and of line integrals, or None if the numbers cannot be counts."""
     rows = [counts.frames.row(first) for first in counts.probed]
     raw = np.vstack([row.values - (0 if row.darks is None else row.darks.mean(0)) for row in rows])
+    whole = (raw == np.round(raw))[np.isfinite(raw)].all() or rows[0].darks is not None
+    if counts.frames.raw.series or counts.corrections.options.has_rig:
+        raw = _evenly_exposed(raw.reshape(len(rows), -1, raw.shape[1])).reshape(raw.shape)
     known, beam = raw[np.isfinite(raw)], level_at_ends(raw)
     ends = np.median(end_blocks(np.nan_to_num(raw, nan=np.median(known)), _END), axis=(0, 2))
     low, high = np.quantile(known, EXTREMES)
-    whole = (known == np.round(known)).all() or rows[0].darks is not None
     # An end that reads about zero is the air of line integrals, unless it is a camera's margin.
     if not low > _LOWEST_COUNTS * beam or (ends.min() < _NEAR_ZERO * high and not whole):
         return None
@@ -69,6 +71,13 @@ def _doubts_of_counts(counts: Stack) -> tuple[float, float] | None:
         return USUAL, UNLIKELY if like_counts else UNUSUAL if low < _DEEP * beam else USUAL
     lit = np.quantile(np.nan_to_num([probe.beam for probe in counts.probes.values()]), 0.25)
     return (USUAL if like_counts else UNLIKELY, USUAL) if lit > _MOSTLY_LIT * high else None
+
+
+def _evenly_exposed(raw: np.ndarray) -> np.ndarray:
+    """Rows (rows, cameras, pixels) as if all cameras had one open beam, if each of them has one."""
+    beams = np.array([*map(level_at_ends, raw.swapaxes(0, 1))])
+    lit = beams > _NEAR_ZERO * np.nan_to_num(raw).max(axis=(0, 2))
+    return raw * (np.median(beams) / beams)[:, None] if lit.all() else raw
 
 
 def _absorbs(sinogram: np.ndarray) -> bool:
