@@ -10,7 +10,8 @@ from benchmarks.harness import svct, table, verdict, work
 from examples import flickering_jet
 from svct_tools import Geometry, Projector
 
-FRAMES, SLICES, SIZE, VIEWS, NOISE = 50, 2, 64, 6, 0.01
+# One pattern that six views cannot see makes most of a slice's error, so it takes many slices.
+FRAMES, SLICES, SIZE, VIEWS, NOISE = 50, 8, 64, 6, 0.01
 
 
 def eddies():
@@ -18,9 +19,9 @@ def eddies():
     return flickering_jet.series(FRAMES, SLICES, SIZE, rig, NOISE, seed=1)
 
 
-def waving(edge, waves, turbulence):
+def waving(seed, edge, waves, turbulence):
     """Lopsided jets whose edge waves, projected on a grid twice as fine. Each slice is another."""
-    rng, fine = np.random.default_rng(0), 2 * SIZE
+    rng, fine = np.random.default_rng(seed), 2 * SIZE
     x, y = np.meshgrid(*2 * [np.linspace(-0.5, 0.5, fine)])
     distance, angle = np.hypot(x - 0.02, y), np.arctan2(y, x - 0.02)
 
@@ -43,9 +44,9 @@ def waving(edge, waves, turbulence):
 
 FLOWS = {
     "Eddies": eddies,
-    "A sharp edge that waves": lambda: waving(0.024, 0.06, 0.05),
-    "A soft edge that hardly moves": lambda: waving(0.06, 0.02, 0),
-    "Fine turbulence": lambda: waving(0.07, 0.02, 0.15),
+    "A sharp edge that waves": lambda: waving(1, 0.024, 0.06, 0.05),
+    "A soft edge that hardly moves": lambda: waving(2, 0.06, 0.02, 0),
+    "Fine turbulence": lambda: waving(3, 0.07, 0.02, 0.15),
 }
 
 
@@ -59,18 +60,24 @@ def rows():
         truth, measured = flow()
         np.save(path := work(f"flow-{number}.npy"), measured.astype("f4"))
         rig = "--axes", "tsvd", "--angles", f"0:180:{VIEWS}deg", "--center", (SIZE - 1) / 2
-        series = svct("reconstruct", path, *rig, *PRIOR, "--samples", 2)
-        stores = series, svct("average", series), svct("average", series, "--rms")
-        frames, mean, rms = (zarr.open_array(store)[:] for store in stores)
-        true_rms = truth.std(0)
+        film, sampled = svct("prepare", path, *rig), (*PRIOR, "--samples", 2)
+        one_slice = svct("reconstruct", film, "--slices", 0, *sampled)
+        stores = (
+            svct("reconstruct", film, "--frames", "::17", *sampled),
+            svct("average", film, *PRIOR),
+            one_slice,
+            svct("average", one_slice, "--rms"),
+        )
+        frames, mean, course, rms = (zarr.open_array(store)[:] for store in stores)
+        true_rms = truth[:, :1].std(0)
         shear = true_rms > true_rms.max() / 2
         found, wanted = rms.mean(1)[shear], true_rms[shear]
-        skills = spread_skill(frames, truth), spread_skill(mean, truth.mean(0))
+        skills = spread_skill(frames, truth[::17]), spread_skill(mean, truth.mean(0))
         ratio = found.mean() / wanted.mean()
         yield (
             name,
             *(f"{skill:.2f}" for skill in skills),
-            f"{spread_skill(frames.mean(0), truth.mean(0)):.2f}",
+            f"{spread_skill(course.mean(0), truth[:, :1].mean(0)):.2f}",
             f"{ratio - 1:+.0%}",
             f"{np.linalg.norm(found - wanted) / np.linalg.norm(wanted):.0%}",
             f"{spread_skill(rms, true_rms):.2f}",
