@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from svct_tools.formats.scans.raw_scan import RawScan
     from svct_tools.scan.result import Scan
 
-REVISION = 3
+REVISION = 4
 """Raise it with any change that gives a scan other sinograms or findings."""
 
 Report = Literal["full", "brief", "warnings", "none"]

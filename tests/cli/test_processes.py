@@ -127,7 +127,7 @@ def test_killed_training_resumes_bit_for_bit(svct, spawn, images, tmp_path):
     assert job.wait() == -9
     assert "Resuming from step" in svct(*command, "-o", path).stderr
     assert path.read_bytes() == svct(*command).path.read_bytes()
-    assert list(path.parent.iterdir()) == [path]
+    assert {file.name for file in path.parent.iterdir()} == {path.name, f".{path.name}.svct"}
 
 
 def test_two_writers_at_once_both_get_the_whole_store(svct, spawn, tmp_path):

@@ -39,7 +39,7 @@ def test_angles_are_stored_in_radians(svct, drawn):
 def test_a_bare_array_stands_in_for_a_store(svct, drawn, tmp_path, name, rows):
     values = zarr.open_array(drawn)[rows].astype(np.float64)
     (np.save if name.endswith("npy") else zarr.save_array)(tmp_path / name, values)
-    options = ["--views", 3, "--sigma-y", 0.1]
+    options = ["--views", 3, "--sigma-y", 0.1 if rows else 0]  # Other images get other noise.
     expected = read(svct("project", drawn, *options))[rows].reshape(-1, 3, 16)
     np.testing.assert_allclose(
         read(svct("project", tmp_path / name, *options)), expected, atol=1e-5
@@ -110,7 +110,7 @@ def test_commands_draw_independent_noise_from_one_seed(svct, gaussian_prior, mon
     for command in (
         "prior-sample -n 2 --sampler ancestral --steps 3",
         "project --views 16",
-        "reconstruct --method dps --steps 3 --samples 2",
+        "reconstruct --method dps --steps 3 --samples 2 --no-volume",
     ):
         path = svct(*command.split(), "--seed", 7, stdin=path).path
         counts.append(len(draws))

@@ -32,8 +32,8 @@ def test_generic_denoises_an_unseen_kind_of_image_at_any_size(size):
 
 @pytest.mark.parametrize("size", [41, 56])
 def test_generic_leaves_no_noise_along_the_edges_that_it_pads(size):
-    left = load_prior("generic").denoise(noisy(torch.zeros(8, size, size), 0.3), 0.3).square()
-    assert left[:, -3:].mean() < 4 * left[:, :3].mean()
+    left = load_prior("generic").denoise(noisy(torch.zeros(8, size, size), 0.3), 0.3)
+    assert left[:, -3:].square().mean().sqrt() < 0.02  # Repeating the last row leaves 0.03 or more.
 
 
 def test_ct_beats_tv_on_a_new_patient(data):

@@ -142,7 +142,7 @@ def test_no_graph_outlives_its_step(gaussian, problem, method, monkeypatch):
         return denoise(x, sigma)
 
     monkeypatch.setattr(gaussian, "denoise", watched)
-    samples = sample_posterior(gaussian, problem(gaussian, 3)[1], method, steps=4)
+    samples = sample_posterior(gaussian, problem(gaussian, 3)[1], method, steps=8)
     assert len(inputs) >= 4
     assert not samples.requires_grad
 
