@@ -10,7 +10,7 @@ from importlib import import_module
 from benchmarks.harness import VERDICTS
 
 QUALITY = ["closed_form", "jets", "deflections", "scans", "tv", "imported", "fan", "volumes"]
-QUALITY += ["regions", "cell", "vectors", "settling", "generic", "adapting", "average"]
+QUALITY += ["regions", "cell", "vectors", "settling", "patients", "generic", "adapting", "average"]
 QUALITY += ["cameras"]
 SPEED = ["projector", "guidance", "overhead", "rivals", "commands", "scale", "memory", "large"]
 SPEED += ["tooth", "cone", "batches", "warm_start", "layers", "series", "viewers"]
