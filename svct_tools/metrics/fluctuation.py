@@ -4,8 +4,8 @@ A frame's samples agree on what its views show, and differ by a variance U in wh
 The variance over time is that of the part which is shown, plus as much of U as really changes.
 
 A steady flow has a U too, and none of that changes. So U counts only as far as it exceeds that of
-the mean flow, sampled at one frame's noise. No view measures the excess, which is the prior's
-guess. Each sample therefore takes its own multiple of it, from an exponential distribution.
+the mean flow, sampled at one frame's noise. No view measures how much really changes, so each
+sample departs from that guess by its own multiple of U, with a standard deviation of one.
 """
 
 from collections.abc import Iterable
@@ -43,5 +43,7 @@ def rms_samples(
         for variance in (steady.var(1, float, ddof=int(wanted > 1), keepdims=True), unseen)
     )
     changing = unseen * (1 - of_steady / of_frames.clip(np.finfo(float).tiny)).clip(0)
+    # An exponential distribution, since far more may change than was guessed, but not far less.
     multiples = -np.log((rng.permutation(wanted) + 0.5) / wanted)
-    return np.sqrt((shown + multiples[:, None, None] * changing).clip(0)).astype(np.float32)
+    doubt = (multiples - multiples.mean())[:, None, None] * unseen
+    return np.sqrt((shown + changing + doubt).clip(0)).astype(np.float32)

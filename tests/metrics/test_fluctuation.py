@@ -19,15 +19,15 @@ def sampled(shown, changing, steady, drawn=2):
 @pytest.mark.parametrize("drawn", [2, 5])
 def test_what_the_views_miss_of_the_steady_part_is_no_fluctuation(drawn):
     frames, rms = sampled(shown=1, changing=0, steady=1, drawn=drawn)
-    assert rms.mean() == pytest.approx(1, abs=0.04)
+    assert np.square(rms).mean() == pytest.approx(1, abs=0.08)
     assert frames[:, :, 0].std(0).mean() > 1.3
 
 
-def test_what_they_miss_of_the_changing_part_counts_and_widens_the_error_bars():
+def test_what_they_miss_of_the_changing_part_counts_but_is_in_doubt():
     frames, rms = sampled(shown=1, changing=1, steady=0, drawn=8)
     assert np.square(rms).mean() == pytest.approx(2, rel=0.04)
     assert frames.mean(2).var(0).mean() < 1.2
-    assert rms.std(1).mean() > 3 * sampled(1, 0, 1, drawn=8)[1].std(1).mean()
+    assert np.square(rms).std(1).mean() == pytest.approx(1, abs=0.15)
 
 
 def test_one_image_of_each_frame_gives_the_plain_deviation():
