@@ -50,11 +50,9 @@ def average(
         return mean.run(output)
     # Only two samples of a frame tell what its views show from what they leave open.
     needed = 2 if mean.prior else 1
-    if given.kind == "reconstructions" and given.shape[2] >= needed and prior is None:
-        return _rms(given, None, mean, output)
-    return _rms(
-        given, Reconstruction(series, replace(request, samples=needed), hardware), mean, output
-    )
+    enough = given.kind == "reconstructions" and given.shape[2] >= needed and prior is None
+    redraw = None if enough else Reconstruction(series, replace(request, samples=needed), hardware)
+    return _rms(given, redraw, mean, output)
 
 
 def _open_series(path: Path) -> Array:

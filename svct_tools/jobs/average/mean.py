@@ -74,7 +74,7 @@ def _mean(series: Sinograms, rows: Sequence[int]) -> "tuple[np.ndarray, np.ndarr
     count, shape = len(series.frames), (len(rows), *series.array.shape[-2:])
     sums, (variance, live, filmed) = np.zeros((2, *shape)), np.zeros((3, *shape))
     for index in range(count):
-        y, levels = series.frame(index).read_with_noise(rows)
+        y, levels = series.read_with_noise([index * series.rows + row for row in rows])
         levels = np.full_like(y, series.sigma_y or 0) if levels is None else levels
         # A dead pixel holds the values beside it, but a dead row holds those of other cameras.
         own = np.isfinite(levels).any(axis=-1, keepdims=True)
