@@ -14,7 +14,8 @@ need-data = $(if $(DATA),,$(error Give DATA=folder of CT scans))
 
 ct: install
 	$(need-data)
-	$(call ship,$(SVCT) import "$$DATA" | $(SVCT) train --from ct --noisy --minutes 115)
+	$(call ship,$(VENV)/bin/torchrun --standalone --nproc-per-node 2 -m svct_tools train \
+	  "$$($(SVCT) import "$$DATA")" --from ct --noisy --rotation 5 --batch-size 32 --minutes 95)
 
 jet: install
 	$(call ship,$(SVCT) phantoms jet -n 5896 | \

@@ -12,7 +12,9 @@ SHIFT = 0.024  # of the image's side
 LOG_ZOOM = 0.06
 LOG_ANISOTROPY = 0.032
 WARPS = {4: 0.008, 9: 0.0032}  # control points a side: their deviation, of the image's side
-UNWARPED = 0.2  # Interpolation softens the finest detail, so this share is moved by whole pixels.
+# Interpolation softens fine detail, which the low noise levels have to learn. So the share of images
+# that are warped falls from its most, to half at this level, to none. The rest move by whole pixels.
+MOST_WARPED, DETAIL_LEVEL = 0.8, 0.2
 
 
 @dataclass(frozen=True)
@@ -26,17 +28,19 @@ class Augmentation:
     rigid: bool = False
     gain: float = 1.0
 
-    def dice(self, count: int, generator: torch.Generator) -> Tensor:
-        """The few random numbers that decide what happens to each image, (count, numbers)."""
-        return torch.rand(count, 9 + sum(2 * side**2 for side in WARPS), generator=generator)
+    def dice(self, sigmas: Tensor, generator: torch.Generator) -> Tensor:
+        """The few numbers in [0, 1] that decide what happens to the image of each noise level."""
+        dice = torch.rand(len(sigmas), 9 + sum(2 * side**2 for side in WARPS), generator=generator)
+        dice[:, 0] = dice[:, 0] < MOST_WARPED / (1 + (DETAIL_LEVEL / sigmas) ** 2)
+        return dice
 
     def apply(self, images: Tensor, dice: Tensor) -> Tensor:
         """Change images (B, N, N), on their device."""
         size = images.shape[-1]
         signed = (2 * dice - 1).split([1, 1, 1, 1, 1, 2, 2, *(2 * side**2 for side in WARPS)], 1)
-        flip, angle, gain, choice, zoom, anisotropy, shift, *knots = signed
+        choice, flip, angle, gain, zoom, anisotropy, shift, *knots = signed
         loose = 0 if self.rigid else 1
-        warped = (choice > 2 * UNWARPED - 1) * loose
+        warped = (choice > 0) * loose
         angle = angle[:, 0] * math.radians(self.rotation) * (1 if self.rigid else warped[:, 0])
         lengths = torch.exp(warped * (LOG_ZOOM * zoom + LOG_ANISOTROPY * anisotropy))
         lengths[:, :1] *= torch.where(flip < 0, -1, 1)

@@ -88,7 +88,7 @@ class TrainingSet:
         images = upload(torch.from_numpy(self.images[rows[share]]), device, torch.float32)
         if self.augmentation is None:
             return images
-        dice = self.augmentation.dice(len(sigmas), generator)[share]
+        dice = self.augmentation.dice(torch.from_numpy(sigmas), generator)[share]
         return self.augmentation.apply(images, upload(dice, device, torch.float32))
 
     @cached_property

@@ -18,8 +18,9 @@ def seeded():
     return torch.Generator().manual_seed(0)
 
 
-def augmented(image, augmentation):
-    return augmentation.apply(image.expand(200, -1, -1), augmentation.dice(200, seeded()))
+def augmented(image, augmentation, sigma=10.0):
+    dice = augmentation.dice(torch.full((200,), sigma), seeded())
+    return augmentation.apply(image.expand(200, -1, -1), dice)
 
 
 @pytest.mark.parametrize(("counts", "share"), [([2000, 70], 1 / 2), ([49, 1], 1 / 8)])
@@ -69,6 +70,15 @@ def test_augmenting_moves_an_object_a_little_and_flips_half():
     assert (column > 0).float().mean() == pytest.approx(0.5, abs=0.14)
     assert 0.5 < (column.abs() - 14).std() < 2.5
     assert moved.min() == 0
+
+
+@pytest.mark.parametrize(("sigma", "share"), [(0.002, 1.0), (0.2, 0.6), (80.0, 0.2)])
+def test_the_low_noise_levels_see_fine_detail_unsoftened(sigma, share):
+    image = torch.zeros(64, 64)
+    image[16:48, 16:48] = torch.rand(32, 32, generator=seeded())
+    values = augmented(image, Augmentation(10), sigma).flatten(1).sort().values
+    intact = (values - image.flatten().sort().values).abs().amax(1) < 1e-4
+    assert intact.float().mean() == pytest.approx(share, abs=0.1)
 
 
 def test_turning_keeps_mass_and_distance_from_the_centre():

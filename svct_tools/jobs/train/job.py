@@ -12,7 +12,7 @@ from svct_tools.priors.card import SUFFIX
 from svct_tools.store.output import Output
 from svct_tools.store.recipe import Recipe
 
-REVISION = 2
+REVISION = 3
 SIZES = range(8, 513)
 
 
