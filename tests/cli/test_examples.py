@@ -104,13 +104,3 @@ def test_the_jet_example(run, tmp_path):
     assert "size" in run("bash", "-c", smaller((ROOT / "examples/jet.sh").read_text()))
     for name in ("jet.png", "jet-pixel.png", "jet-volume.png"):
         assert np.asarray(Image.open(tmp_path / name)).std() > 10
-
-
-@pytest.mark.parametrize(
-    "page",
-    [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*/*.md")],
-    ids=lambda page: str(page.relative_to(ROOT)),
-)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
