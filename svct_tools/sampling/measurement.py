@@ -14,6 +14,7 @@ from svct_tools.priors.dct import dct_matrix
 from svct_tools.sampling.linear import Dot
 
 # Correlated noise is flat up to this many half cycles across the detector, then falls as 1/f².
+# That shape was chosen on the HL60 cell.
 SMOOTH_KNEE = 8
 
 

@@ -28,7 +28,7 @@ SMOOTHING = 1.5  # pixels
 VARIANCE_RANGE = (0.02, 10.0)  # of V, relative to Σ_t
 
 # Chosen on draws from `ct` and `jet` at 1, 6 and 18 views, other than those that are published.
-OVER_RELAXATION = 5.5
+OVER_RELAXATION = 5.5  # Without it, edges trail the data, and NMC is about 1.1 at six views.
 SETTLED = 18.0  # The stiffness below which edges move too little to need it.
 MAX_RELAXATION = 1.8  # The second-order sampler's default steps are unstable from about 2.
 

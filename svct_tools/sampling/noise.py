@@ -1,6 +1,8 @@
 """Random numbers that belong to an image, whatever batch it is in."""
 
 from collections.abc import Iterable
+from copy import copy
+from typing import Self
 
 import numpy as np
 import torch
@@ -29,6 +31,12 @@ class Noise:
         for part, stream in zip(parts, self._streams, strict=True):
             part._streams = [stream]
         return parts
+
+    def fork(self) -> Self:
+        """Other numbers for the same images. Drawing them does not move these streams on."""
+        other = copy(self)
+        other._streams = [stream.spawn(1)[0] for stream in self._streams]
+        return other
 
     def normal(self, *shape: int) -> Tensor:
         """Standard normal values, (B, *shape). In a volume, nearby slices get alike images."""

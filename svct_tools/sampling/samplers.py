@@ -13,7 +13,7 @@ from svct_tools.priors.prior import Prior
 from svct_tools.sampling.measurement import Measurement
 from svct_tools.sampling.noise import Noise
 from svct_tools.sampling.schedules import SAMPLERS, extrapolation, geometric
-from svct_tools.sampling.warm_start import gaussian_mean, skipped_levels
+from svct_tools.sampling.warm_start import gaussian_mean, has_gaps, skipped_levels
 
 LAST_SHARE, MIN_LEVEL = 0.07, 1e-4
 
@@ -97,11 +97,16 @@ def diffuse(
     """A whole run of a named sampler."""
     schedule, levels = SAMPLERS[sampler], noise_levels(prior, sampler, steps, measurement)
     gaussian = prior.gaussian_at(measurement.A.geometry.size if measurement else prior.size)
-    x = idct(gaussian.mean).expand(len(noise), -1, -1)
+    mean = idct(gaussian.mean).expand(len(noise), -1, -1)
     if measurement and schedule.warm_start:
         skipped = skipped_levels(gaussian, measurement, levels)
-        x = gaussian_mean(gaussian, measurement, x, levels[: skipped + 1])
-        levels = levels[skipped:]
+        above, levels = levels[: skipped + 1], levels[skipped:]
+        x = _noised(gaussian_mean(gaussian, measurement, mean, above), levels[0], noise)
+        if (gaps := has_gaps(measurement)).any():
+            # These skip no level. The fork keeps the others' numbers what they are in any batch.
+            x = _noisy_descent(guide, mean, above, noise.fork()).where(gaps, x)
+    else:
+        x = _noised(mean, levels[0], noise)
 
     def counted(x: Tensor, sigma: float) -> Tensor | Step:
         answer = guide(x, sigma)
@@ -109,5 +114,17 @@ def diffuse(
             tick(1 / len(levels))
         return answer
 
-    x = x + levels[0] * noise.normal(*x.shape[1:])
     return descend(counted, x, levels, noise, schedule.second_order)
+
+
+def _noised(x: Tensor, sigma: float, noise: Noise) -> Tensor:
+    return x + sigma * noise.normal(*x.shape[1:])
+
+
+def _noisy_descent(guide: Guide, mean: Tensor, levels: Sequence[float], noise: Noise) -> Tensor:
+    """Start at the first level, and stop at the last one without denoising."""
+
+    def until_last(x: Tensor, sigma: float) -> Tensor | Step:
+        return x if sigma == levels[-1] else guide(x, sigma)
+
+    return descend(until_last, _noised(mean, levels[0], noise), levels, noise, second_order=True)

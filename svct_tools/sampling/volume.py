@@ -19,7 +19,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from copy import copy
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -91,6 +91,11 @@ class VolumeNoise(Noise):
         for part, stream, place in zip(parts, self._streams, self._places, strict=True):
             part._streams, part._places = [stream], [place]
         return [*parts]
+
+    def fork(self) -> Self:
+        other = super().fork()
+        other._places = [Place((*volume, "fork"), depth) for volume, depth in self._places]
+        return other
 
     def normal(self, *shape: int) -> Tensor:
         if shape[-2:] != (self._size, self._size) or 0 in shape:

@@ -19,12 +19,22 @@ from svct_tools.sampling.moments import moments
 # The first level over the posterior's largest deviation. A Gaussian loses under 2% of that one.
 MARGIN = 2.0
 LEVELS_A_SOLVE = 4
+# A measurement this many times as noisy as σ_y is as good as missing. MARGIN allows for a few.
+MISSING_NOISE, MAX_MISSING = 10, 0.1
 
 
 def skipped_levels(gaussian: Gaussian, measurement: Measurement, levels: Sequence[float]) -> int:
     """How many of these falling levels lie above the first that is needed."""
     needed = MARGIN * largest_deviation(measurement, gaussian, levels[0])
     return sum(level >= needed for level in levels[1:-1])
+
+
+def has_gaps(measurement: Measurement) -> Tensor:
+    """A mask of the images whose data leave more free than `skipped_levels` takes them to."""
+    if (noise := measurement.relative_noise) is None:
+        return torch.tensor(False)
+    gaps = (noise > MISSING_NOISE).float().mean((1, 2), keepdim=True) > MAX_MISSING
+    return gaps.any(0, keepdim=True) if measurement.operator.coupled else gaps
 
 
 @torch.no_grad()

@@ -1,6 +1,7 @@
 """Where the warm start begins. test_posteriors.py holds its samples to the closed form."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -38,3 +39,24 @@ def test_scarcer_data_start_higher_and_the_network_sees_no_level_above():
         return stopped.value.value
 
     assert first_level(18) < first_level(18, 0.5) <= first_level(1) < 60
+
+
+def test_dead_views_leave_the_coarse_modes_as_wide_as_they_are(gaussian):
+    whole, samples = seen_from(gaussian, 18), 128
+    noise = torch.full_like(whole.y, torch.inf)
+    noise[:, 0] = 1
+    H = matrix_of(whole.A, gaussian.size)[: whole.y.shape[-1]]
+    posterior = DenseGaussian.of(gaussian.gaussian).given(H, whole.y[0, 0].double(), whole.sigma_y)
+    variances, modes = torch.linalg.eigh(posterior.covariance)
+    drawn = sample_posterior(gaussian, replace(whole, relative_noise=noise), samples=samples)[0]
+    ratios = (drawn.flatten(1).double() @ modes[:, -8:]).var(0) / variances[-8:]
+    assert ratios.mean() == pytest.approx(1, abs=3 * (2 / samples / 8) ** 0.5)
+
+
+def test_dead_views_in_one_sinogram_do_not_change_the_samples_of_another(gaussian):
+    pair = seen_from(gaussian, 6).repeat(2)
+    noise = torch.ones_like(pair.y)
+    noise[1, 1:] = torch.inf
+    pair = replace(pair, relative_noise=noise)
+    alone = sample_posterior(gaussian, pair.select(slice(1)))
+    torch.testing.assert_close(sample_posterior(gaussian, pair)[:1], alone, atol=1e-3, rtol=0)
