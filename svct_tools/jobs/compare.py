@@ -63,8 +63,12 @@ def _exact_samples(first: Comparison, second: Comparison, hardware: Hardware) ->
         if exact:
             say("No energy distance: it needs --samples 2 or more on both sides.")
         return None
-    if exact or sinograms is None:
+    # It is the posterior of its own prior, and no reference for a method that has another.
+    priors = {each.links["prior"].id for each in arrays if "prior" in each.links}
+    if exact and len(priors) < 2:
         return exact
+    if sinograms is None:
+        return None
     try:
         prior = prior_that_made(sinograms.array)
         if prior is None or not PriorFile.open(prior).closed_form:

@@ -89,6 +89,12 @@ def test_one_sample_or_real_truths_have_no_energy_distance(
     y = svct("project", images, "--views", 3).path
     made = svct("reconstruct", y, "--prior", gaussian_prior, "--steps", 3, "--samples", 2).path
     assert "Energy" not in svct("compare", made, made).stdout
+    # The exact posterior of one prior is no reference for a method with another.
+    options = "--method", "exact", "--samples", 2, "--prior"
+    other = svct("train", images, "--arch", "gaussian", "--rank", 1).path
+    for prior, judged in ((gaussian_prior, True), (other, False)):
+        exact = svct("reconstruct", y, *options, prior).path
+        assert ("Energy" in svct("compare", made, exact).stdout) == judged
 
 
 def test_other_sinograms_are_not_paired(svct, pair, drawn):
