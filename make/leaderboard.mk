@@ -1,7 +1,7 @@
 # make leaderboard: Table 2 for every sampler, with its calibration and its cost.
 
 # `unless-given` leaves a variable from the command line as it is.
-unless-given = $(if $(filter command,$(origin $1)),,$1="$2")
+unless-given = $(if $(filter command override,$(origin $1)),,$1="$2")
 BOARD = $(call unless-given,METHODS,mcg dps pig dds daps pnpdm moments) \
         $(call unless-given,VIEWS,3 6 18 90) $(call unless-given,N,32) \
         $(call unless-given,SAMPLES,2) $(call unless-given,FEATURES,none) \
@@ -9,5 +9,5 @@ BOARD = $(call unless-given,METHODS,mcg dps pig dds daps pnpdm moments) \
         SHOWN=psnr,nmc,spread_skill,spread_skill_16,crps,evaluations,seconds,verdict
 .PHONY: leaderboard
 
-leaderboard: install
-	@$(MAKE) -s table2 RUN=$@ TABLE=$@ $(BOARD)
+leaderboard: install | $(filter weights results,$(MAKECMDGOALS))
+	@$(MAKE) -s table2 TABLE=$@ $(BOARD)

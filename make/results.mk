@@ -1,34 +1,45 @@
 # make results remakes what is published in docs/results. It needs the public test data.
 
 PUBLISHED = docs/results
+PARTS     = patients table2 spread leaderboard rules
 BOTH      = $(call unless-given,DATASETS,ct jet)
 DISTANCES = $(call unless-given,FEATURES,dinov2$(comma)inception-tv)
 RULED     = $(foreach name,$(METHODS),$(if $(filter rule,$($(name).option)),$(name)))
 comma     = ,
-.PHONY: results
-.SILENT: results
+.PHONY: results $(PARTS:%=publish-%)
+.SILENT: results $(PARTS:%=publish-%)
 
 # Each part leaves NAME.csv, .md and .png in the work folder. Stores are published by name alone.
-part-named = table2 RUN=$1 TABLE=$1
-publish    = sed -E 's|,[^,]*/([^,/]*\.zarr),|,\1,|' "$$SVCT_WORK/$1.csv" > $(PUBLISHED)/$1.csv
-picture    = cp "$$SVCT_WORK/$1.png" $(PUBLISHED)/$2.png
+publish = sed -E 's|,[^,]*/([^,/]*\.zarr),|,\1,|' "$$SVCT_WORK/$1.csv" > $(PUBLISHED)/$1.csv
+picture = cp "$$SVCT_WORK/$1.png" $(PUBLISHED)/$2.png
+
+results: | $(filter weights,$(MAKECMDGOALS))
+	$(foreach part,$(PARTS),$(MAKE) -s publish-$(part) &&) true
+
+publish-patients:
+	$(if $(SVCT_TEST_DATA),,$(error Set SVCT_TEST_DATA))
+	$(MAKE) -s table2 TABLE=patients DATASETS=ct TEST="$$SVCT_TEST_DATA/ct128/test" \
+	  METHODS="tv $(METHODS)" $(call unless-given,VIEWS,6 18 90) SAMPLES=4 $(DISTANCES)
+	$(call publish,patients)
+
+publish-table2:
+	$(MAKE) -s table2 $(BOTH) $(call unless-given,N,128) $(DISTANCES)
+	$(call publish,table2) && $(call picture,table2,views)
 
 # The spread has the leaderboard's N and SAMPLES, so the cells that they share are made once.
-results: folder
-	$(if $(SVCT_TEST_DATA),,$(error Set SVCT_TEST_DATA))
-	$(MAKE) -s $(call part-named,patients) DATASETS=ct TEST="$$SVCT_TEST_DATA/ct128/test" \
-	  METHODS="tv $(METHODS)" $(call unless-given,VIEWS,6 18 90) SAMPLES=4 $(DISTANCES)
-	$(call publish,patients) && $(call picture,patients,patients)
-	$(MAKE) -s $(call part-named,table2) $(BOTH) $(call unless-given,N,128) $(DISTANCES)
-	$(call publish,table2) && $(call picture,table2,views)
-	$(MAKE) -s $(call part-named,spread) $(BOTH) $(call unless-given,N,32) SAMPLES=2 FEATURES=none
+publish-spread:
+	$(MAKE) -s table2 TABLE=spread $(BOTH) $(call unless-given,N,32) SAMPLES=2 FEATURES=none
 	$(call publish,spread)
 	$(SVCT) show "$$SVCT_WORK/spread.csv" --plot views -o "$$SVCT_WORK/spread.png" --force \
 	  --columns spread_skill,spread_skill_4,spread_skill_16 > /dev/null
 	$(call picture,spread,spread)
+
+publish-leaderboard:
 	$(MAKE) -s leaderboard
 	$(call publish,leaderboard) && $(call picture,leaderboard,leaderboard)
-	$(foreach rule,$(RULES),$(MAKE) -s $(call part-named,$(rule)) $(BOTH) METHODS="$(RULED)" \
+
+publish-rules:
+	$(foreach rule,$(RULES),$(MAKE) -s table2 TABLE=$(rule) $(BOTH) METHODS="$(RULED)" \
 	  $(call unless-given,N,16) $(call unless-given,VIEWS,$(RULE_VIEWS)) FEATURES=none \
 	  SET=rule=$(rule) &&) true
 	$(SVCT) table $(RULES:%="$$SVCT_WORK/%.csv") --format csv > "$$SVCT_WORK/rules.csv"

@@ -1,4 +1,4 @@
-# What is evaluated, and at what size. docs/guides/table2.md describes each variable.
+# What is evaluated, and at what size. docs/guides/table2.md describes the variables.
 
 PROFILE ?= quick
 METHODS ?= mcg dps pig moments

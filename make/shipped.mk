@@ -28,10 +28,11 @@ generic: install
 
 weights: folder
 	$(if $(OWN)$(word 2,$(SETS)),$(error Give one shipped prior, as in DATASETS=jet))
+	$(if $(call given,METHODS)$(call given,VIEWS)$(SET),$(error Leave out METHODS, VIEWS and SET))
 	rm -f $(call record,tuned)
-	$(MAKE) -s tuned
-	$(foreach rule,$(RULES),$(MAKE) -s tuned SET=rule=$(rule) VIEWS="$(RULE_VIEWS)" &&) true
-	$(if $(filter ct,$(DATASETS)),$(MAKE) -s tuned $(LATER))
+	$(MAKE) -s tuned RUN=$(RUN)
+	$(foreach rule,$(RULES),$(MAKE) -s tuned RUN=$(RUN) SET=rule=$(rule) VIEWS="$(RULE_VIEWS)" &&) true
+	$(if $(filter ct,$(DATASETS)),$(MAKE) -s tuned RUN=$(RUN) $(LATER))
 	sort -u $(call record,tuned) > $(SHIPPED)/$(DATASETS)-weights.jsonl
 
 tuned: TUNE = --refinements 2

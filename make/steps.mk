@@ -80,8 +80,8 @@ shard = $(if $(SHARD),$(if $(filter $1,$(MAKECMDGOALS)),--shard $(SHARD)))
 
 # ---- Passing paths from step to step ----
 
-# Shards run at the same time, so each keeps its own records.
-RUN    ?= $(PROFILE)$(if $(SHARD),/$(subst /,-of-,$(SHARD)))
+# Several makes may share a work folder, so each keeps its own records.
+RUN    := $(shell echo "$$(uname -n)-$$PPID")
 record  = "$$SVCT_WORK/steps/$(RUN)/$1"
 records = $(foreach step,$^,$(call record,$(step)))
 made    = "$$(cat $(call record,$1))"

@@ -17,7 +17,7 @@ $(foreach name,IMPORT TRAIN TUNE PROJECT STEPS RECIPE,\
   $(if $(call given,$(name)),$(eval override $(name) := $$(call requoted,$(name)))))
 
 # The rest are names and numbers, which become parts of the names of steps.
-NAMES   = PROFILE RUN DATASETS METHODS CALIBRATED SAMPLER FEATURES VIEWS CASES ARC N \
+NAMES   = PROFILE RUN PARTS DATASETS METHODS CALIBRATED SAMPLER FEATURES VIEWS CASES ARC N \
           SAMPLES TUNE_N SHARD BENCH SEED TABLE SHOWN
 SPECIAL = $$ ` ' " \ ; & | < > ( ) { } [ ] * ? ~ \# % =
 $(foreach name,$(NAMES),$(if $(call given,$(name)),$(foreach sign,$(SPECIAL),\
