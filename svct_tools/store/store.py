@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from svct_tools.errors import Refusal
+from svct_tools.store.chunk_grid import ChunkGrid
 from svct_tools.store.cost import COST
 from svct_tools.store.fingerprint import fingerprint
+from svct_tools.store.frame import Frame
 from svct_tools.store.links import Link
 from svct_tools.store.metadata import RESTORE, Described, Metadata, frame_numbers, parsed
 from svct_tools.store.migrations import former_fingerprints, upgraded
@@ -49,14 +51,13 @@ def leads_to(link: Link, place: Path) -> bool:
     )
 
 
-class Store:
+class Store(ChunkGrid):
     """One Zarr v3 array of float32, in uncompressed, checksummed chunks along its first axis.
 
     Its attributes never change, and each chunk appears whole or not at all. So a store is complete
     exactly when every chunk file is there at its full size, and writers have no state to share.
 
-    A series has an axis of time before that one, and `frames` has the numbers of its frames. Its
-    rows are counted through all frames. A chunk holds either whole frames or a part of one.
+    A series has an axis of time before that one, and `frames` has the numbers of its frames.
     """
 
     def __init__(self, path: Path) -> None:
@@ -73,13 +74,8 @@ class Store:
         self.attributes = upgraded(self._saved)
         self.shape: tuple[int, ...] = tuple(metadata["shape"])
         self.frames = frame_numbers(self.attributes, len(self), path) if is_series else []
-        self._slices, *self.row_shape = self.shape[is_series:]
-        self.row_count = self._slices * (len(self.frames) or 1)
         chunk_shape = metadata["chunk_grid"]["configuration"]["chunk_shape"]
-        self.chunk_rows: int = math.prod(chunk_shape[: 1 + is_series])
-        # Chunks start anew after this many rows.
-        self._period = max(self._slices, self.chunk_rows)
-        self._chunks_a_period = -(-self._period // self.chunk_rows)
+        super().__init__(self.shape, chunk_shape, is_series)
         self.kind: str = self.attributes["kind"]
         self.recipe_id: str = self.attributes["id"]
         self.history: list[str] = self.attributes["history"]
@@ -119,28 +115,8 @@ class Store:
     def link(self) -> Link:
         return Link(self.id, (self.path,))
 
-    @property
-    def chunks(self) -> range:
-        return range(self._chunk_of(self.row_count - 1) + 1)
-
-    def _chunk_of(self, row: int) -> int:
-        period, within = divmod(row, self._period)
-        return period * self._chunks_a_period + within // self.chunk_rows
-
-    def rows(self, chunk: int) -> range:
-        period, within = divmod(chunk, self._chunks_a_period)
-        rows = range(self.row_count)[period * self._period :][: self._period]
-        return rows[within * self.chunk_rows :][: self.chunk_rows]
-
-    def run_of(self, chunk: int, rows: int) -> int:
-        """The number of the chunk's run, where runs have up to `rows` rows and end with a frame."""
-        period, within = divmod(chunk, self._chunks_a_period)
-        length = max(1, rows // self.chunk_rows)
-        return period * -(-self._chunks_a_period // length) + within // length
-
     def chunk_file(self, chunk: int) -> Path:
-        key = divmod(chunk, self._chunks_a_period) if self.frames else (chunk,)
-        return self.path / ".".join(map(str, ["c", *key, *[0] * len(self.row_shape)]))
+        return self.path / self.chunk_name(chunk)
 
     def has(self, chunk: int) -> bool:
         """Whether the chunk's file is there and not cut short. A longer one counts as an edit."""
@@ -270,12 +246,6 @@ class Store:
                     self.path, f"is damaged: Zarr cannot read its zarr.json. {RESTORE}"
                 ) from None
 
-    def _region(self, rows: range) -> tuple[slice, ...]:
-        """The index of a part of the array that holds these rows of one chunk."""
-        (first, start), (last, end) = divmod(rows[0], self._slices), divmod(rows[-1], self._slices)
-        slices = slice(start, end + 1) if first == last else slice(0, self._slices)
-        return (slice(first, last + 1), slices) if self.frames else (slices,)
-
     def write(self, chunk: int, values: "np.ndarray") -> None:
         region = self._region(self.rows(chunk))
         shape = [part.stop - part.start for part in region]
@@ -301,42 +271,3 @@ class Store:
                     f"({self.history[-1]}).",
                 ) from None
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-
-class Frame:
-    """One frame of a series, which is read like a store that is no series.
-
-    `index` is its place in the series, and `number` is its number in the user's files.
-    """
-
-    frames: tuple[int, ...] = ()
-
-    def __init__(self, series: Store, index: int) -> None:
-        self.series, self.index = series, range(len(series))[index]
-        self.number = series.frames[index]
-        self.path, self.kind, self.history = series.path, series.kind, series.history
-        self.shape = series.shape[1:]
-        self.attributes = {k: v for k, v in series.attributes.items() if k != "frames"}
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    @cached_property
-    def id(self) -> str:
-        return Recipe("frame", {"number": self.number}, {"series": self.series.id}).id
-
-    @property
-    def links(self) -> dict[str, Link]:
-        return self.series.links
-
-    @property
-    def link(self) -> Link:
-        """A link leads to a whole store."""
-        return self.series.link
-
-    def frame(self, index: int) -> "Frame":
-        return [self][index]
-
-    def read(self, start: int, stop: int) -> "np.ndarray":
-        first = self.index * len(self)
-        return self.series.read(first + start, first + min(stop, len(self)))
