@@ -12,9 +12,9 @@ SHIFT = 0.024  # of the image's side
 LOG_ZOOM = 0.06
 LOG_ANISOTROPY = 0.032
 WARPS = {4: 0.008, 9: 0.0032}  # control points a side: their deviation, of the image's side
-# Interpolation softens fine detail, which the low noise levels have to learn. So the share of images
-# that are warped falls from its most, to half at this level, to none. The rest move by whole pixels.
-MOST_WARPED, DETAIL_LEVEL = 0.8, 0.2
+# Interpolation softens fine detail, which the low noise levels have to learn. So the share of
+# images that are warped halves at DETAIL_LEVEL, and fades below it. The rest move by whole pixels.
+MAX_WARPED, DETAIL_LEVEL = 0.8, 0.2
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Augmentation:
     def dice(self, sigmas: Tensor, generator: torch.Generator) -> Tensor:
         """The few numbers in [0, 1] that decide what happens to the image of each noise level."""
         dice = torch.rand(len(sigmas), 9 + sum(2 * side**2 for side in WARPS), generator=generator)
-        dice[:, 0] = dice[:, 0] < MOST_WARPED / (1 + (DETAIL_LEVEL / sigmas) ** 2)
+        dice[:, 0] = dice[:, 0] < MAX_WARPED / (1 + (DETAIL_LEVEL / sigmas) ** 2)
         return dice
 
     def apply(self, images: Tensor, dice: Tensor) -> Tensor:

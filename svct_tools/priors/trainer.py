@@ -37,7 +37,7 @@ class Trainer:
         self.model: nn.Module = prior
         self.share = slice(None)
         if distributed.is_initialized():
-            self.model = nn.parallel.DistributedDataParallel(prior, broadcast_buffers=False)
+            self.model = nn.parallel.DistributedDataParallel(prior)
             self.share = slice(distributed.get_rank(), None, distributed.get_world_size())
 
     def _loss(

@@ -73,7 +73,9 @@ class UNet(nn.Module):
         self.up = nn.ModuleList(nn.Conv2d(coarse, 4 * fine, 1) for fine, coarse in steps)
         self.decoder = nn.ModuleList(nn.ModuleList([UNetBlock(c), UNetBlock(c)]) for c, _ in steps)
         self.head = _zeroed(Convolution(width, outputs * PATCH**2))
-        self.to(memory_format=torch.channels_last)
+        for layer in self.children():
+            if layer is not self.up:  # Its gradients are contiguous, and DDP warns of a mismatch.
+                layer.to(memory_format=torch.channels_last)
 
     def forward(self, x: Tensor, log_sigma: Tensor, mirror: bool = False) -> Tensor:
         """Sizes are padded to a multiple of `STRIDE`, by the last pixel or by a mirror image."""

@@ -252,7 +252,7 @@ def test_torchrun_resumes_training_on_the_same_batches(
     svct(*command, "-o", path, status=130)
     out, err = torchrun(*command, "-o", path)
     assert out == f"{path}\n" and err.count("Resuming from step 2") == 1
-    assert read_card(path)["training"]["steps"] == 8
+    assert read_card(path)["training"]["steps"] == 8 and "Warning" not in err
 
     def distance(other):
         tensors = load_file(other)
