@@ -18,7 +18,7 @@ def anchors(page):
 
 
 def records(name, *methods):
-    with open(RESULTS / f"{name}.csv", newline="") as file:
+    with (RESULTS / f"{name}.csv").open(newline="") as file:
         return [record for record in csv.DictReader(file) if record["method"] in methods]
 
 

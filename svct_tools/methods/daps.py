@@ -44,7 +44,7 @@ METHOD = Method(
     daps,
     "decoupled annealing posterior sampling",
     "sampler",
-    steps=100,
+    steps=100,  # Many levels with few inner steps beat the reverse.
     options={
         "width": Option(
             float, "The deviation of p(x₀ | x), in units of σ. The paper's is 1.", 0.6, least=1e-6

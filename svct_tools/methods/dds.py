@@ -44,7 +44,7 @@ METHOD = Method(
     dds,
     "decomposed diffusion sampling, which needs no backward pass",
     "sampler",
-    steps=200,
+    steps=200,  # Half as many lose a decibel.
     options={
         "weight": Option(float, "The weight of the data, relative to the denoised image.", 0.001),
         "iterations": Option(

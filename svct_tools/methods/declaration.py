@@ -82,7 +82,7 @@ class Method:
 
     `sampler` is its default one, or None if it has no steps, and `steps` stands in for that
     sampler's usual number. Raise `revision` whenever the results change: it enters the recipe, so
-    that old stores are not taken for current.
+    that old stores are not taken for current. What docs/reference/api.md leaves out is internal.
     """
 
     code: Callable[..., Any] | str

@@ -36,7 +36,7 @@ METHOD = Method(
     pnpdm,
     "a split Gibbs sampler, with the diffusion as its prior step",
     "sampler",
-    steps=100,
+    steps=100,  # Many levels with few inner steps beat the reverse.
     options={
         "coupling": Option(float, "The last ρ, in the prior's units.", 0.04, least=1e-6),
         "inner": Option(int, "Network evaluations at each step.", 4, least=2, most=1000),

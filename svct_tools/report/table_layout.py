@@ -99,7 +99,7 @@ def _block(name: str, placed: list[Cell], methods: list[str], asked: Sequence[st
         keys = [
             k for k in shown if any(r.get(k) is not None or _reason(r, k) for r in own.values())
         ]
-        for index, key in enumerate(keys or shown[: len(own)][:1]):
+        for index, key in enumerate(keys or shown[:1]):
             cells = [cell(own.get(row), key, index == 0) for row in rows]
             won = (at for at, row in enumerate(rows) if row in own and own[row] is bests[row, key])
             columns.append(
