@@ -81,8 +81,8 @@ shard = $(if $(SHARD),$(if $(filter $1,$(MAKECMDGOALS)),--shard $(SHARD)))
 # ---- Passing paths from step to step ----
 
 # Several makes may share a work folder, so each keeps its own records.
-RUN    := $(shell echo "$$(uname -n)-$$PPID")
-record  = "$$SVCT_WORK/steps/$(RUN)/$1"
+export RUN := $(shell echo "$$(uname -n)-$$PPID")
+record  = "$$SVCT_WORK/steps/$$RUN/$1"
 records = $(foreach step,$^,$(call record,$(step)))
 made    = "$$(cat $(call record,$1))"
 input   = $(call made,$<)

@@ -11,10 +11,9 @@ from svct_tools.data.exported import exported_record, store_export
 from svct_tools.errors import SvctError
 from svct_tools.formats.export.files import read_metadata
 from svct_tools.store.fingerprint import fingerprint
-from svct_tools.store.frame import Frame
 from svct_tools.store.links import Link
 from svct_tools.store.metadata import bad_value
-from svct_tools.store.store import Store, is_store, leads_to
+from svct_tools.store.store import Frame, Store, is_store, leads_to
 
 if TYPE_CHECKING:
     import numpy as np

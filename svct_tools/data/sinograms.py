@@ -11,8 +11,8 @@ from svct_tools.console import say, warn
 from svct_tools.data.arrays import Array, follow, read_rows
 from svct_tools.errors import SvctError
 from svct_tools.seeds import stream_of
-from svct_tools.store.frame import Frame
 from svct_tools.store.metadata import Conversion, Positive, parsed
+from svct_tools.store.store import Frame
 
 if TYPE_CHECKING:
     import numpy as np
