@@ -22,10 +22,7 @@ def stored_weights(prior):
     return [json.loads(line) for line in lines]
 
 
-NOT_RETUNED = pytest.mark.xfail(strict=True, reason="`make weights DATASETS=ct` is still to run")
-
-
-@pytest.mark.parametrize("prior", [pytest.param("ct", marks=NOT_RETUNED), "jet"])
+@pytest.mark.parametrize("prior", ["ct", "jet"])
 def test_the_stored_weights_were_tuned_with_the_shipped_prior(prior):
     tuned_with = {record["prior"] for record in stored_weights(prior)}
     assert tuned_with == {fingerprint([SHIPPED / f"{prior}.safetensors"])}
