@@ -1,7 +1,7 @@
 # make results remakes what is published in docs/results. It needs the public test data.
 
 PUBLISHED = docs/results
-PARTS     = patients table2 spread leaderboard rules
+PARTS     = patients table2 leaderboard rules
 BOTH      = $(call unless-given,DATASETS,ct jet)
 DISTANCES = $(call unless-given,FEATURES,dinov2$(comma)inception-tv)
 RULED     = $(foreach name,$(METHODS),$(if $(filter rule,$($(name).option)),$(name)))
@@ -22,15 +22,11 @@ publish-patients:
 	  METHODS="tv $(METHODS)" $(call unless-given,VIEWS,6 18 90) SAMPLES=4 $(DISTANCES)
 	$(call publish,patients)
 
+# Table 2 has the leaderboard's N and SAMPLES, so the cells that they share are made once.
 publish-table2:
-	$(MAKE) -s table2 $(BOTH) $(call unless-given,N,128) $(DISTANCES)
+	$(MAKE) -s table2 $(BOTH) $(call unless-given,N,48) SAMPLES=2 $(DISTANCES)
 	$(call publish,table2) && $(call picture,table2,views)
-
-# The spread has the leaderboard's N and SAMPLES, so the cells that they share are made once.
-publish-spread:
-	$(MAKE) -s table2 TABLE=spread $(BOTH) $(call unless-given,N,32) SAMPLES=2 FEATURES=none
-	$(call publish,spread)
-	$(SVCT) show "$$SVCT_WORK/spread.csv" --plot views -o "$$SVCT_WORK/spread.png" --force \
+	$(SVCT) show "$$SVCT_WORK/table2.csv" --plot views -o "$$SVCT_WORK/spread.png" --force \
 	  --columns spread_skill,spread_skill_4,spread_skill_16 > /dev/null
 	$(call picture,spread,spread)
 
