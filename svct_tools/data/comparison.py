@@ -67,7 +67,8 @@ class Comparison:
             return cls(samples, truth, None, given)
         sigma_y = given.sigma_y
         if sigma_y is None and measured.attributes.get("sigma_y") is None:
-            sigma_y = samples.attributes.get("sigma_y")
+            sampled_at = samples.attributes.get("sigma_y")
+            sigma_y = sampled_at and sampled_at * Sinograms.of(measured).unit_length
         sinograms = Sinograms.of(measured, sigma_y, given.angles, samples.shape[-1], given.source)
         return cls(samples, truth, sinograms, given)
 

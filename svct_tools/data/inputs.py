@@ -67,11 +67,8 @@ def open_sinograms(
             )
         own_grid = "size" in stored.array.attributes
         return as_scan(size or (stored.size // (options.bin or 1) if own_grid else None))
-    scale = options.scale
-    if scale is not None:  # The user states it for one of the file's pixels.
-        scale *= stored.acquisition.unit_length(stored.prepared.bin) / stored.unit_length
     array = part_of(stored, options.views, options.slices, options.frames, options.frame_rate)
-    return Sinograms.of(array, options.sigma_y, size=size, scale=scale, units=options.units)
+    return Sinograms.of(array, options.sigma_y, size=size, scale=options.scale, units=options.units)
 
 
 def _reading_options(path: Path, options: ScanOptions, stored: Sinograms) -> list[str]:

@@ -75,6 +75,7 @@ class Prepared:
 @dataclass(frozen=True)
 class Sinograms:
     """`changes` has the options that override the store's attributes, which a recipe must name.
+    As options, they are in the units of the scan's file.
 
     In a series, the acquisition and the counts are those of each frame. Rows and items are
     numbered through all frames, unless they are read from one `frame`.
@@ -103,20 +104,26 @@ class Sinograms:
         views, detectors = array.shape[-2:]
         stored = {"size": detectors} | {k: v for k, v in array.attributes.items() if v is not None}
         given: dict[str, Any] = {"angles": angles and read_angles(angles), "size": size}
-        given |= {"source": source, "scale": scale, "units": units and list(units)}
+        given |= {"source": source, "units": units and list(units)}
         changes = {k: v for k, v in given.items() if v not in (None, stored.get(k))}
-        if sigma_y is not None:  # It also evens out the noise, so any value is a change.
-            check_sigma_y(sigma_y)
-            changes["sigma_y"] = sigma_y
         attributes: dict[str, Any] = stored | changes
         if (count := len(attributes.get("angles") or range(views))) != views:
             raise SvctError(
                 f"{array.path} has {views} views, but there are {count} angles. Check --angles."
             )
         acquisition = Acquisition.from_attributes(attributes, views, detectors)
-        if sigma_y is not None:
-            acquisition = replace(acquisition, smooth_share=0.0, photons=None)
-        return cls(array, acquisition, parsed(attributes, Prepared, array.path), changes)
+        prepared = parsed(attributes, Prepared, array.path)
+        unit = cls(array, acquisition, prepared, changes).unit_length
+        if sigma_y is not None:  # It also evens out the noise, so any value is a change.
+            check_sigma_y(sigma_y)
+            changes["sigma_y"] = sigma_y
+            acquisition = replace(
+                acquisition, sigma_y=sigma_y / unit, smooth_share=0.0, photons=None
+            )
+        if scale is not None:  # The user states it for one of the file's pixels.
+            changes["scale"] = scale
+            prepared = replace(prepared, scale=scale * acquisition.unit_length(prepared.bin) / unit)
+        return cls(array, acquisition, prepared, changes)
 
     @property
     def frames(self) -> Sequence[int]:

@@ -39,6 +39,14 @@ def test_random_noise_averages_out_and_a_fixed_pattern_does_not(svct, tmp_path):
     assert noise_of_mean(svct, prepared(svct, tmp_path, NOISY + pattern)) > 0.8 * NOISE
 
 
+def test_the_noise_is_reported_in_the_files_units(svct, tmp_path):
+    series = svct(
+        "reconstruct", prepared(svct, tmp_path, NOISY, "--pixel-size", 0.1), "--method=fbp"
+    )
+    reported = svct("average", series.path).stderr.partition("Noise: ")[2].split()[0]
+    assert float(reported) == pytest.approx(NOISE / FRAMES**0.5, rel=0.3)
+
+
 def test_stated_gains_are_no_noise_in_the_mean(svct, tmp_path):
     gains = np.array([1, 1.3, 0.75, 1.1, 0.9, 1.05])
     np.savetxt(table := tmp_path / "gains.csv", gains, header="gain", comments="")

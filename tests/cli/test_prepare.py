@@ -32,6 +32,17 @@ def test_reconstruct_makes_the_same_of_a_scan_and_of_its_store(svct, scan, tmp_p
     assert svct("reconstruct", ran.path, "--method", "fbp").path == direct
 
 
+@pytest.mark.parametrize("reading", [("--pixel-size", 0.25), ("--bin", 2)])
+def test_options_mean_the_same_for_a_scan_and_for_its_store(svct, scan, reading):
+    stated = ("--sigma-y", 0.1, "--scale", 2, "--method", "fbp")
+    direct = svct("reconstruct", scan, *reading, *stated).path
+    stored = svct("reconstruct", svct("prepare", scan, *reading).path, *stated).path
+    direct, stored = (zarr.open_array(store).attrs for store in (direct, stored))
+    for name in ("sigma_y", "scale"):
+        assert stored[name] == pytest.approx(direct[name])
+    assert "--sigma-y 0.1 --scale 2" in stored["history"][-1]
+
+
 def test_a_finished_store_returns_without_any_maths(svct, scan):
     first = svct("prepare", scan)
     command = [sys.executable, "-X", "importtime", "-m", "svct_tools", "prepare", scan]

@@ -46,7 +46,7 @@ def mean_sinograms(series: Sinograms, as_frame: bool = False) -> Sinograms:
 
         taken = series.acquisition if as_frame else _acquisition_of_mean(series)
         white = ((1 - taken.smooth_share) * (1 - 1 / len(series.frames))) ** 0.5
-        stated = source.attributes | series.changes
+        stated = source.attributes | series.changes | {"scale": series.prepared.scale}
         attributes = {name: stated[name] for name in (*SHARED, "views") if name in stated}
         attributes |= taken.as_attributes() | {"positions": list(series.row_positions)}
 
@@ -104,7 +104,7 @@ def _acquisition_of_mean(series: Sinograms) -> Acquisition:
     kept = (series.sigma_y or 0) * taken.smooth_share**0.5 if taken.coupled else 0.0
     least = (series.sigma_y or 0) / len(series.frames) ** 0.5
     sigma_y, smooth = max(math.hypot(noise.typical, kept), least), noise.smooth or kept
-    say(f"Noise: {sigma_y:.3g} in the mean of {len(series.frames):,} frames")
+    say(f"Noise: {sigma_y * series.unit_length:.3g} in the mean of {len(series.frames):,} frames")
     return replace(taken, sigma_y=sigma_y, smooth_share=(smooth / (sigma_y or 1)) ** 2)
 
 

@@ -54,12 +54,14 @@ class Simulator:
         if rig.cameras:
             self._acquisition = self._acquisition.with_gains(rig.cameras.column("gain", 1))
         self._A = self._acquisition.operator(hardware.device(), backend)
+        self._unit = self._acquisition.unit_length(self._inherited.get("pixel_size"))
         self._photons: Photons | None = None
         if rig.photons:
             self._photons = Photons(rig.photons, rig.attenuation or self._usual_attenuation())
             self._sigma_y = self._counting_noise(self._photons)
         else:
-            self._sigma_y = self._papers_noise() if rig.sigma_y is None else rig.sigma_y
+            stated = self._papers_noise() if rig.sigma_y is None else rig.sigma_y
+            self._sigma_y = stated / self._unit
 
     def work(self) -> Work:
         taken = replace(self._acquisition, sigma_y=self._sigma_y, photons=self._photons)
@@ -120,7 +122,7 @@ class Simulator:
         return float(np.mean([np.ptp(sinogram) for sinogram in sinograms], dtype=float))
 
     def _papers_noise(self) -> float:
-        level = _rounded(NOISE_FRACTION * self._mean_range())
+        level = _rounded(NOISE_FRACTION * self._mean_range() * self._unit)
         say(f"Noise: sigma_y = {level:g} (1% of the mean range at 180 views; --sigma-y)")
         return level
 

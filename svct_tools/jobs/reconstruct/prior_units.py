@@ -62,6 +62,7 @@ class PriorUnits:
                 f"detectors are resampled to {detectors}, and the result back to {grid}."
             )
         if (least := units.sigma_y(sinograms.acquisition)) > (sinograms.sigma_y or 0):
+            least *= sinograms.unit_length
             say(f"Noise: sampling with sigma_y = {least:.3g}, the least that is stable.")
         return units
 
