@@ -14,8 +14,8 @@ $(DRAWN_TRUTHS): prior@$$(set)
 	$(SVCT) prior-sample $(input) -n $(N) $(truths-sampler) --seed $(TRUTH_SEED) \
 	  $(call shard,truths) $(keep)
 
-$(TEST_TRUTHS): folder
-	$(SVCT) import "$$TEST" $(IMPORT) $(keep)
+$(TEST_TRUTHS): prior@$$(set)
+	$(SVCT) import "$$TEST" --size $(its-size) $(IMPORT) $(keep)
 
 # 2. Measure them from each number of views, with the noise of Eq. 8.
 $(SINOGRAMS): truth@$$(set) | clock

@@ -72,6 +72,8 @@ its-options = --seed $(SEED) $(STEPS) $(addprefix --sampler ,$(SAMPLER)) \
                   --set $(call quote,$(pair)))
 its-weight  = $(if $(word 2,$^),--weight $(call made,$(word 2,$^)))
 its-prior   = $(if $(TEST),--prior $(call made,prior@$(set)))
+its-size    = "$$($(SVCT) info --json $(input) | \
+                $(PYTHON) -c 'import json; print(json.loads(input())["size"])')"
 its-name    = $(if $(TEST),--dataset "$(or $(own),$(set)) on test images",\
                 $(addprefix --dataset ,$(filter LIDC LDCT JET,$(own))))
 

@@ -96,10 +96,11 @@ def test_own_data_and_a_method_from_another_package(make, work, images, plugin):
 
 
 def test_real_truths_one_sampler_and_an_option(make, work, images, gaussian_prior):
-    options = [f"PRIOR={gaussian_prior}", f"TEST={images}", "IMPORT=--size 16", "VIEWS=3"]
+    options = [f"PRIOR={gaussian_prior}", f"TEST={images}", "VIEWS=3"]
     options += ["METHODS=pig moments", "SAMPLER=ancestral", "SET=rule=bounded", "STEPS=--steps 4"]
     make("table2", "PROFILE=smoke", f"WORK={work}", *options)
     pig, moments = rows(work / "table2.csv")
+    assert zarr.open_array(pig["path"]).shape[-1] == 16  # The truths take the prior's size.
     assert pig["n"] == "48" and pig["dataset"] == "PRIOR on test images"
     assert "rule=bounded" in pig["options"] and "rule" not in moments["options"]
     assert "sampler=ancestral" in moments["options"] and "gaussian" in moments["options"]
