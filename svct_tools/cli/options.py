@@ -209,7 +209,7 @@ PhysicalUnits = Annotated[
     typer.Option(
         metavar="FACTOR,OFFSET,LABEL",
         help="Physical units, in which a reconstructed value v is FACTOR v + OFFSET. With "
-        "--pixel-size, v is per mm.  [default: the store's]",
+        "--pixel-size, v is per mm, unless from deflections.  [default: the store's]",
     ),
 ]
 Data = Annotated[Path | None, typer.Option(help="The data.  [default: those the store came from]")]

@@ -51,7 +51,10 @@ def scan_options(
     ] = None,
     center: Annotated[float | None, _in(GEOMETRY, "The axis, in detector pixels from 0.")] = None,
     pixel_size: Annotated[
-        float | None, _in(GEOMETRY, "A detector pixel's width in mm. Values are then per mm.")
+        float | None,
+        _in(
+            GEOMETRY, "A detector pixel's width in mm. Values from line integrals are then per mm."
+        ),
     ] = None,
     source_to_axis: Annotated[
         float | None,
@@ -108,7 +111,9 @@ def scan_options(
         bool,
         _in(CORRECTIONS, "Remove no stripes, and estimate no offset in air.", "--keep-stripes"),
     ] = False,
-    scale: Annotated[float | None, _in(CORRECTIONS, "The value that the prior sees as 1.")] = None,
+    scale: Annotated[
+        float | None, _in(CORRECTIONS, "The value per pixel that the prior sees as 1.")
+    ] = None,
     units: options.PhysicalUnits = None,
 ) -> ScanOptions:
     given = dict(locals())

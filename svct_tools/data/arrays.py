@@ -37,13 +37,15 @@ class BareArray:
         from svct_tools.formats.containers.bare import open_bare
 
         self.path, self.kind = path, kind
+        record = read_metadata(path) or {}
+        if "frames" in record:
+            raise SvctError(f"{path} is an exported series. Give the store behind it.")
+        if record.get("kind") == "reconstructions" and path.suffix.lower() != ".npy":
+            raise SvctError(f"{path} is an export, for other programs. Give the store behind it.")
         self._values, attributes = open_bare(path)
         self.attributes: dict[str, Any] = {
             name: attributes[name] for name in ("angles", "sigma_y", "method") if name in attributes
         }
-        record = read_metadata(path) or {}
-        if "frames" in record:
-            raise SvctError(f"{path} is an exported series. Give the store behind it.")
         self.attributes |= {
             name: record[name] for name in (*SPATIAL, "unit", "spread") if name in record
         }

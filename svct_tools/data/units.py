@@ -35,6 +35,8 @@ class Units(NamedTuple):
     name: str = ""
     pixel_size: float | None = None
     bin: int = 1
+    rms: bool = False
+    """Whether the values are standard deviations over time."""
 
     @classmethod
     def of(cls, array: Array, wanted: Wanted = None, truth: Array | None = None) -> Self:
@@ -55,10 +57,10 @@ class Units(NamedTuple):
         plain = 1.0, 0.0, str(stated["unit"]) if converted else PER_MM if _is_per_mm(stated) else ""
         conversion = _hounsfield(array, truth) if wanted == "hu" else wanted
         factor, offset, name = conversion or kept or plain
-        if stated.get("spread") is True:  # Its values are standard deviations.
+        if rms := stated.get("spread") is True:
             factor, offset = abs(factor), 0.0
         pixel_size = stated.get("pixel_size") or stated.get("spacing")
-        return cls(factor, offset, name, pixel_size, stated.get("bin") or 1)
+        return cls(factor, offset, name, pixel_size, stated.get("bin") or 1, rms)
 
     @property
     def width(self) -> float:
@@ -72,6 +74,7 @@ class Units(NamedTuple):
         return stored.astype(float) * self.factor + self.offset
 
     def label(self, name: str = "value") -> str:
+        name = "RMS over time" if self.rms and name == "value" else name
         return f"{name} ({self.name})" if self.name else name
 
     def of_size(self, dimensions: int) -> str:
@@ -146,6 +149,7 @@ def _hounsfield(array: Array, truth: Array | None) -> Conversion:
     if not (window and imported.get("hounsfield", window == CT_WINDOW)):
         raise SvctError(
             f"{array.path} does not lead back to CT images that `svct import` read, so its "
-            "Hounsfield units are unknown.\nLeave out --hu, or put those images back if they moved."
+            "Hounsfield units are unknown.\nLeave out --hu, or put those images back if they "
+            "moved. For a measured scan, give --units."
         )
     return window[1] - window[0], window[0], "HU"

@@ -41,6 +41,12 @@ class Settings:
         """How many images each sample holds in memory."""
         return int(self.options[self.declared.copies]) if self.declared.copies else 1
 
+    @property
+    def usual_steps(self) -> int:
+        """The default number of steps, for a method that has a sampler."""
+        schedule = find_schedule(self.sampler or self.declared.sampler or "")
+        return self.declared.steps or schedule.steps
+
     def with_options(self, **options: Value | None) -> "Settings":
         given = {name: value for name, value in options.items() if value is not None}
         return replace(self, options={**self.options, **given})
@@ -54,8 +60,8 @@ class Settings:
         if method.sampler is None:
             return Settings(self.method, options=options)
         sampler = self.sampler or method.sampler
-        schedule = find_schedule(sampler)
-        steps = self.steps or method.steps or schedule.steps
+        usual = self.usual_steps  # It also checks the sampler's name.
+        steps = self.steps or usual
         if steps < method.min_steps:
             raise SvctError(f"--steps must be {method.min_steps} or more, not {steps}.")
         settings = Settings(self.method, sampler, steps, options)

@@ -198,6 +198,7 @@ def test_refusals_name_the_remedy(svct, ct, saved, drawn, sinograms, tmp_path):
         (("measure", ct[1], "--mask", saved("empty", 0 * BOX)), "is empty"),
         (("measure", ct[1], "--mask", tmp_path / "m.roi"), "Give the mask as"),
         (("measure", summary), "is a summary"),
+        (("measure", svct("export", ct[1], "-o", tmp_path / "a.tif").path), "the store behind it"),
         (("export", drawn, "--hu"), "Leave out --hu"),
         (("export", svct("import", saved("grey", BOX)).path, "--hu"), "Leave out --hu"),
         (("show", sinograms, "--hu"), "Leave out --hu"),

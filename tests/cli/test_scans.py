@@ -140,7 +140,7 @@ def test_an_object_wider_than_the_detector_gets_a_warning(reconstruct, truth):
 
 def test_a_wrong_noise_level_gets_a_warning(reconstruct, sinogram):
     _, said = reconstruct(sinogram, "--sigma-y", 0.0005, *QUICK, angles=ANGLES)
-    assert "do not fit the data" in said
+    assert "do not fit the data" in said and "more --steps" in said
 
 
 def test_a_fixed_size_prior_is_a_stated_resampling(reconstruct, sinogram, truth, gaussian_prior):

@@ -10,7 +10,7 @@ from svct_tools.console import caution, say, warn
 from svct_tools.data.projections import Batch, projected_batches
 from svct_tools.data.sinograms import TOO_THIN, Sinograms
 from svct_tools.jobs.reconstruct.view_misfits import ViewMisfits
-from svct_tools.methods.declaration import Method
+from svct_tools.methods.settings import Settings
 from svct_tools.metrics.fidelity import diverged, nmc, nmc_range
 from svct_tools.physics.operator import Operator
 from svct_tools.store.store import Store
@@ -44,9 +44,9 @@ def nmc_and_diverged(batch: Batch, sinograms: Sinograms) -> tuple[np.ndarray, np
 
 
 def report_consistency(
-    store: Store, sinograms: Sinograms, method: Method, A: Operator
+    store: Store, sinograms: Sinograms, settings: Settings, A: Operator
 ) -> Consistency:
-    views, detectors = sinograms.array.shape[-2:]
+    method, (views, detectors) = settings.declared, sinograms.array.shape[-2:]
     if not method.fits_data and views * sinograms.size**2 > MAX_CHECKED_FBP:
         return Consistency(None, 0)
     summed, counted, rows, lost, spoilt = 0.0, 0, 0, 0, set[int]()
@@ -79,10 +79,10 @@ def report_consistency(
     spread = ", so do not trust their spread" if method.samples else ""
     # FBP does not try to fit the data, and one best image may well fit the noise.
     if method.fits_data and fit >= high * NMC_MARGIN:
-        cause = _cause_of_misfit(store, sinograms) or _remedy(method)
+        cause = _cause_of_misfit(store, sinograms) or _remedy(settings)
         caution(f"the results do not fit the data{spread}. {cause}")
     elif method.samples and fit <= low / NMC_MARGIN:
-        caution(f"the results fit the noise too{spread}. {_remedy(method)}")
+        caution(f"the results fit the noise too{spread}. {_remedy(settings)}")
     return Consistency(fit, lost)
 
 
@@ -90,9 +90,8 @@ def _cause_of_misfit(store: Store, sinograms: Sinograms) -> str | None:
     """A reason for which no method could have fitted these data, if one is known."""
     sampled, geometry = store.attributes["sampled"], sinograms.acquisition.geometry
     if sampled["sigma_y"] > NMC_MARGIN**0.5 * (sinograms.sigma_y or 0):
-        return (
-            f"Their noise is below {sampled['sigma_y']:.3g}, the least at which sampling is stable."
-        )
+        least = sampled["sigma_y"] * sinograms.unit_length
+        return f"Their noise is below {least:.3g}, the least at which sampling is stable."
     if sampled["zoom"] < 1:
         return "The prior's grid is coarser than the detector. Give --bin, or another --prior."
     if "size" in sinograms.changes and geometry.size < geometry.detectors:
@@ -102,8 +101,11 @@ def _cause_of_misfit(store: Store, sinograms: Sinograms) -> str | None:
     return None
 
 
-def _remedy(method: Method) -> str:
+def _remedy(settings: Settings) -> str:
+    method = settings.declared
     if not method.samples:
         return "Check --sigma-y, or give a smaller --weight."
+    hurried = settings.steps and settings.steps < settings.usual_steps
+    steps = f"Give more --steps: the default is {settings.usual_steps}. " if hurried else ""
     first = "Try `svct tune`" if method.tuning else "Check --sigma-y and --prior"
-    return f"{first}, or another --method."
+    return f"{steps}{first}, or another --method."

@@ -52,8 +52,7 @@ class Reconstruction:
 
         if self._consistency is None:
             A = self.sinograms.acquisition.operator(self.hardware.device(), self.request.backend)
-            method = self.request.settings.declared
-            self._consistency = report_consistency(store, self.sinograms, method, A)
+            self._consistency = report_consistency(store, self.sinograms, self.request.settings, A)
         return self._consistency
 
     def _plan(self) -> Plan:
