@@ -1,7 +1,7 @@
 # make results remakes what is published in docs/results. It needs the public test data.
 
 PUBLISHED = docs/results
-PARTS     = patients table2 leaderboard rules
+PARTS     = patients table2 one-sampler leaderboard rules
 BOTH      = $(call unless-given,DATASETS,ct jet)
 DISTANCES = $(call unless-given,FEATURES,dinov2$(comma)inception-tv)
 RULED     = $(foreach name,$(METHODS),$(if $(filter rule,$($(name).option)),$(name)))
@@ -29,6 +29,12 @@ publish-table2:
 	$(SVCT) show "$$SVCT_WORK/table2.csv" --plot views -o "$$SVCT_WORK/spread.png" --force \
 	  --columns spread_skill,spread_skill_4,spread_skill_16 > /dev/null
 	$(call picture,spread,spread)
+
+# In Table 2, `moments` is also judged on how its sampler differs from that of the truths.
+publish-one-sampler:
+	$(MAKE) -s table2 TABLE=one-sampler $(BOTH) METHODS=moments SAMPLER=warm-start \
+	  $(call unless-given,N,48) SAMPLES=2 $(call unless-given,FEATURES,dinov2)
+	$(call publish,one-sampler)
 
 publish-leaderboard:
 	$(MAKE) -s leaderboard
