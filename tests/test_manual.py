@@ -61,9 +61,11 @@ def test_the_headline_on_patients():
 
 
 def test_the_headline_on_table_2():
-    row = headline("#calibration")
-    assert f"verdict {passes(records('spread', 'moments'))} " in row
-    assert f"three pass {passes(records('spread', *PAPERS))} " in row
+    ours, row = records("table2", "moments"), headline("#calibration")
+    assert f"NMC {span((record['nmc'] for record in ours), 2)}" in row
+    assert f"spread-skill {span((record['spread_skill'] for record in ours), 2)}" in row
+    assert f"verdict {passes(ours)} " in row
+    assert f"three pass {passes(records('table2', *PAPERS))} " in row
 
 
 def test_the_headlines_on_other_objects():

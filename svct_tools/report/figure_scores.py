@@ -23,7 +23,7 @@ MARKERS = "osD^v<>P"
 # Beyond this ratio of its values, an axis is logarithmic.
 WIDE_RANGE = 4
 MARGIN = 1.25
-PANEL = 2.5  # inches
+PANEL_WIDTH, PANEL_HEIGHT = 3, 2.5  # inches; any narrower, and the labels 12 and 18 touch
 # In characters: the figure's width, and what a legend's entry needs beside its label.
 LINE, HANDLE = 130, 8
 
@@ -39,7 +39,8 @@ def scores_figure(cells: Sequence[Cell], keys: Sequence[str], against: str) -> F
     methods = list(dict.fromkeys(cell.column for cell in cells))
     styles = dict(zip(methods, zip(cycle(PALETTE), cycle(MARKERS)), strict=False))
     figure = Figure(
-        (max(WIDTH, PANEL * len(keys)), 0.4 + PANEL * len(titles)), layout="constrained"
+        (max(WIDTH, PANEL_WIDTH * len(keys)), 0.4 + PANEL_HEIGHT * len(titles)),
+        layout="constrained",
     )
     legend: dict[str, Artist] = {}
     for name, row in zip(
