@@ -59,6 +59,8 @@ def test_each_method(on_both, sinograms, small_prior, gaussian_prior, method):
     options = ("--method", method, "--prior", prior, "--steps", 2)
     if method == "mcg":  # In so few steps, its default weight magnifies every rounding.
         options += ("--weight", 1e-6)
+    if method == "moments":  # Two steps magnify a rounding 10,000 times, and four do not.
+        options += ("--steps", 4)
     if method == "smc":  # With sharp weights, rounding decides which particle survives.
         options += ("--sigma-y", 3)
     assert_same_stores(*on_both("reconstruct", sinograms, *options))
